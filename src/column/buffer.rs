@@ -1,0 +1,31 @@
+//! Stack space for one block of converted values.
+
+use std::mem::MaybeUninit;
+
+/// Rows that a kernel handles at a time. A few blocks of 8-byte values fit in any L1 cache.
+pub const BLOCK: usize = 1024;
+
+/// Left uninitialised: clearing it would double the time of a small call.
+#[repr(align(64))]
+pub struct Buffer<T>([MaybeUninit<T>; BLOCK]);
+
+impl<T: Copy> Default for Buffer<T> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self([const { MaybeUninit::uninit() }; BLOCK])
+    }
+}
+
+impl<T: Copy> Buffer<T> {
+    /// Stores up to a block of values.
+    #[inline(always)]
+    pub fn fill(&mut self, values: impl Iterator<Item = T>) -> &mut [T] {
+        let mut len = 0;
+        for (slot, value) in self.0.iter_mut().zip(values) {
+            slot.write(value);
+            len += 1;
+        }
+        // SAFETY: the loop wrote the first `len` slots.
+        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), len) }
+    }
+}

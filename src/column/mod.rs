@@ -1,0 +1,126 @@
+//! Columns: views of the caller's memory, read a block at a time as floats or labels.
+//!
+//! Converting block by block keeps each kernel's arithmetic in one copy, whatever the dtype.
+
+mod buffer;
+mod element;
+mod view;
+
+use std::ops::Range;
+
+pub use buffer::{BLOCK, Buffer};
+pub(crate) use element::with_element;
+pub use element::{Bool, Dtype, Element, Half};
+pub use view::{Chunk, Column, Storage, Strided};
+
+use crate::fault::{Cause, Fault, Result};
+use crate::parallel::{self, Tasks};
+use crate::simd::vectorized;
+
+/// `rows` in ranges that fit a [`Buffer`].
+#[inline]
+pub fn blocks(rows: Range<usize>) -> impl Tasks<Item = Range<usize>> {
+    parallel::ranges(rows, BLOCK)
+}
+
+impl Column<'_> {
+    pub fn float(&self, row: usize) -> f64 {
+        with_element!(self.dtype(), T => self.get::<T>(row).float())
+    }
+
+    pub fn label(&self, row: usize) -> Result<i64> {
+        match with_element!(self.dtype(), T => self.get::<T>(row).label()) {
+            (label, true) => Ok(label),
+            _ if self.dtype() == Dtype::U64 => Err(self.fault(row, Cause::HugeLabel)),
+            _ => Err(self.fault(row, Cause::NotALabel)),
+        }
+    }
+
+    /// A block as floats, unchecked: a NaN shows in whatever sum it enters.
+    #[inline]
+    pub fn floats<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Buffer<f64>) -> &'b [f64] {
+        match self.dtype() {
+            Dtype::F64 => self.block(rows, buffer),
+            _ => self.widened(rows, buffer),
+        }
+    }
+
+    fn widened<'b>(&self, rows: Range<usize>, buffer: &'b mut Buffer<f64>) -> &'b [f64] {
+        with_element!(self.dtype(), T => {
+            let mut raw = Buffer::default();
+            let values = self.block::<T>(rows, &mut raw);
+            vectorized!(buffer.fill(values.iter().map(|value| value.float())))
+        })
+    }
+
+    /// A block as floats, all of them finite.
+    pub fn finite_floats<'b>(
+        &'b self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<f64>,
+    ) -> Result<&'b [f64]> {
+        let values = self.floats(rows.clone(), buffer);
+        if !vectorized!(
+            values
+                .iter()
+                .fold(true, |all, value| all & value.is_finite())
+        ) {
+            self.require_finite(rows)?;
+        }
+        Ok(values)
+    }
+
+    /// A block as class labels.
+    pub fn labels<'b>(
+        &'b self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<i64>,
+    ) -> Result<&'b [i64]> {
+        if self.dtype() == Dtype::I64 {
+            return Ok(self.block(rows, buffer));
+        }
+        let (labels, valid) = with_element!(self.dtype(), T => {
+            let mut raw = Buffer::default();
+            let values = self.block::<T>(rows.clone(), &mut raw);
+            vectorized!({
+                let mut valid = true;
+                let labels = values.iter().map(|value| {
+                    let (label, is_label) = value.label();
+                    valid &= is_label;
+                    label
+                });
+                (buffer.fill(labels), valid)
+            })
+        });
+        if !valid {
+            rows.into_iter()
+                .try_for_each(|row| self.label(row).map(drop))?;
+        }
+        Ok(labels)
+    }
+
+    /// Finds the bad row of a block that a vector loop has rejected.
+    #[cold]
+    pub fn require_finite(&self, mut rows: Range<usize>) -> Result<()> {
+        match rows.find(|&row| !self.float(row).is_finite()) {
+            Some(row) => Err(self.fault(row, Cause::NotFinite)),
+            None => Ok(()),
+        }
+    }
+
+    /// The fault at `row`: `cause`, unless the value is not even finite.
+    #[cold]
+    pub fn fault(&self, row: usize, cause: Cause) -> Fault {
+        let value = self.float(row);
+        Fault::Value {
+            argument: self.name(),
+            row,
+            value,
+            cause: if value.is_finite() {
+                cause
+            } else {
+                Cause::NotFinite
+            },
+        }
+    }
+}

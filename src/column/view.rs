@@ -1,0 +1,203 @@
+//! Reading the caller's memory. All pointer arithmetic on inputs is in this file.
+//!
+//! Another thread may change an array during a call. Kernels therefore never index by a value that
+//! they checked on an earlier read: the result may then be any number, but memory stays safe.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::{BLOCK, Buffer, Dtype, Element};
+use crate::simd::vectorized;
+
+/// Evenly spaced elements, at any alignment.
+#[derive(Clone, Copy, Debug)]
+pub struct Strided {
+    pub start: *const u8,
+    /// Bytes from one element to the next: may be zero or negative.
+    pub stride: isize,
+    /// Whether the byte order is the reverse of this machine's.
+    pub swapped: bool,
+}
+
+/// One piece of a column that is stored in several, as Arrow columns are.
+#[derive(Clone, Copy, Debug)]
+pub struct Chunk {
+    /// The number of rows in this chunk and all before it.
+    pub end: usize,
+    pub elements: Strided,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Storage<'a> {
+    Whole(Strided),
+    Chunks(&'a [Chunk]),
+}
+
+/// A typed, read-only view of one argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Column<'a> {
+    name: &'static str,
+    dtype: Dtype,
+    len: usize,
+    storage: Storage<'a>,
+    memory: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: a column only reads, and its constructors tie it to memory that outlives it.
+unsafe impl Send for Column<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Column<'_> {}
+
+impl<'a> Column<'a> {
+    pub fn new<T: Element>(name: &'static str, values: &'a [T]) -> Self {
+        Self::spaced(name, values, size_of::<T>(), values.len())
+    }
+
+    /// One value, `len` times.
+    pub fn constant<T: Element>(name: &'static str, value: &'a T, len: usize) -> Self {
+        Self::spaced(name, std::slice::from_ref(value), 0, len)
+    }
+
+    fn spaced<T: Element>(name: &'static str, values: &'a [T], stride: usize, len: usize) -> Self {
+        let elements = Strided {
+            start: values.as_ptr().cast(),
+            stride: stride as isize,
+            swapped: false,
+        };
+        // SAFETY: both callers pass a stride and length that stay within `values`.
+        unsafe { Self::from_raw(name, T::DTYPE, len, Storage::Whole(elements)) }
+    }
+
+    /// # Safety
+    /// `storage` must describe `len` elements of `dtype` that stay readable for `'a`.
+    pub unsafe fn from_raw(
+        name: &'static str,
+        dtype: Dtype,
+        len: usize,
+        storage: Storage<'a>,
+    ) -> Self {
+        let memory = PhantomData;
+        Self {
+            name,
+            dtype,
+            len,
+            storage,
+            memory,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The elements from `row` to the end of its chunk, and how many they are.
+    #[inline(always)]
+    fn run_from(&self, row: usize) -> (Strided, usize) {
+        let (mut elements, first, end) = match self.storage {
+            Storage::Whole(elements) => (elements, 0, self.len),
+            Storage::Chunks(chunks) => {
+                let index = chunks.partition_point(|chunk| chunk.end <= row);
+                let first = index.checked_sub(1).map_or(0, |before| chunks[before].end);
+                (chunks[index].elements, first, chunks[index].end)
+            }
+        };
+        let offset = (row - first) as isize * elements.stride;
+        elements.start = elements.start.wrapping_offset(offset);
+        (elements, end - row)
+    }
+
+    /// Starts loading rows that are close together in memory. They need not exist.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize, len: usize) {
+        if let Storage::Whole(Strided {
+            start,
+            stride: stride @ 1..=16,
+            ..
+        }) = self.storage
+        {
+            let stride = stride.unsigned_abs();
+            crate::memory::prefetch(start.wrapping_add(row * stride), len * stride);
+        }
+    }
+
+    #[inline]
+    pub fn get<T: Element>(&self, row: usize) -> T {
+        assert!(row < self.len && size_of::<T>() == self.dtype.size());
+        let (elements, _) = self.run_from(row);
+        // SAFETY: the row exists, and `T` has its size and is valid for any bytes.
+        unsafe { elements.read(0) }
+    }
+
+    /// At most a [`BLOCK`] of rows: in place if the layout allows, otherwise copied to `buffer`.
+    #[inline(always)]
+    pub fn block<'b, T: Element>(
+        &'b self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<T>,
+    ) -> &'b [T] {
+        assert!(rows.end <= self.len && rows.len() <= BLOCK && T::DTYPE == self.dtype);
+        if rows.is_empty() {
+            return &[];
+        }
+        let (elements, available) = self.run_from(rows.start);
+        let start = elements.start.cast::<T>();
+        let packed = elements.stride == size_of::<T>() as isize && !elements.swapped;
+        if packed && start.is_aligned() && available >= rows.len() {
+            // SAFETY: the rows exist, lie side by side, and are aligned elements of type `T`.
+            return unsafe { std::slice::from_raw_parts(start, rows.len()) };
+        }
+        self.gather(rows, buffer)
+    }
+
+    /// The caller has checked the rows and the type.
+    #[inline(never)]
+    fn gather<'b, T: Element>(&self, rows: Range<usize>, buffer: &'b mut Buffer<T>) -> &'b [T] {
+        let (elements, available) = self.run_from(rows.start);
+        if available < rows.len() {
+            return buffer.fill(rows.map(|row| self.get(row)));
+        }
+        let len = rows.len();
+        // SAFETY: `len` elements of type `T` follow in this run.
+        let read = |elements: Strided, index| unsafe { elements.read::<T>(index) };
+        // A column of a two-column matrix is common, and vectorises once its stride is constant.
+        if elements.stride == 2 * size_of::<T>() as isize && !elements.swapped {
+            vectorized!({
+                let every_other = Strided {
+                    stride: 2 * size_of::<T>() as isize,
+                    swapped: false,
+                    ..elements
+                };
+                buffer.fill((0..len).map(|index| read(every_other, index)))
+            })
+        } else {
+            buffer.fill((0..len).map(|index| read(elements, index)))
+        }
+    }
+}
+
+impl Strided {
+    /// # Safety
+    /// The element must exist and have the size of `T`.
+    #[inline(always)]
+    unsafe fn read<T: Element>(self, index: usize) -> T {
+        let address = self.start.wrapping_offset(index as isize * self.stride);
+        // SAFETY: the caller's promise; an element is valid for any bytes.
+        let mut value = unsafe { address.cast::<T>().read_unaligned() };
+        if self.swapped {
+            bytemuck::bytes_of_mut(&mut value).reverse();
+        }
+        value
+    }
+}

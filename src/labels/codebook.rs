@@ -1,0 +1,129 @@
+//! Numbers class labels from zero, so that they can index a table.
+
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::{HashMap, HashSet};
+
+use crate::column::{Buffer, Column, blocks};
+use crate::fault::{Cause, Result};
+use crate::parallel;
+use crate::simd::vectorized;
+
+/// Codes rise with the labels that they stand for.
+pub enum Codebook {
+    /// Every integer in a range, present or not: a code is one subtraction.
+    Window { lowest: i64, len: usize },
+    Listed {
+        labels: Vec<i64>,
+        codes: HashMap<i64, u32, RandomState>,
+    },
+}
+
+impl Codebook {
+    /// For exactly these labels, which must be sorted and distinct.
+    pub fn of(labels: Vec<i64>) -> Self {
+        match labels[..] {
+            [lowest, .., highest] if highest.abs_diff(lowest) == labels.len() as u64 - 1 => {
+                let len = labels.len();
+                Self::Window { lowest, len }
+            }
+            _ => {
+                let codes = labels.iter().copied().zip(0..).collect();
+                Self::Listed { labels, codes }
+            }
+        }
+    }
+
+    /// A window of at most `widest` labels that probably holds all of them, judged by a sample.
+    pub fn guess(columns: &[Column], widest: usize) -> Option<Self> {
+        const SAMPLE: usize = 32;
+        let (mut lowest, mut highest) = (i64::MAX, i64::MIN);
+        for column in columns {
+            let last = column.len() - 1;
+            for row in (0..=SAMPLE).map(|index| index * last / SAMPLE) {
+                let label = column.label(row).ok()?;
+                (lowest, highest) = (lowest.min(label), highest.max(label));
+            }
+        }
+        // Rare labels are mostly neighbours of common ones, and few are negative.
+        let margin = i64::try_from(highest.abs_diff(lowest) / 4 + 3).ok()?;
+        let lowest = lowest.saturating_sub(margin).max(lowest.min(0));
+        let len = highest
+            .saturating_add(margin)
+            .abs_diff(lowest)
+            .checked_add(1)?;
+        let len = usize::try_from(len).ok().filter(|&len| len <= widest)?;
+        Some(Self::Window { lowest, len })
+    }
+
+    /// For the labels that a pass over the columns finds.
+    pub fn discover(columns: &[Column]) -> Result<Self> {
+        let mut labels = Vec::new();
+        for column in columns {
+            let rows_per_task = (column.len() / 8).max(super::TASK_ROWS);
+            let sets = parallel::map(parallel::pieces(column.len(), rows_per_task), |rows| {
+                let mut seen = HashSet::<i64, RandomState>::default();
+                let mut buffer = Buffer::default();
+                for rows in blocks(rows) {
+                    for label in column.labels(rows, &mut buffer)? {
+                        if !seen.contains(label) {
+                            seen.insert(*label);
+                        }
+                    }
+                }
+                Ok(seen)
+            })?;
+            labels.extend(sets.into_iter().flatten());
+        }
+        labels.sort_unstable();
+        labels.dedup();
+        Ok(Self::of(labels))
+    }
+
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Window { len, .. } => *len,
+            Self::Listed { labels, .. } => labels.len(),
+        }
+    }
+
+    pub fn label(&self, code: usize) -> i64 {
+        match self {
+            Self::Window { lowest, .. } => lowest + code as i64,
+            Self::Listed { labels, .. } => labels[code],
+        }
+    }
+
+    /// The codes of a block. A label that the book lacks is a stray.
+    pub fn codes<'b>(
+        &self,
+        column: &Column,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<u32>,
+    ) -> Result<&'b [u32]> {
+        const STRAY: u32 = u32::MAX;
+        let mut raw = Buffer::default();
+        let labels = column.labels(rows.clone(), &mut raw)?;
+        let codes = match self {
+            &Self::Window { lowest, len } => vectorized!(buffer.fill(labels.iter().map(|label| {
+                let code = label.wrapping_sub(lowest) as u64;
+                if code < len as u64 {
+                    code as u32
+                } else {
+                    STRAY
+                }
+            }))),
+            Self::Listed { codes, .. } => buffer.fill(
+                labels
+                    .iter()
+                    .map(|label| *codes.get(label).unwrap_or(&STRAY)),
+            ),
+        };
+        if vectorized!(codes.iter().fold(0, |most, &code| code.max(most))) == STRAY {
+            let known = codes.iter().take_while(|&&code| code != STRAY).count();
+            return Err(column.fault(rows.start + known, Cause::StrayLabel));
+        }
+        Ok(codes)
+    }
+}

@@ -1,0 +1,16 @@
+//! Class labels, and the counts of how predicted labels meet true ones.
+
+mod binary;
+mod codebook;
+mod counts;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+pub use binary::{Binary, two_labels};
+pub use codebook::Codebook;
+pub use counts::{ClassCounts, Counts};
+pub use tally::{Labelled, distinct};
+
+/// The fewest rows worth handing to another thread.
+const TASK_ROWS: usize = 32 * 1024;

@@ -1,0 +1,311 @@
+//! Counts how predicted labels meet true ones, in one pass.
+//!
+//! Two classes are counted by adding up flags. More are counted in a table that a [`Codebook`]
+//! indexes. Both start from a guess at the labels, and a stray label moves on to the next method,
+//! so unusual labels cost an extra pass and usual ones none.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+
+use super::{Binary, ClassCounts, Codebook, Counts, TASK_ROWS, two_labels};
+use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::fault::{Cause, Fault, Result, both};
+use crate::simd::vectorized;
+use crate::sums::{Total, lane_sum};
+use crate::{memory, parallel};
+
+/// Up to this many classes, one increment in a square table beats two in a linear one.
+const SQUARE_CLASSES: usize = 64;
+
+/// Columns of equal, non-zero length.
+pub struct Labelled<'a> {
+    pub truth: Column<'a>,
+    pub predicted: Column<'a>,
+    pub weights: Option<Column<'a>>,
+}
+
+/// The labels of a column, in rising order.
+pub fn distinct(column: Column) -> Result<Vec<i64>> {
+    let against_itself = Labelled {
+        truth: column,
+        predicted: column,
+        weights: None,
+    };
+    Ok(against_itself.count(false)?.labels)
+}
+
+impl Labelled<'_> {
+    /// Without `with_matrix`, memory is linear in the number of classes.
+    pub fn count(&self, with_matrix: bool) -> Result<Counts> {
+        let columns = [self.truth, self.predicted];
+        if let Some(counts) = unless_stray(self.count_two(with_matrix))? {
+            return Ok(counts);
+        }
+        // A table much larger than the input would take longer to clear than to fill.
+        let cells = self.truth.len().clamp(SQUARE_CLASSES.pow(2), 1 << 22);
+        let widest = if with_matrix {
+            cells.isqrt()
+        } else {
+            cells / 3
+        };
+        if let Some(window) = Codebook::guess(&columns, widest)
+            && let Some(counts) = unless_stray(self.count_many(&window, with_matrix))?
+        {
+            return Ok(counts);
+        }
+        self.count_many(&Codebook::discover(&columns)?, with_matrix)
+    }
+
+    fn count_two(&self, with_matrix: bool) -> Result<Counts> {
+        let [negative, positive] = two_labels(&[self.truth, self.predicted])?;
+        let [truth, predicted] = [self.truth, self.predicted].map(|labels| Binary {
+            labels,
+            positive,
+            negative: Some(negative),
+        });
+        // Narrow labels are counted so quickly that it takes more rows to repay a hand-off.
+        let width = self.truth.dtype().size().max(self.weights.map_or(0, |_| 8));
+        let tasks = parallel::pieces(self.truth.len(), TASK_ROWS * 8 / width);
+        let parts = parallel::map(tasks, |rows| {
+            let mut cells = [Total::default(); 4];
+            let mut buffers = (Buffer::default(), Buffer::default());
+            let mut weight_buffer = Buffer::default();
+            for rows in blocks(rows) {
+                let flags = both(
+                    truth.flags(rows.clone(), &mut buffers.0),
+                    predicted.flags(rows.clone(), &mut buffers.1),
+                );
+                let ((truth, predicted), weights) =
+                    both(flags, self.weights_of(rows, &mut weight_buffer))?;
+                let block = vectorized!(count_flags(truth, predicted, weights));
+                (0..4).for_each(|cell| cells[cell] += block[cell]);
+            }
+            Ok(cells)
+        })?;
+        let cell = |index: usize| {
+            parts
+                .iter()
+                .map(|cells| cells[index])
+                .sum::<Total>()
+                .value()
+        };
+        Ok(match negative == positive {
+            true => from_square(vec![positive], |_, _| cell(3), with_matrix)?,
+            false => from_square(
+                vec![negative, positive],
+                |t, p| cell(2 * t + p),
+                with_matrix,
+            )?,
+        })
+    }
+
+    fn weights_of<'b>(
+        &'b self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<f64>,
+    ) -> Result<Option<&'b [f64]>> {
+        let weights = self.weights.as_ref();
+        weights
+            .map(|weights| weights.finite_floats(rows, buffer))
+            .transpose()
+    }
+
+    fn count_many(&self, book: &Codebook, with_matrix: bool) -> Result<Counts> {
+        match self.weights {
+            None => self.count_in::<u64>(book, with_matrix),
+            Some(_) => self.count_in::<WeightedCell>(book, with_matrix),
+        }
+    }
+
+    fn count_in<C: Cell>(&self, book: &Codebook, with_matrix: bool) -> Result<Counts> {
+        let size = book.size();
+        let square = with_matrix || size <= SQUARE_CLASSES;
+        let table_len = if square { size * size } else { 3 * size };
+        let task_rows = (self.truth.len() / 32).max(2 * table_len).max(TASK_ROWS);
+        let tables = parallel::map(parallel::pieces(self.truth.len(), task_rows), |rows| {
+            let mut table = memory::zeroed::<C>(table_len)?;
+            let mut buffers = (Buffer::default(), Buffer::default());
+            let mut weight_buffer = Buffer::default();
+            for rows in blocks(rows) {
+                let codes = both(
+                    book.codes(&self.truth, rows.clone(), &mut buffers.0),
+                    book.codes(&self.predicted, rows.clone(), &mut buffers.1),
+                );
+                let ((truth, predicted), weights) =
+                    both(codes, self.weights_of(rows, &mut weight_buffer))?;
+                let weights = weights.unwrap_or(&[1.0; BLOCK]);
+                let rows = truth.iter().zip(predicted).zip(weights);
+                let rows = rows.map(|((&t, &p), &weight)| (t as usize, p as usize, weight));
+                if square {
+                    rows.for_each(|(t, p, weight)| table[t * size + p].add(weight));
+                } else {
+                    // Each class has three cells: hits, misses and false alarms.
+                    rows.for_each(|(t, p, weight)| {
+                        table[3 * t + usize::from(t != p)].add(weight);
+                        table[3 * p + 2].add_if(t != p, weight);
+                    });
+                }
+            }
+            Ok(table)
+        })?;
+        let merged = tables.into_iter().reduce(|mut merged, table| {
+            merged
+                .iter_mut()
+                .zip(table)
+                .for_each(|(cell, other)| cell.merge(other));
+            merged
+        });
+        let table = merged.unwrap_or_default();
+
+        let mut used = vec![false; size];
+        for (index, _) in table.iter().enumerate().filter(|(_, cell)| cell.is_used()) {
+            match square {
+                true => (used[index / size], used[index % size]) = (true, true),
+                false => used[index / 3] = true,
+            }
+        }
+        let codes: Vec<usize> = (0..size).filter(|&code| used[code]).collect();
+        let labels = codes.iter().map(|&code| book.label(code)).collect();
+        if square {
+            let cell = |t: usize, p: usize| table[codes[t] * size + codes[p]].weight();
+            return from_square(labels, cell, with_matrix);
+        }
+        let class = |&code: &usize| ClassCounts {
+            true_positives: table[3 * code].weight(),
+            false_negatives: table[3 * code + 1].weight(),
+            false_positives: table[3 * code + 2].weight(),
+        };
+        Ok(Counts {
+            labels,
+            classes: codes.iter().map(class).collect(),
+            matrix: Vec::new(),
+        })
+    }
+}
+
+fn unless_stray(counts: Result<Counts>) -> Result<Option<Counts>> {
+    match counts {
+        Err(Fault::Value {
+            cause: Cause::StrayLabel,
+            ..
+        }) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The 2 × 2 confusion matrix of a block, row by row.
+#[inline(always)]
+fn count_flags(truth: &[u8], predicted: &[u8], weights: Option<&[f64]>) -> [f64; 4] {
+    if let Some(weights) = weights {
+        let mut buffer = Buffer::default();
+        let cells = buffer.fill(truth.iter().zip(predicted).map(|(t, p)| 2 * t + p));
+        let mut sums = [0.0; 4];
+        for (wanted, sum) in (0..).zip(&mut sums) {
+            *sum = lane_sum(
+                cells,
+                weights,
+                |cell, weight| if cell == wanted { weight } else { 0.0 },
+            );
+        }
+        return sums;
+    }
+    let (mut actual, mut claimed, mut hits) = (0_u16, 0_u16, 0_u16);
+    for (&t, &p) in truth.iter().zip(predicted) {
+        actual += u16::from(t);
+        claimed += u16::from(p);
+        hits += u16::from(t & p);
+    }
+    let neither = truth.len() as u16 + hits - actual - claimed;
+    [neither, claimed - hits, actual - hits, hits].map(f64::from)
+}
+
+fn from_square(
+    labels: Vec<i64>,
+    cell: impl Fn(usize, usize) -> f64,
+    with_matrix: bool,
+) -> Result<Counts> {
+    let size = labels.len();
+    let mut classes = vec![ClassCounts::default(); size];
+    let mut matrix = memory::zeroed(if with_matrix { size * size } else { 0 })?;
+    for t in 0..size {
+        for (p, weight) in (0..size)
+            .map(|p| (p, cell(t, p)))
+            .filter(|&(_, w)| w != 0.0)
+        {
+            if t == p {
+                classes[t].true_positives = weight;
+            } else {
+                classes[t].false_negatives += weight;
+                classes[p].false_positives += weight;
+            }
+            if with_matrix {
+                matrix[t * size + p] = weight;
+            }
+        }
+    }
+    Ok(Counts {
+        labels,
+        classes,
+        matrix,
+    })
+}
+
+trait Cell: Zeroable + Copy + Send {
+    fn add_if(&mut self, condition: bool, weight: f64);
+    fn merge(&mut self, other: Self);
+    fn weight(self) -> f64;
+    fn is_used(&self) -> bool;
+
+    #[inline(always)]
+    fn add(&mut self, weight: f64) {
+        self.add_if(true, weight);
+    }
+}
+
+impl Cell for u64 {
+    #[inline(always)]
+    fn add_if(&mut self, condition: bool, _: f64) {
+        *self += u64::from(condition);
+    }
+
+    fn merge(&mut self, other: Self) {
+        *self += other;
+    }
+
+    fn weight(self) -> f64 {
+        self as f64
+    }
+
+    fn is_used(&self) -> bool {
+        *self > 0
+    }
+}
+
+/// Rows are counted beside their weight, since a label of zero weight is still a class.
+#[derive(Clone, Copy, Zeroable)]
+struct WeightedCell {
+    weight: Total,
+    rows: u64,
+}
+
+impl Cell for WeightedCell {
+    #[inline(always)]
+    fn add_if(&mut self, condition: bool, weight: f64) {
+        self.weight += weight * f64::from(condition);
+        self.rows += u64::from(condition);
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.weight += other.weight;
+        self.rows += other.rows;
+    }
+
+    fn weight(self) -> f64 {
+        self.weight.value()
+    }
+
+    fn is_used(&self) -> bool {
+        self.rows > 0
+    }
+}

@@ -1,0 +1,182 @@
+//! NumPy arrays in, as columns, and out.
+
+use numpy::{IntoPyArray, PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::column::{Chunk, Column, Dtype, Storage, Strided};
+
+pyo3::import_exception!(quickscore._errors, InputError);
+
+/// A vector, a matrix, or a tuple of vectors that make one column. Holding the Python object keeps
+/// its memory alive, and NumPy refuses to resize an array that others refer to.
+pub struct Array<'a> {
+    name: &'static str,
+    dtype: Dtype,
+    rows: usize,
+    /// `None` for a vector.
+    width: Option<usize>,
+    first: Strided,
+    /// Bytes from one column to the next.
+    column_stride: isize,
+    chunks: Vec<Chunk>,
+    owner: std::marker::PhantomData<&'a [u8]>,
+}
+
+impl<'a> Array<'a> {
+    #[inline]
+    pub fn new(name: &'static str, object: &'a Bound<PyAny>) -> PyResult<Self> {
+        match object.cast::<PyUntypedArray>() {
+            Ok(array) => Self::whole(name, array),
+            Err(_) => Self::chunked(name, object.cast()?),
+        }
+    }
+
+    #[inline]
+    fn whole(name: &'static str, array: &Bound<PyUntypedArray>) -> PyResult<Self> {
+        let descriptor = array.dtype();
+        let dtype = match (descriptor.kind(), descriptor.itemsize()) {
+            (b'b', 1) => Dtype::Bool,
+            (b'i', 1) => Dtype::I8,
+            (b'i', 2) => Dtype::I16,
+            (b'i', 4) => Dtype::I32,
+            (b'i', 8) => Dtype::I64,
+            (b'u', 1) => Dtype::U8,
+            (b'u', 2) => Dtype::U16,
+            (b'u', 4) => Dtype::U32,
+            (b'u', 8) => Dtype::U64,
+            (b'f', 2) => Dtype::F16,
+            (b'f', 4) => Dtype::F32,
+            (b'f', 8) => Dtype::F64,
+            _ => {
+                return Err(PyTypeError::new_err(format!(
+                    "{name} has dtype {descriptor}"
+                )));
+            }
+        };
+        let (rows, width, stride, column_stride) = match (array.shape(), array.strides()) {
+            (&[rows], &[stride]) => (rows, None, stride, 0),
+            (&[rows, width], &[stride, across]) => (rows, Some(width), stride, across),
+            (shape, _) => {
+                return Err(bad(
+                    name,
+                    format!("has {} dimensions, not 1 or 2", shape.len()),
+                ));
+            }
+        };
+        let first = Strided {
+            // SAFETY: the pointer is to a live array object.
+            start: unsafe { (*array.as_array_ptr()).fields.data }
+                .cast_const()
+                .cast(),
+            stride,
+            swapped: descriptor.is_native_byteorder() == Some(false),
+        };
+        Ok(Self {
+            name,
+            dtype,
+            rows,
+            width,
+            first,
+            column_stride,
+            chunks: Vec::new(),
+            owner: std::marker::PhantomData,
+        })
+    }
+
+    fn chunked(name: &'static str, parts: &Bound<PyTuple>) -> PyResult<Self> {
+        let mut whole = Self::whole(name, parts.get_item(0)?.cast()?)?;
+        whole.rows = 0;
+        for part in parts {
+            let part = Self::whole(name, part.cast()?)?;
+            if (part.dtype, part.width) != (whole.dtype, None) {
+                return Err(PyValueError::new_err("chunks must be vectors of one dtype"));
+            }
+            whole.rows += part.rows;
+            whole.chunks.push(Chunk {
+                end: whole.rows,
+                elements: part.first,
+            });
+        }
+        Ok(whole)
+    }
+
+    /// As [`Self::new`], for an argument that must have as many rows as this one.
+    #[inline]
+    pub fn beside<'b>(&self, name: &'static str, object: &'b Bound<PyAny>) -> PyResult<Array<'b>> {
+        let other = Array::new(name, object)?;
+        if other.rows != self.rows {
+            let problem = format!(
+                "has {} rows, but {{{}}} has {}",
+                other.rows, self.name, self.rows
+            );
+            return Err(bad(name, problem));
+        }
+        Ok(other)
+    }
+
+    #[inline]
+    pub fn weights<'b>(&self, object: Option<&'b Bound<PyAny>>) -> PyResult<Option<Array<'b>>> {
+        object
+            .map(|object| self.beside("sample_weight", object))
+            .transpose()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn width(&self) -> usize {
+        self.width.unwrap_or(1)
+    }
+
+    /// The only column, which must not be empty.
+    #[inline]
+    pub fn vector(&self) -> PyResult<Column<'_>> {
+        if self.width() != 1 {
+            return Err(bad(
+                self.name,
+                format!("has {} columns, but must have one", self.width()),
+            ));
+        }
+        self.column(0)
+    }
+
+    /// One column, which must not be empty.
+    #[inline]
+    pub fn column(&self, index: usize) -> PyResult<Column<'_>> {
+        if self.rows == 0 || index >= self.width() {
+            return Err(bad(self.name, "is empty".into()));
+        }
+        let start = self
+            .first
+            .start
+            .wrapping_offset(index as isize * self.column_stride);
+        let storage = match self.chunks.is_empty() {
+            true => Storage::Whole(Strided {
+                start,
+                ..self.first
+            }),
+            false => Storage::Chunks(&self.chunks),
+        };
+        // SAFETY: NumPy's shape and strides describe these elements, and the object is borrowed.
+        Ok(unsafe { Column::from_raw(self.name, self.dtype, self.rows, storage) })
+    }
+}
+
+#[inline]
+pub fn optional_vector<'a>(array: &'a Option<Array>) -> PyResult<Option<Column<'a>>> {
+    array.as_ref().map(Array::vector).transpose()
+}
+
+#[cold]
+pub fn bad(argument: &'static str, problem: String) -> PyErr {
+    InputError::new_err((argument, problem))
+}
+
+/// Hands a vector to NumPy without a copy, returning any room that it does not use.
+pub fn export<T: numpy::Element>(py: Python, mut values: Vec<T>) -> Bound<PyArray1<T>> {
+    values.shrink_to_fit();
+    values.into_pyarray(py)
+}

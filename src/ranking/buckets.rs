@@ -1,0 +1,251 @@
+//! Deals the rows into ranges of scores that fit in cache, and hands each to a thread.
+//!
+//! Each tile of consecutive rows is counting-sorted, by bucket and class, into its own stretch of
+//! one array. No label or index is stored, threads share nothing, and a bucket's rows keep their
+//! order whatever the number of threads.
+
+use std::ops::Range;
+
+use super::ByClass;
+use super::key::Key;
+use super::pile::Pile;
+use super::scored::Scored;
+use super::splitters::{MOST_BUCKETS, Splitters};
+use crate::column::{BLOCK, Buffer, blocks};
+use crate::fault::Result;
+use crate::memory;
+use crate::parallel::{self, Tasks};
+use crate::simd::vectorized;
+use crate::sums::{Total, lane_sum};
+
+/// Up to this many rows make a single bucket.
+const SMALL: usize = 24 * 1024;
+/// A tile, unsorted and sorted, fits in the L2 cache.
+const LARGEST_TILE: usize = 32 * 1024;
+const BUCKET_ROWS: usize = 8 * 1024;
+const PREFETCH_ROWS: usize = 16;
+const RUNS: usize = 2 * MOST_BUCKETS;
+
+pub struct Buckets<'a, K> {
+    scored: &'a Scored<'a>,
+    /// `None` for a small input, which is read straight into a pile.
+    dealt: Option<Dealt<K>>,
+}
+
+struct Dealt<K> {
+    splitters: Splitters<K>,
+    keys: Vec<K>,
+    weights: Vec<f64>,
+    tile_rows: usize,
+    /// For each tile, where each run begins, and where the last ends. Run `2 * bucket + class`.
+    starts: Vec<u16>,
+}
+
+impl<'a, K: Key> Buckets<'a, K> {
+    pub fn new(scored: &'a Scored) -> Result<Self> {
+        let dealt = (scored.rows() > SMALL).then(|| Dealt::new(scored));
+        let dealt = dealt.transpose()?;
+        Ok(Self { scored, dealt })
+    }
+
+    pub fn count(&self) -> usize {
+        self.dealt
+            .as_ref()
+            .map_or(1, |dealt| dealt.splitters.buckets())
+    }
+
+    /// The number of rows in each bucket, from the highest scores down.
+    pub fn sizes(&self) -> Vec<usize> {
+        let Some(dealt) = &self.dealt else {
+            return vec![self.scored.rows()];
+        };
+        let size = |bucket| dealt.rows(bucket).iter().sum();
+        (0..self.count()).rev().map(size).collect()
+    }
+
+    /// The weight of each class in each bucket, from the highest scores down. `None` if there is
+    /// only one, whose pile knows.
+    pub fn weights(&self) -> Result<Option<Vec<ByClass<f64>>>> {
+        let weigh = |dealt: &Dealt<K>| {
+            parallel::map((0..self.count()).rev(), |bucket| Ok(dealt.weights(bucket)))
+        };
+        self.dealt.as_ref().map(weigh).transpose()
+    }
+
+    /// Calls `work` with each bucket, from the highest scores down, and its one of `extras`.
+    pub fn map<I: Tasks, S: Default, T: Send>(
+        &self,
+        extras: I,
+        work: impl Fn(&mut Pile<K>, &mut S, I::Item) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        // Each thread holds two copies of a bucket; this keeps them all within the memory promised.
+        let most_threads = (self.count() / 16).max(2);
+        let tasks = (0..self.count()).zip(extras);
+        parallel::map_with(tasks, most_threads, |(pile, scratch), (index, extra)| {
+            self.fill(index, pile)?;
+            work(pile, scratch, extra)
+        })
+    }
+
+    /// Fills a pile with a bucket, counted from the highest scores.
+    pub fn fill(&self, index: usize, pile: &mut Pile<K>) -> Result<()> {
+        match &self.dealt {
+            Some(dealt) => dealt.gather(self.count() - 1 - index, pile),
+            None => pile.read(self.scored),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Tile<K> {
+    keys: Vec<K>,
+    weights: Vec<f64>,
+    runs: Vec<u16>,
+}
+
+impl<K: Key> Dealt<K> {
+    fn new(scored: &Scored) -> Result<Self> {
+        let rows = scored.rows();
+        let splitters = Splitters::sample(scored, (rows / BUCKET_ROWS).clamp(4, MOST_BUCKETS / 2));
+        let tile_rows = (rows / 16).next_power_of_two().clamp(4096, LARGEST_TILE);
+        let table_len = 2 * splitters.buckets() + 1;
+        let mut keys = memory::zeroed(rows)?;
+        let mut weights = memory::zeroed(scored.weights.map_or(0, |_| rows))?;
+        let mut starts = memory::zeroed(rows.div_ceil(tile_rows) * table_len)?;
+
+        let mut weight_tiles = weights.chunks_mut(tile_rows);
+        let tiles: Vec<_> = parallel::ranges(0..rows, tile_rows)
+            .zip(keys.chunks_mut(tile_rows).zip(starts.chunks_mut(table_len)))
+            .map(|(rows, (keys, starts))| {
+                (rows, keys, weight_tiles.next().unwrap_or_default(), starts)
+            })
+            .collect();
+        parallel::map_with(tiles.into_iter(), usize::MAX, |tile: &mut Tile<K>, task| {
+            let (rows, keys, weights, starts) = task;
+            let sizes = tile.read(scored, rows, &splitters)?;
+            tile.deal(sizes, keys, weights, starts);
+            Ok(())
+        })?;
+        Ok(Self {
+            splitters,
+            keys,
+            weights,
+            tile_rows,
+            starts,
+        })
+    }
+
+    /// Where a bucket's rows of one class lie, tile by tile.
+    #[inline]
+    fn runs(&self, bucket: usize, class: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+        let tables = self.starts.chunks_exact(2 * self.splitters.buckets() + 1);
+        let run = 2 * bucket + class;
+        tables.enumerate().map(move |(tile, starts)| {
+            let first = tile * self.tile_rows;
+            first + usize::from(starts[run])..first + usize::from(starts[run + 1])
+        })
+    }
+
+    fn rows(&self, bucket: usize) -> ByClass<usize> {
+        [0, 1].map(|class| self.runs(bucket, class).map(|run| run.len()).sum())
+    }
+
+    fn weights(&self, bucket: usize) -> ByClass<f64> {
+        if self.weights.is_empty() {
+            return self.rows(bucket).map(|rows| rows as f64);
+        }
+        [0, 1].map(|class| {
+            let runs = self.runs(bucket, class).map(|run| &self.weights[run]);
+            let sums = runs.map(|run| vectorized!(lane_sum(run, run, |weight, _| weight)));
+            sums.sum::<Total>().value()
+        })
+    }
+
+    fn gather(&self, bucket: usize, pile: &mut Pile<K>) -> Result<()> {
+        const TILES_AHEAD: usize = 6;
+        let (rows, (lowest, highest)) = (self.rows(bucket), self.splitters.bounds(bucket));
+        if lowest == highest {
+            pile.set_tied(lowest, rows, self.weights(bucket));
+            return Ok(());
+        }
+        pile.reset(rows, !self.weights.is_empty())?;
+        let runs = self.runs(bucket, 0).zip(self.runs(bucket, 1));
+        let mut ahead = runs.clone().skip(TILES_AHEAD);
+        for (negatives, positives) in runs {
+            if let Some((negatives, positives)) = ahead.next() {
+                let len = (positives.end - negatives.start).min(512);
+                memory::prefetch(
+                    self.keys[negatives.start..].as_ptr(),
+                    (len + 8) * size_of::<K>(),
+                );
+            }
+            for (class, run) in [negatives, positives].into_iter().enumerate() {
+                let weights = self.weights.get(run.clone()).unwrap_or_default();
+                pile.extend(class, &self.keys[run], weights);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<K: Key> Tile<K> {
+    /// Returns the size of each run.
+    fn read(
+        &mut self,
+        scored: &Scored,
+        rows: Range<usize>,
+        splitters: &Splitters<K>,
+    ) -> Result<[u32; RUNS]> {
+        self.keys.clear();
+        self.weights.clear();
+        self.runs.resize(rows.len(), 0);
+        let (mut sizes, mut buffer) = ([0; RUNS], Buffer::default());
+        for rows in blocks(rows) {
+            let next_block = rows.start + BLOCK;
+            scored.read(rows, |block| {
+                let runs = &mut self.runs[self.keys.len()..][..block.keys.len()];
+                self.keys.extend_from_slice(block.keys);
+                self.weights.extend_from_slice(block.weights);
+                let buckets = splitters.locate(block.keys, &mut buffer);
+                vectorized!(for ((run, bucket), &flag) in
+                    runs.iter_mut().zip(buckets).zip(block.flags)
+                {
+                    *run = 2 * bucket + u16::from(flag);
+                });
+                // Counting leaves the memory bus idle, so the next block loads meanwhile.
+                for (index, runs) in runs.chunks(PREFETCH_ROWS).enumerate() {
+                    scored.prefetch(next_block + index * PREFETCH_ROWS, PREFETCH_ROWS);
+                    runs.iter()
+                        .for_each(|&run| sizes[usize::from(run) % RUNS] += 1);
+                }
+            })?;
+        }
+        Ok(sizes)
+    }
+
+    fn deal(&self, mut next: [u32; RUNS], keys: &mut [K], weights: &mut [f64], starts: &mut [u16]) {
+        let mut start = 0;
+        for (next, end) in next.iter_mut().zip(&mut starts[1..]) {
+            start += std::mem::replace(next, start);
+            *end = start as u16;
+        }
+        if !weights.is_empty() {
+            scatter(&self.weights, &self.runs, next, weights);
+        }
+        scatter(&self.keys, &self.runs, next, keys);
+    }
+}
+
+#[inline(never)]
+fn scatter<T: Copy, const RUNS: usize>(
+    values: &[T],
+    runs: &[u16],
+    mut next: [u32; RUNS],
+    into: &mut [T],
+) {
+    for (&value, &run) in values.iter().zip(runs) {
+        let next = &mut next[usize::from(run) % RUNS];
+        into[*next as usize] = value;
+        *next += 1;
+    }
+}

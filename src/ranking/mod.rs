@@ -1,0 +1,29 @@
+//! Scores ordered by class: the summary behind ROC curves and their relatives.
+//!
+//! Nothing here sorts a whole array. Scores become integer [`key`]s. A large input is dealt into
+//! [`buckets`] by range, at [`splitters`] drawn from a sample. Each bucket, or a small input as it
+//! is, becomes a [`pile`], in which both classes are divided around the same pivots until the
+//! parts are small enough to compare every key with every other in vector registers. From those
+//! leaves come either the count of [`pairs`] in the right order or the [`steps`] of the curve.
+
+mod areas;
+mod buckets;
+mod curve;
+mod histogram;
+mod key;
+mod pairs;
+mod partition;
+mod pile;
+mod scored;
+mod splitters;
+mod steps;
+#[cfg(test)]
+mod tests;
+
+pub use areas::Areas;
+pub use curve::Curve;
+pub use pairs::Pairs;
+pub use scored::Scored;
+
+/// One value for each class, negatives first.
+pub type ByClass<T> = [T; 2];

@@ -1,0 +1,204 @@
+//! Counts the pairs of a positive and a negative row that the scores put in the right order. Their
+//! share, with ties counting half, is exactly the trapezoid area under the unweighted ROC curve.
+
+use fearless_simd::prelude::*;
+
+use super::buckets::Buckets;
+use super::key::{Key, with_key};
+use super::partition::{Vector, first_lanes, load, one};
+use super::pile::{Leaf, Pile, Side};
+use super::{ByClass, Scored, histogram};
+use crate::fault::Result;
+use crate::simd::vectorized;
+
+/// A part is compared all against all when that takes at most this many vector steps a row, which
+/// is about the cost of dividing it further.
+const LEAF_STEPS_PER_ROW: usize = 2;
+
+/// Keeps the count of a leaf within 32-bit lanes.
+const MOST_LEAF_ROWS: usize = 1 << 20;
+
+/// Among this many pairs, the top 32 bits of the keys' range seldom tie by chance.
+const NARROWED_PAIRS: usize = 1 << 27;
+const NARROWED_ROWS: usize = 64 * 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pairs {
+    pub rows: ByClass<u64>,
+    /// Pairs in which the positive has the higher score.
+    pub won: u128,
+    pub tied: u128,
+}
+
+impl Pairs {
+    pub fn of_tie(rows: ByClass<usize>) -> Self {
+        Self {
+            rows: rows.map(|rows| rows as u64),
+            won: 0,
+            tied: rows[0] as u128 * rows[1] as u128,
+        }
+    }
+
+    /// Adds rows whose scores are all below those counted so far.
+    #[inline(always)]
+    pub fn then(self, lower: Self) -> Self {
+        Self {
+            rows: [self.rows[0] + lower.rows[0], self.rows[1] + lower.rows[1]],
+            won: self.won + lower.won + u128::from(self.rows[1]) * u128::from(lower.rows[0]),
+            tied: self.tied + lower.tied,
+        }
+    }
+
+    /// NaN if a class is missing.
+    pub fn roc_auc(&self) -> f64 {
+        let pairs = u128::from(self.rows[0]) * u128::from(self.rows[1]);
+        (2 * self.won + self.tied) as f64 / (2 * pairs) as f64
+    }
+}
+
+impl Scored<'_> {
+    /// Ignores any weights.
+    pub fn pairs(&self) -> Result<Pairs> {
+        if histogram::suits(self) {
+            return histogram::pairs(self);
+        }
+        let parts = with_key!(self, K => {
+            let buckets = Buckets::<K>::new(self)?;
+            buckets.map(0..buckets.count(), |pile, narrow, _| count(pile, narrow))?
+        });
+        Ok(parts.into_iter().fold(Pairs::default(), Pairs::then))
+    }
+}
+
+/// Twice as many 32-bit keys fit in a vector, so wide keys are first tried by their leading bits.
+/// That gives the exact count unless those bits tie across the classes where the keys do not.
+pub(super) fn count<K: Key>(pile: &mut Pile<K>, narrow: &mut Pile<i32>) -> Result<Pairs> {
+    let (mut pairs, mut worth_trying) = (Pairs::default(), size_of::<K>() > 4);
+    vectorized!(pile.begin());
+    while worth_trying {
+        let fits = |[negatives, positives]: ByClass<Side<K>>| {
+            negatives.len + positives.len <= NARROWED_ROWS
+                && negatives.len * positives.len <= NARROWED_PAIRS
+        };
+        let (sides, low, high) = match vectorized!(simd => pile.next_leaf(simd, fits)) {
+            Some(Leaf::Mixed { sides, low, high }) => (sides, low.wide(), high.wide()),
+            Some(Leaf::Tied(tie)) => {
+                pairs = pairs.then(Pairs::of_tie(tie.rows));
+                continue;
+            }
+            None => break,
+        };
+        narrow.reset(sides.map(|side| side.len), false)?;
+        let lossless = vectorized!(keep_leading_bits(sides, low, high, narrow));
+        match count_exactly(narrow, lossless) {
+            Some(leaf) => pairs = pairs.then(leaf),
+            None => {
+                pile.put_back();
+                worth_trying = false;
+            }
+        }
+    }
+    Ok(pairs.then(count_exactly(pile, true).unwrap_or_default()))
+}
+
+/// Fills `narrow` and readies it. Returns whether the bits dropped were all zero.
+#[inline(always)]
+fn keep_leading_bits<K: Key>(
+    sides: ByClass<Side<K>>,
+    low: i64,
+    high: i64,
+    narrow: &mut Pile<i32>,
+) -> bool {
+    let shift = 33_u32.saturating_sub(high.abs_diff(low).leading_zeros());
+    let narrowed = |key: i64| ((key >> shift) - (low >> shift) + i64::from(i32::MIN)) as i32;
+    let mut all_bits = 0;
+    for (class, side) in sides.into_iter().enumerate() {
+        for (slot, key) in narrow.grow(class, side.len).iter_mut().zip(side.keys()) {
+            *slot = narrowed(key.wide());
+            all_bits |= key.wide();
+        }
+    }
+    narrow.begin_within(narrowed(low), narrowed(high));
+    all_bits.trailing_zeros() >= shift
+}
+
+/// Counts the rest of a pile. Unless `ties_are_real`, gives up at the first tied pair.
+fn count_exactly<K: Key>(pile: &mut Pile<K>, ties_are_real: bool) -> Option<Pairs> {
+    vectorized!(simd => count_leaves(simd, pile, ties_are_real))
+}
+
+#[inline(always)]
+fn count_leaves<S: Simd, K: Key>(
+    simd: S,
+    pile: &mut Pile<K>,
+    ties_are_real: bool,
+) -> Option<Pairs> {
+    let (lanes, one) = (Vector::<S, K>::LEN, one::<S, K>(simd));
+    let is_small = |[negatives, positives]: ByClass<Side<K>>| {
+        let (rows, pairs) = (
+            negatives.len + positives.len,
+            negatives.len.saturating_mul(positives.len),
+        );
+        pairs <= LEAF_STEPS_PER_ROW * lanes * rows.min(MOST_LEAF_ROWS)
+    };
+    let mut pairs = Pairs::default();
+    while let Some(leaf) = pile.next_leaf(simd, is_small) {
+        pairs = pairs.then(match leaf {
+            Leaf::Tied(tie) => Pairs::of_tie(tie.rows),
+            Leaf::Mixed { sides, .. } => compare_all(simd, one, sides),
+        });
+        if pairs.tied > 0 && !ties_are_real {
+            return None;
+        }
+    }
+    Some(pairs)
+}
+
+/// Compares each key of the rarer class with whole vectors of the other.
+#[inline(always)]
+fn compare_all<S: Simd, K: Key>(
+    simd: S,
+    one: Vector<S, K>,
+    [negatives, positives]: ByClass<Side<K>>,
+) -> Pairs {
+    let positives_are_rarer = positives.len <= negatives.len;
+    let (few, many) = match positives_are_rarer {
+        true => (positives, negatives),
+        false => (negatives, positives),
+    };
+    let (lanes, zero) = (
+        Vector::<S, K>::LEN,
+        Vector::<S, K>::splat(simd, K::truncate(0)),
+    );
+    let (mut all_below, mut all_above) = (zero, zero);
+    let mut at = 0;
+    while at < many.len && few.len > 0 {
+        // Two vectors at once, or each addition would wait for the one before.
+        let vectors = [
+            load::<S, K>(simd, many.padded_keys, at),
+            load::<S, K>(simd, many.padded_keys, at + lanes),
+        ];
+        let (mut below, mut above) = ([zero; 2], [zero; 2]);
+        for &key in few.keys() {
+            for (half, vector) in vectors.into_iter().enumerate() {
+                below[half] = vector.simd_lt(key).select(below[half] + one, below[half]);
+                above[half] = vector.simd_gt(key).select(above[half] + one, above[half]);
+            }
+        }
+        for half in 0..2 {
+            let valid = first_lanes::<S, K>(simd, many.len.saturating_sub(at));
+            all_below += valid.select(below[half], zero);
+            all_above += valid.select(above[half], zero);
+            at += lanes;
+        }
+    }
+    let (below, above) = (
+        all_below.reduce_sum().wide() as u64,
+        all_above.reduce_sum().wide() as u64,
+    );
+    Pairs {
+        rows: [negatives.len as u64, positives.len as u64],
+        won: u128::from(if positives_are_rarer { below } else { above }),
+        tied: u128::from((few.len * many.len) as u64 - below - above),
+    }
+}

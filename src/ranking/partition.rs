@@ -1,0 +1,180 @@
+//! Splits keys in two, a vector at a time, keeping their order.
+
+use std::hint::black_box;
+
+use fearless_simd::prelude::*;
+
+use super::ByClass;
+use super::key::Key;
+
+/// Room after each stretch of keys for two of the widest vectors.
+pub const SLACK: usize = 32;
+
+pub type Vector<S, K> = <K as fearless_simd::SimdIntElement>::Native<S>;
+type Mask<S, K> = <Vector<S, K> as SimdBase<S>>::Mask;
+
+/// Keys of one class, and as much free space.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub start: usize,
+    pub spare: usize,
+    pub len: usize,
+}
+
+/// A mask of the first `count` lanes, which may be more than there are.
+#[inline(always)]
+pub fn first_lanes<S: Simd, K: Key>(simd: S, count: usize) -> Mask<S, K> {
+    let lanes = Vector::<S, K>::from_fn(simd, |lane| K::truncate(lane as i64));
+    lanes.simd_lt(K::truncate(count.min(SLACK) as i64))
+}
+
+#[inline(always)]
+pub fn load<S: Simd, K: Key>(simd: S, values: &[K], at: usize) -> Vector<S, K> {
+    Vector::<S, K>::from_slice(simd, &values[at..][..Vector::<S, K>::LEN])
+}
+
+#[inline(always)]
+pub fn store<S: Simd, K: Key>(vector: Vector<S, K>, values: &mut [K], at: usize) {
+    vector.store_slice(&mut values[at..][..Vector::<S, K>::LEN]);
+}
+
+/// AVX-512 is the one instruction set whose masks are registers of their own.
+#[inline(always)]
+fn has_mask_registers<S: Simd, K: Key>() -> bool {
+    size_of::<Vector<S, K>>() == 64
+}
+
+/// A one to count lanes with. Told that it is one, the compiler would replace a masked addition by
+/// two instructions.
+#[inline(always)]
+pub fn one<S: Simd, K: Key>(simd: S) -> Vector<S, K> {
+    let one = K::truncate(1);
+    Vector::<S, K>::splat(
+        simd,
+        if has_mask_registers::<S, K>() {
+            black_box(one)
+        } else {
+            one
+        },
+    )
+}
+
+/// The chosen lanes first, and anything after them.
+#[inline(always)]
+fn pack<S: Simd, K: Key>(vector: Vector<S, K>, chosen: Mask<S, K>) -> Vector<S, K> {
+    // On AMD's cores the zeroing form waits for the old value of its destination.
+    match has_mask_registers::<S, K>() {
+        true => vector.compress_merge(chosen, vector),
+        false => vector.compress(chosen),
+    }
+}
+
+/// Moves the keys above `pivot` to the spare space, and returns how many stay. With `WEIGHTED`,
+/// the weights at the same positions move alike.
+#[inline(always)]
+pub fn partition<S: Simd, K: Key, const WEIGHTED: bool>(
+    simd: S,
+    keys: &mut [K],
+    weights: &mut [K],
+    span: Span,
+    pivot: K,
+) -> usize {
+    let lanes = Vector::<S, K>::LEN;
+    let room = if WEIGHTED {
+        keys.len().min(weights.len())
+    } else {
+        keys.len()
+    };
+    assert!(span.start.max(span.spare).saturating_add(span.len) < room.saturating_sub(lanes));
+    let (mut done, mut moved) = (0, 0);
+    macro_rules! step {
+        ($valid:expr) => {{
+            let (from, low, high) = (
+                span.start + done,
+                span.start + done - moved,
+                span.spare + moved,
+            );
+            // SAFETY: `moved <= done <= span.len`, so by the assertion a whole vector fits at each
+            // of the three positions. Checking each would slow the loop by a fifth.
+            unsafe {
+                let above = window::<S, K>(simd, keys, from).simd_gt(pivot) & $valid;
+                spread::<S, K>(simd, keys, above, from, low, high);
+                if WEIGHTED {
+                    spread::<S, K>(simd, weights, above, from, low, high);
+                }
+                moved += above.to_bitmask().count_ones() as usize;
+            }
+        }};
+    }
+    while done + lanes <= span.len {
+        step!(Mask::<S, K>::splat(simd, true));
+        done += lanes;
+    }
+    step!(first_lanes::<S, K>(simd, span.len - done));
+    span.len - moved
+}
+
+/// # Safety
+/// A whole vector must fit at `at`.
+#[inline(always)]
+unsafe fn window<S: Simd, K: Key>(simd: S, values: &[K], at: usize) -> Vector<S, K> {
+    // SAFETY: the caller's promise.
+    Vector::<S, K>::from_slice(simd, unsafe {
+        values.get_unchecked(at..at + Vector::<S, K>::LEN)
+    })
+}
+
+/// Writes the lanes of the vector at `from` to `high` if they are `above`, and else to `low`.
+///
+/// # Safety
+/// A whole vector must fit at each of the three positions.
+#[inline(always)]
+unsafe fn spread<S: Simd, K: Key>(
+    simd: S,
+    values: &mut [K],
+    above: Mask<S, K>,
+    from: usize,
+    low: usize,
+    high: usize,
+) {
+    let lanes = Vector::<S, K>::LEN;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let vector = window::<S, K>(simd, values, from);
+        pack::<S, K>(vector, !above).store_slice(values.get_unchecked_mut(low..low + lanes));
+        pack::<S, K>(vector, above).store_slice(values.get_unchecked_mut(high..high + lanes));
+    }
+}
+
+/// Appends each value to its class's stretch of `into`, and returns the new ends.
+#[inline(always)]
+pub fn separate<S: Simd, K: Key>(
+    simd: S,
+    values: &[K],
+    flags: &[u8],
+    into: &mut [K],
+    mut ends: ByClass<usize>,
+) -> ByClass<usize> {
+    let (value_chunks, other_values) = values.as_chunks::<16>();
+    let (flag_chunks, other_flags) = flags.as_chunks::<16>();
+    let lanes = Vector::<S, K>::LEN;
+    for (values, flags) in value_chunks.iter().zip(flag_chunks) {
+        let bits = fearless_simd::u8x16::from_slice(simd, flags)
+            .simd_eq(1)
+            .to_bitmask();
+        for first in (0..16).step_by(lanes) {
+            let bits = bits >> first & ((1 << lanes) - 1);
+            let positive = Mask::<S, K>::from_bitmask(simd, bits);
+            let vector = load::<S, K>(simd, values, first);
+            store::<S, K>(pack::<S, K>(vector, !positive), into, ends[0]);
+            store::<S, K>(pack::<S, K>(vector, positive), into, ends[1]);
+            let positives = bits.count_ones() as usize;
+            ends = [ends[0] + lanes - positives, ends[1] + positives];
+        }
+    }
+    for (&value, &flag) in other_values.iter().zip(other_flags) {
+        (into[ends[0]], into[ends[1]]) = (value, value);
+        ends = [ends[0] + usize::from(1 - flag), ends[1] + usize::from(flag)];
+    }
+    ends
+}

@@ -1,0 +1,85 @@
+//! The input of the ranking kernels, and its checked reading.
+
+use std::ops::Range;
+
+use super::key::Key;
+use crate::column::{Buffer, Column, Element, with_element};
+use crate::fault::{Result, both};
+use crate::labels::Binary;
+use crate::simd::vectorized;
+
+/// Columns of equal, non-zero length.
+#[derive(Clone, Copy)]
+pub struct Scored<'a> {
+    pub classes: Binary<'a>,
+    pub scores: Column<'a>,
+    pub weights: Option<Column<'a>>,
+}
+
+pub(super) struct Block<'b, K> {
+    pub flags: &'b [u8],
+    pub keys: &'b [K],
+    /// Empty if the rows have none.
+    pub weights: &'b [f64],
+}
+
+impl Scored<'_> {
+    pub(super) fn rows(&self) -> usize {
+        self.scores.len()
+    }
+
+    /// The key of one row, unchecked.
+    pub(super) fn key(&self, row: usize) -> i64 {
+        with_element!(self.scores.dtype(), T => self.scores.get::<T>(row).key())
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, row: usize, len: usize) {
+        self.classes.labels.prefetch(row, len);
+        self.scores.prefetch(row, len);
+        self.weights.inspect(|weights| weights.prefetch(row, len));
+    }
+
+    /// Checks a block of rows and hands it to `visit`.
+    #[inline]
+    pub(super) fn read<K: Key>(
+        &self,
+        rows: Range<usize>,
+        visit: impl FnOnce(Block<K>),
+    ) -> Result<()> {
+        let (mut flags, mut keys) = (Buffer::default(), Buffer::default());
+        let mut weight_buffer = Buffer::default();
+        let flags = self.classes.flags(rows.clone(), &mut flags);
+        let keys = self.keys(rows.clone(), &mut keys);
+        let weights = match &self.weights {
+            Some(weights) => weights.finite_floats(rows, &mut weight_buffer),
+            None => Ok(&[][..]),
+        };
+        let ((flags, keys), weights) = both(both(flags, keys), weights)?;
+        visit(Block {
+            flags,
+            keys,
+            weights,
+        });
+        Ok(())
+    }
+
+    fn keys<'b, K: Key>(&self, rows: Range<usize>, buffer: &'b mut Buffer<K>) -> Result<&'b [K]> {
+        let (keys, finite) = with_element!(self.scores.dtype(), T => {
+            let mut raw = Buffer::default();
+            let scores = self.scores.block::<T>(rows.clone(), &mut raw);
+            vectorized!({
+                let mut finite = true;
+                let keys = scores.iter().map(|&score| {
+                    finite &= Element::is_finite(score);
+                    K::truncate(score.key())
+                });
+                (buffer.fill(keys), finite)
+            })
+        });
+        if !finite {
+            self.scores.require_finite(rows)?;
+        }
+        Ok(keys)
+    }
+}

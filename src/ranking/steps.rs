@@ -1,0 +1,174 @@
+//! The steps of a ROC curve: each distinct score, from the highest down, with the weight of each
+//! class at or above it. Rows of zero weight make no step.
+
+use fearless_simd::prelude::*;
+
+use super::ByClass;
+use super::key::Key;
+use super::partition::{SLACK, Vector, load, one, store};
+use super::pile::{Leaf, Pile, Side};
+use crate::column::BLOCK;
+use crate::simd::vectorized;
+
+/// The rows of a leaf are ranked all against all, and marked in the bits of one word.
+const LEAF_ROWS: usize = 64;
+
+/// Consecutive steps. The weights have one more entry than the keys: the step before, first.
+pub struct Steps<'a, K> {
+    pub keys: &'a [K],
+    pub false_positives: &'a [f64],
+    pub true_positives: &'a [f64],
+}
+
+/// Collects steps, and passes them on in batches of at most a [`BLOCK`].
+struct Batch<K> {
+    len: usize,
+    keys: [K; BLOCK],
+    weights: ByClass<[f64; BLOCK + 1]>,
+    /// The weight since the batch began. Restarting it keeps rounding errors from piling up.
+    running: ByClass<f64>,
+}
+
+impl<K: Key> Batch<K> {
+    /// Takes keys with their weights and whether they are steps. That is hard to predict where
+    /// there are ties, so every key is written and a non-step is written over.
+    #[inline(always)]
+    fn extend(&mut self, entries: impl Iterator<Item = (K, ByClass<f64>, bool)>) {
+        let (mut len, [mut fp, mut tp]) = (self.len, self.running);
+        for (key, [negatives, positives], is_step) in entries {
+            let at = len % BLOCK;
+            (fp, tp) = (fp + negatives, tp + positives);
+            (
+                self.keys[at],
+                self.weights[0][at + 1],
+                self.weights[1][at + 1],
+            ) = (key, fp, tp);
+            len += usize::from(is_step);
+        }
+        (self.len, self.running) = (len, [fp, tp]);
+    }
+
+    #[inline(always)]
+    fn flush(&mut self, visit: &mut dyn FnMut(Steps<K>)) {
+        let len = std::mem::take(&mut self.len);
+        for weights in &mut self.weights {
+            let before = weights[0];
+            weights[1..=len]
+                .iter_mut()
+                .for_each(|weight| *weight += before);
+        }
+        visit(Steps {
+            keys: &self.keys[..len],
+            false_positives: &self.weights[0][..=len],
+            true_positives: &self.weights[1][..=len],
+        });
+        self.weights
+            .iter_mut()
+            .for_each(|weights| weights[0] = weights[len]);
+        self.running = [0.0; 2];
+    }
+}
+
+/// Visits the steps of a pile, given the weight of the rows with higher scores.
+pub fn sweep<K: Key>(pile: &mut Pile<K>, above: ByClass<f64>, visit: &mut dyn FnMut(Steps<K>)) {
+    let mut batch = Batch {
+        len: 0,
+        keys: [K::LOWEST; BLOCK],
+        weights: [[0.0; BLOCK + 1]; 2],
+        running: [0.0; 2],
+    };
+    (batch.weights[0][0], batch.weights[1][0]) = (above[0], above[1]);
+    vectorized!(simd => sweep_leaves(simd, pile, &mut batch, visit));
+}
+
+#[inline(always)]
+fn sweep_leaves<S: Simd, K: Key>(
+    simd: S,
+    pile: &mut Pile<K>,
+    batch: &mut Batch<K>,
+    visit: &mut dyn FnMut(Steps<K>),
+) {
+    let leaf_rows = LEAF_ROWS.min(12 * Vector::<S, K>::LEN);
+    let mut slots = Slots {
+        keys: [K::LOWEST; LEAF_ROWS],
+        weights: [[0.0; LEAF_ROWS]; 2],
+    };
+    pile.begin();
+    while let Some(leaf) = pile.next_leaf(simd, |sides| sides[0].len + sides[1].len <= leaf_rows) {
+        match leaf {
+            Leaf::Tied(tie) => batch.extend(std::iter::once((
+                tie.key,
+                tie.weights,
+                tie.weights != [0.0; 2],
+            ))),
+            Leaf::Mixed { sides, .. } => slots.order(simd, sides, batch),
+        }
+        if batch.len + LEAF_ROWS >= BLOCK {
+            batch.flush(visit);
+        }
+    }
+    batch.flush(visit);
+}
+
+/// A row goes to the slot numbered by how many keys are higher, so ties share one.
+struct Slots<K> {
+    keys: [K; LEAF_ROWS],
+    /// All zero between leaves.
+    weights: ByClass<[f64; LEAF_ROWS]>,
+}
+
+impl<K: Key> Slots<K> {
+    #[inline(always)]
+    fn order<S: Simd>(&mut self, simd: S, sides: ByClass<Side<K>>, batch: &mut Batch<K>) {
+        let mut used = 0_u64;
+        for (class, side) in sides.iter().enumerate() {
+            let mut ranks = [K::LOWEST; LEAF_ROWS + SLACK];
+            rank(simd, side, &sides, &mut ranks);
+            let weights = side.weights().unwrap_or(&[1.0; LEAF_ROWS]);
+            for ((&key, &rank), &weight) in side.keys().iter().zip(&ranks).zip(weights) {
+                let slot = rank.wide() as usize % LEAF_ROWS;
+                self.keys[slot] = key;
+                self.weights[class][slot] += weight;
+                used |= u64::from(weight.to_bits() << 1 != 0) << slot;
+            }
+        }
+        let rows = sides[0].len + sides[1].len;
+        let [negatives, positives] = &self.weights;
+        let entry = |slot: usize| {
+            (
+                self.keys[slot],
+                [negatives[slot], positives[slot]],
+                used >> slot & 1 == 1,
+            )
+        };
+        batch.extend((0..rows.min(LEAF_ROWS)).map(entry));
+        self.weights = [[0.0; LEAF_ROWS]; 2];
+    }
+}
+
+/// For each key of `side`, how many keys of the leaf are higher.
+#[inline(always)]
+fn rank<S: Simd, K: Key>(simd: S, side: &Side<K>, sides: &ByClass<Side<K>>, ranks: &mut [K]) {
+    let lanes = Vector::<S, K>::LEN;
+    let (zero, one) = (
+        Vector::<S, K>::splat(simd, K::truncate(0)),
+        one::<S, K>(simd),
+    );
+    let mut at = 0;
+    while at < side.len {
+        let vectors = [
+            load::<S, K>(simd, side.padded_keys, at),
+            load::<S, K>(simd, side.padded_keys, at + lanes),
+        ];
+        let mut higher = [zero; 2];
+        for other in sides {
+            for &key in other.keys() {
+                higher[0] = vectors[0].simd_lt(key).select(higher[0] + one, higher[0]);
+                higher[1] = vectors[1].simd_lt(key).select(higher[1] + one, higher[1]);
+            }
+        }
+        store::<S, K>(higher[0], ranks, at);
+        store::<S, K>(higher[1], ranks, at + lanes);
+        at += 2 * lanes;
+    }
+}
