@@ -30,6 +30,14 @@ pub enum Cause {
 }
 
 impl Fault {
+    /// Renumbers the row, for a column that is a part of something larger.
+    pub fn map_row(mut self, renumber: impl FnOnce(usize) -> usize) -> Self {
+        if let Self::Value { row, .. } = &mut self {
+            *row = renumber(*row);
+        }
+        self
+    }
+
     /// The fault with the lower row, so that a message always names the first bad row.
     pub fn earlier(self, other: Self) -> Self {
         match (self, other) {

@@ -8,6 +8,7 @@ pub mod column;
 pub mod fault;
 pub mod labels;
 pub mod memory;
+pub mod multiclass;
 pub mod parallel;
 pub mod ranking;
 pub mod simd;

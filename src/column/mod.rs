@@ -4,6 +4,7 @@
 
 mod buffer;
 mod element;
+mod matrix;
 mod view;
 
 use std::ops::Range;
@@ -11,7 +12,7 @@ use std::ops::Range;
 pub use buffer::{BLOCK, Buffer};
 pub(crate) use element::with_element;
 pub use element::{Bool, Dtype, Element, Half};
-pub use view::{Chunk, Column, Storage, Strided};
+pub use view::{Chunk, Column, Matrix, Storage, Strided};
 
 use crate::fault::{Cause, Fault, Result};
 use crate::parallel::{self, Tasks};

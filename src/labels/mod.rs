@@ -3,14 +3,18 @@
 mod binary;
 mod codebook;
 mod counts;
+mod indicators;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use binary::{Binary, two_labels};
 pub use codebook::Codebook;
 pub use counts::{ClassCounts, Counts};
+pub use indicators::{Dense, Indicators, Sparse};
 pub use tally::{Labelled, distinct};
+pub use text::{Dictionary, encode_records, recode};
 
 /// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 32 * 1024;

@@ -5,7 +5,8 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::column::{Chunk, Column, Dtype, Storage, Strided};
+use crate::column::{Chunk, Column, Dtype, Matrix, Storage, Strided};
+use crate::labels::Binary;
 
 pyo3::import_exception!(quickscore._errors, InputError);
 
@@ -146,22 +147,44 @@ impl<'a> Array<'a> {
     /// One column, which must not be empty.
     #[inline]
     pub fn column(&self, index: usize) -> PyResult<Column<'_>> {
-        if self.rows == 0 || index >= self.width() {
-            return Err(bad(self.name, "is empty".into()));
+        if self.chunks.is_empty() || self.rows == 0 {
+            return Ok(self.matrix()?.column(index));
         }
-        let start = self
-            .first
-            .start
-            .wrapping_offset(index as isize * self.column_stride);
+        Ok(self.values())
+    }
+
+    /// The first column, which may be empty.
+    pub fn values(&self) -> Column<'_> {
         let storage = match self.chunks.is_empty() {
-            true => Storage::Whole(Strided {
-                start,
-                ..self.first
-            }),
+            true => Storage::Whole(self.first),
             false => Storage::Chunks(&self.chunks),
         };
+        let len = if self.width() == 0 { 0 } else { self.rows };
         // SAFETY: NumPy's shape and strides describe these elements, and the object is borrowed.
-        Ok(unsafe { Column::from_raw(self.name, self.dtype, self.rows, storage) })
+        unsafe { Column::from_raw(self.name, self.dtype, len, storage) }
+    }
+
+    /// The whole array, which must not be empty.
+    #[inline]
+    pub fn matrix(&self) -> PyResult<Matrix<'_>> {
+        if self.rows == 0 || self.width() == 0 {
+            return Err(bad(self.name, "is empty".into()));
+        }
+        if !self.chunks.is_empty() {
+            return Err(bad(self.name, "must be a matrix".into()));
+        }
+        let shape = [self.rows, self.width()];
+        // SAFETY: as in `values`.
+        Ok(unsafe { Matrix::from_raw(self.name, self.dtype, shape, self.first, self.column_stride) })
+    }
+
+    #[inline]
+    pub fn require_width_of(&self, other: &Array) -> PyResult<()> {
+        if self.width() != other.width() {
+            let problem = format!("has {} columns, but {{{}}} has {}", self.width(), other.name, other.width());
+            return Err(bad(self.name, problem));
+        }
+        Ok(())
     }
 }
 
@@ -173,6 +196,15 @@ pub fn optional_vector<'a>(array: &'a Option<Array>) -> PyResult<Option<Column<'
 #[cold]
 pub fn bad(argument: &'static str, problem: String) -> PyErr {
     InputError::new_err((argument, problem))
+}
+
+pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+/// The negative label, if only one is allowed, and the positive.
+pub type Classes = (Option<i64>, i64);
+
+pub fn binary(labels: Column, (negative, positive): Classes) -> Binary {
+    Binary { labels, positive, negative }
 }
 
 /// Hands a vector to NumPy without a copy, returning any room that it does not use.

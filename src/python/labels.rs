@@ -1,9 +1,17 @@
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 
-use super::arrays::{Array, export, optional_vector};
+use super::arrays::{Array, Floats, export, optional_vector};
 use super::run;
-use crate::labels::{self, ClassCounts, Counts, Labelled};
+use crate::column::Element;
+use crate::labels::{self, ClassCounts, Counts, Dense, Indicators, Labelled, Sparse};
+
+type CountArrays<'py> = (Floats<'py>, Floats<'py>, Floats<'py>);
+
+fn count_arrays<'py>(py: Python<'py>, counts: &[ClassCounts]) -> CountArrays<'py> {
+    let array = |part: fn(&ClassCounts) -> f64| export(py, counts.iter().map(part).collect());
+    (array(|counts| counts.true_positives), array(|counts| counts.false_positives), array(|counts| counts.false_negatives))
+}
 
 #[pyclass(frozen, module = "quickscore._core")]
 pub struct LabelCounts(Counts);
@@ -22,22 +30,15 @@ impl LabelCounts {
         self.0.right_and_wrong()
     }
 
-    fn of_class(&self, label: i64) -> Option<(f64, f64, f64)> {
+    fn of_class(&self, label: &Bound<PyAny>) -> Option<(f64, f64, f64)> {
+        let whole = |(label, is_label): (i64, bool)| is_label.then_some(label);
+        let label = label.extract().ok().or_else(|| whole(label.extract::<f64>().ok()?.label()))?;
         let class = self.0.classes[self.0.labels.binary_search(&label).ok()?];
-        Some((
-            class.true_positives,
-            class.false_positives,
-            class.false_negatives,
-        ))
+        Some((class.true_positives, class.false_positives, class.false_negatives))
     }
 
-    fn by_class<'py>(&self, py: Python<'py>) -> [Bound<'py, PyArray1<f64>>; 3] {
-        let parts: [fn(&ClassCounts) -> f64; 3] = [
-            |class| class.true_positives,
-            |class| class.false_positives,
-            |class| class.false_negatives,
-        ];
-        parts.map(|part| export(py, self.0.classes.iter().map(part).collect()))
+    fn by_class<'py>(&self, py: Python<'py>) -> CountArrays<'py> {
+        count_arrays(py, &self.0.classes)
     }
 
     fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
@@ -84,4 +85,53 @@ pub fn distinct_labels<'py>(
         py,
         run(py, column.len(), || labels::distinct(column))?,
     ))
+}
+
+#[derive(FromPyObject)]
+pub enum IndicatorArgument<'py> {
+    /// The matrix, and its negative and positive label.
+    Dense(Bound<'py, PyAny>, i64, i64),
+    /// Row starts and label numbers.
+    Sparse(Bound<'py, PyAny>, Bound<'py, PyAny>),
+}
+
+#[pyfunction]
+#[pyo3(signature = (y_true, y_pred, shape, weights, by_row, /))]
+pub fn count_indicators<'py>(
+    py: Python<'py>,
+    y_true: IndicatorArgument,
+    y_pred: IndicatorArgument,
+    shape: (usize, usize),
+    weights: Option<&Bound<PyAny>>,
+    by_row: bool,
+) -> PyResult<CountArrays<'py>> {
+    use IndicatorArgument as Argument;
+    let (rows, width) = shape;
+    let weights = weights.map(|weights| Array::new("sample_weight", weights)).transpose()?;
+    let weights = optional_vector(&weights)?;
+    let count = |indicators: Indicators, shape_agrees: bool| {
+        if !shape_agrees || weights.is_some_and(|weights| weights.len() != rows) {
+            return Err(pyo3::exceptions::PyValueError::new_err("the shapes differ"));
+        }
+        let counts = run(py, rows * width, || match by_row {
+            true => indicators.by_row(width),
+            false => indicators.by_label(width, weights),
+        })?;
+        Ok(count_arrays(py, &counts))
+    };
+    match (&y_true, &y_pred) {
+        (Argument::Dense(t, t_negative, t_positive), Argument::Dense(p, p_negative, p_positive)) => {
+            let (t, p) = (Array::new("y_true", t)?, Array::new("y_pred", p)?);
+            let dense = |matrix, &negative, &positive| Dense { matrix, negative, positive };
+            let pair = [dense(t.matrix()?, t_negative, t_positive), dense(p.matrix()?, p_negative, p_positive)];
+            count(Indicators::Dense(pair), [&t, &p].iter().all(|side| (side.rows(), side.width()) == shape))
+        }
+        (Argument::Sparse(t_starts, t_labels), Argument::Sparse(p_starts, p_labels)) => {
+            let t = [Array::new("y_true", t_starts)?, Array::new("y_true", t_labels)?];
+            let p = [Array::new("y_pred", p_starts)?, Array::new("y_pred", p_labels)?];
+            let pair = [&t, &p].map(|[starts, labels]| Sparse { row_starts: starts.values(), labels: labels.values() });
+            count(Indicators::Sparse(pair), pair.iter().all(|side| side.row_starts.len() == rows + 1))
+        }
+        _ => Err(pyo3::exceptions::PyTypeError::new_err("both must be dense, or both sparse")),
+    }
 }

@@ -3,8 +3,10 @@
 
 mod arrays;
 mod labels;
+mod multiclass;
 mod ranking;
 mod sums;
+mod text;
 
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::marker::Ungil;
@@ -57,6 +59,11 @@ where
     }?)
 }
 
+#[cold]
+fn unknown(what: &str, name: &str) -> PyErr {
+    PyValueError::new_err(format!("unknown {what} {name:?}"))
+}
+
 #[pyfunction]
 fn threads() -> usize {
     parallel::threads()
@@ -69,18 +76,21 @@ fn vector_levels() -> Vec<&'static str> {
 
 #[pyfunction]
 fn use_vector_level(name: &str) -> PyResult<()> {
-    let missing = || PyValueError::new_err(format!("this CPU has no vector level {name:?}"));
-    simd::choose(name).then_some(()).ok_or_else(missing)
+    simd::choose(name).then_some(()).ok_or_else(|| unknown("vector level", name))
 }
 
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::labels::{LabelCounts, count_labels, distinct_labels, two_labels};
+    use super::labels::{LabelCounts, count_indicators, count_labels, distinct_labels, two_labels};
     #[pymodule_export]
-    use super::ranking::{roc_auc, roc_curve};
+    use super::multiclass::{one_vs_one, reduce_classes};
     #[pymodule_export]
-    use super::sums::{sum_term, trapezoid};
+    use super::ranking::{curve, gains, measure, measure_each, quantile};
+    #[pymodule_export]
+    use super::sums::{spreads, sum_term, term_values, trapezoid};
+    #[pymodule_export]
+    use super::text::{encode_records, encode_strings, recode};
     #[pymodule_export]
     use super::{threads, use_vector_level, vector_levels};
 

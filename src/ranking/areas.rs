@@ -1,4 +1,4 @@
-//! Sums over the steps of the curve, for rows with weights.
+//! Sums over the steps of the curve.
 
 use super::buckets::Buckets;
 use super::key::{Key, with_key};
@@ -7,47 +7,94 @@ use super::{ByClass, Scored};
 use crate::column::Buffer;
 use crate::fault::Result;
 use crate::simd::vectorized;
-use crate::sums::{lane_sum, total};
+use crate::sums::{Total, lane_sum};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Areas {
-    pub weights: ByClass<f64>,
-    /// The parts of the unit square under and over the ROC curve.
-    pub under: f64,
-    pub over: f64,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Area {
+    /// Under the ROC curve, up to a false positive rate.
+    Roc { most_fpr: f64 },
+    /// Under the steps of the precision-recall curve.
+    Precision,
+}
+
+/// An area, as a share of the most that it could be.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Share {
+    under: Total,
+    /// Summed beside `under`, not derived from it, so that a perfect ranking scores exactly 1.
+    over: Total,
     /// Whether negative weights made the false positive rate fall somewhere.
     pub turns_back: bool,
 }
 
-impl Areas {
-    /// Dividing by the sum, which is one but for rounding, makes a perfect ranking exactly 1.
-    pub fn roc_auc(&self) -> f64 {
-        self.under / (self.under + self.over)
+impl Share {
+    pub fn value(&self) -> f64 {
+        self.under.value() / (self.under.value() + self.over.value())
     }
 
-    #[inline(always)]
-    fn add<K>(&mut self, steps: &Steps<K>) {
-        // Rates rather than weights, whose products could overflow.
-        let [negatives, positives] = self.weights;
-        let (mut first, mut second) = (Buffer::default(), Buffer::default());
-        let (fp, tp) = (steps.false_positives, steps.true_positives);
-        let widths = first.fill(fp.iter().zip(&fp[1..]).map(|(a, b)| (b - a) / negatives));
-        let heights = second.fill(tp.iter().zip(&tp[1..]).map(|(a, b)| (a + b) / positives));
-        self.turns_back |= widths.iter().fold(false, |any, &width| any | (width < 0.0));
-        self.under += lane_sum(widths, heights, |width, height| width * height) / 2.0;
-        let heights = second.fill(tp.iter().zip(&tp[1..]).map(|(a, b)| (b - a) / positives));
-        let widths = first.fill(fp.iter().zip(&fp[1..]).map(|(a, b)| (a + b) / negatives));
-        self.over += lane_sum(widths, heights, |width, height| width * height) / 2.0;
+    pub fn merge(&mut self, other: Self) {
+        self.under += other.under;
+        self.over += other.over;
+        self.turns_back |= other.turns_back;
     }
+
+    /// Adds some steps of a curve whose classes weigh `all`.
+    pub(super) fn add<K>(&mut self, area: Area, steps: &Steps<K>, all: ByClass<f64>) {
+        let (mut widths, mut heights) = (Buffer::default(), Buffer::default());
+        let (fp, tp) = (steps.false_positives, steps.true_positives);
+        let [under, over] = vectorized!(match area {
+            Area::Precision => {
+                let widths = widths.fill_pairwise(tp, &tp[1..], |a, b| b - a);
+                let precision = |fp: f64, tp: f64| if fp + tp == 0.0 { 0.0 } else { tp / (fp + tp) };
+                under_and_over(widths, heights.fill_pairwise(&fp[1..], &tp[1..], precision))
+            }
+            Area::Roc { most_fpr } => {
+                let (end, positives) = (most_fpr * all[0], all[1]);
+                let falls = fp.iter().zip(&fp[1..]).fold(false, |any, (a, b)| any | (b < a));
+                self.turns_back |= falls;
+                if most_fpr < 1.0 && fp[fp.len() - 1] > end {
+                    cut_short(fp, tp, end, positives)
+                } else {
+                    let widths = widths.fill_pairwise(fp, &fp[1..], |a, b| b - a);
+                    let rate = |a: f64, b: f64| (0.5 * a + 0.5 * b) / positives;
+                    under_and_over(widths, heights.fill_pairwise(tp, &tp[1..], rate))
+                }
+            }
+        });
+        self.under += under;
+        self.over += over;
+    }
+}
+
+#[inline(always)]
+fn under_and_over(widths: &[f64], heights: &[f64]) -> [f64; 2] {
+    [
+        lane_sum(widths, heights, |width, height| width * height),
+        lane_sum(widths, heights, |width, height| width * (1.0 - height)),
+    ]
+}
+
+/// The areas under and over trapezoids, as far as `end`.
+fn cut_short(fp: &[f64], tp: &[f64], end: f64, positives: f64) -> [f64; 2] {
+    let mut areas = [0.0; 2];
+    for (fp, tp) in fp.windows(2).zip(tp.windows(2)).take_while(|(fp, _)| fp[0] < end) {
+        let width = fp[1].min(end) - fp[0];
+        if width > 0.0 {
+            let height = (tp[0] + (tp[1] - tp[0]) * (0.5 * width / (fp[1] - fp[0]))) / positives;
+            areas = [areas[0] + width * height, areas[1] + width * (1.0 - height)];
+        }
+    }
+    areas
 }
 
 impl Scored<'_> {
-    pub fn areas(&self) -> Result<Areas> {
-        with_key!(self, K => areas::<K>(self))
+    /// An area, and the weight of each class.
+    pub fn area(&self, area: Area) -> Result<(Share, ByClass<f64>)> {
+        with_key!(self, K => sum_steps::<K>(self, area))
     }
 }
 
-fn areas<K: Key>(scored: &Scored) -> Result<Areas> {
+fn sum_steps<K: Key>(scored: &Scored, area: Area) -> Result<(Share, ByClass<f64>)> {
     let buckets = Buckets::<K>::new(scored)?;
     let mut above = vec![[0.0; 2]];
     for [negatives, positives] in buckets.weights()?.into_iter().flatten() {
@@ -56,17 +103,11 @@ fn areas<K: Key>(scored: &Scored) -> Result<Areas> {
     }
     let all = above.get(buckets.count()).copied();
     let parts = buckets.map(above.iter(), |pile, (), &above| {
-        let mut areas = Areas {
-            weights: all.unwrap_or_else(|| pile.weights()),
-            ..Areas::default()
-        };
-        sweep(pile, above, &mut |steps| vectorized!(areas.add(&steps)));
-        Ok(areas)
+        let (mut share, all) = (Share::default(), all.unwrap_or_else(|| pile.weights()));
+        sweep(pile, above, &mut |steps| share.add(area, &steps, all));
+        Ok((share, all))
     })?;
-    Ok(Areas {
-        weights: parts[0].weights,
-        under: total(parts.iter().map(|part| part.under)),
-        over: total(parts.iter().map(|part| part.over)),
-        turns_back: parts.iter().any(|part| part.turns_back),
-    })
+    let mut whole = Share::default();
+    parts.iter().for_each(|&(share, _)| whole.merge(share));
+    Ok((whole, parts[0].1))
 }

@@ -142,6 +142,11 @@ impl Curve {
         self.thin(2, |fp, tp| bends(fp) | bends(tp));
     }
 
+    /// Drops each point from `first` on whose neighbours both have its true positives.
+    pub fn thin_level_steps(&mut self, first: usize) {
+        self.thin(first, |_, [a, b, c]| (a != b) | (b != c));
+    }
+
     /// Keeps the points before `first`, the last, and those that `keep` picks by the weights
     /// before, at and after them.
     #[inline(always)]
@@ -205,4 +210,71 @@ impl Curve {
         let thresholds = Self::float_thresholds(self.keys, self.dtype)?;
         Ok([self.false_positives, self.true_positives, thresholds])
     }
+
+    /// Precision and recall by rising threshold, ending with the origin as (1, 0). With no
+    /// positives, recall is 1.
+    pub fn precision_recall(mut self) -> Result<[Vec<f64>; 2]> {
+        let [_, positives] = self.weights();
+        self.convert(|fp, tp| {
+            let precision = if fp + tp == 0.0 { 0.0 } else { tp / (fp + tp) };
+            (precision, if positives == 0.0 { 1.0 } else { tp / positives })
+        })?;
+        (self.false_positives[0], self.true_positives[0]) = (1.0, 0.0);
+        reversed([self.false_positives, self.true_positives])
+    }
+
+    /// False positive rates, false negative rates and thresholds, by rising threshold: from the
+    /// first point that misses no positive to the last that raises no false alarm.
+    pub fn detection_errors(mut self) -> Result<[Vec<f64>; 3]> {
+        let [negatives, positives] = self.weights();
+        let start = self.false_positives.partition_point(|&fp| fp <= 0.0).saturating_sub(1);
+        self.truncate(self.true_positives.partition_point(|&tp| tp < positives) + 1);
+        self.convert(|fp, tp| (fp / negatives, (positives - tp) / positives))?;
+        let thresholds = Self::float_thresholds(self.keys, self.dtype)?;
+        let mut arrays = reversed([self.false_positives, self.true_positives, thresholds])?;
+        arrays.iter_mut().for_each(|array| array.truncate(array.len().saturating_sub(start)));
+        Ok(arrays)
+    }
+
+    /// True negatives, false positives, false negatives and true positives, origin included.
+    pub fn confusion(self) -> Result<[Vec<f64>; 4]> {
+        let [negatives, positives] = self.weights();
+        let rest = |all: f64, counted: &[f64]| {
+            let mut rest = memory::zeroed::<f64>(counted.len())?;
+            map_into(counted, &mut rest, |counted| all - counted).map(|()| rest)
+        };
+        let (true_negatives, false_negatives) = (rest(negatives, &self.false_positives)?, rest(positives, &self.true_positives)?);
+        Ok([true_negatives, self.false_positives, false_negatives, self.true_positives])
+    }
+
+    /// The distinct scores, in their own dtype, packed into words that may have bytes to spare.
+    pub fn scores(&self, rising: bool) -> Result<Vec<u64>> {
+        let keys = &self.keys[1..];
+        let mut words = memory::zeroed::<u64>((keys.len() * self.dtype.size()).div_ceil(8))?;
+        with_element!(self.dtype, T => {
+            let scores: &mut [T] = &mut bytemuck::cast_slice_mut(&mut words)[..keys.len()];
+            map_into(keys, scores, T::from_key)?;
+            if rising {
+                vectorized!(scores.reverse());
+            }
+        });
+        Ok(words)
+    }
+}
+
+fn map_into<A: Copy + Sync, B: Send>(from: &[A], into: &mut [B], map: impl Fn(A) -> B + Sync) -> Result<()> {
+    parallel::map(from.chunks(TASK_POINTS).zip(into.chunks_mut(TASK_POINTS)), |(from, into)| {
+        vectorized!(from.iter().zip(into).for_each(|(&from, into)| *into = map(from)));
+        Ok(())
+    })
+    .map(drop)
+}
+
+fn reversed<const N: usize>(mut arrays: [Vec<f64>; N]) -> Result<[Vec<f64>; N]> {
+    let most_threads = arrays[0].len().div_ceil(TASK_POINTS);
+    parallel::map_with(arrays.iter_mut(), most_threads, |(), array| {
+        vectorized!(array.reverse());
+        Ok(())
+    })?;
+    Ok(arrays)
 }

@@ -9,20 +9,27 @@
 mod areas;
 mod buckets;
 mod curve;
+mod gain;
 mod histogram;
 mod key;
+mod measure;
+mod one_vs_one;
 mod pairs;
 mod partition;
 mod pile;
+mod quantile;
 mod scored;
 mod splitters;
 mod steps;
 #[cfg(test)]
 mod tests;
 
-pub use areas::Areas;
+pub use areas::{Area, Share};
 pub use curve::Curve;
+pub use gain::Discounts;
+pub use measure::{Measure, Measured, each_series};
 pub use pairs::Pairs;
+pub use quantile::quantile;
 pub use scored::Scored;
 
 /// One value for each class, negatives first.

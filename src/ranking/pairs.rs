@@ -49,6 +49,12 @@ impl Pairs {
         }
     }
 
+    /// The share of pairs that were not won. NaN if a class is missing.
+    pub fn misranked(&self) -> f64 {
+        let pairs = u128::from(self.rows[0]) * u128::from(self.rows[1]);
+        (pairs - self.won) as f64 / pairs as f64
+    }
+
     /// NaN if a class is missing.
     pub fn roc_auc(&self) -> f64 {
         let pairs = u128::from(self.rows[0]) * u128::from(self.rows[1]);

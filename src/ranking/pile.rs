@@ -28,7 +28,8 @@ pub struct Pile<K> {
     /// Set in place of any keys when all rows are known to have one score.
     tied: Option<Tie<K>>,
     waiting: Vec<Part<K>>,
-    last_mixed: Option<Part<K>>,
+    /// The part last returned as a leaf.
+    last: Option<Part<K>>,
 }
 
 #[derive(Clone, Copy)]
@@ -218,6 +219,7 @@ impl<K: Key> Pile<K> {
                 spans, low, high, ..
             } = part;
             let rows = [spans[0].len, spans[1].len];
+            self.last = Some(part);
             if low == high {
                 let weights = [self.side(spans[0]).weight(), self.side(spans[1]).weight()];
                 return Some(Leaf::Tied(Tie {
@@ -227,7 +229,6 @@ impl<K: Key> Pile<K> {
                 }));
             }
             if is_small([self.side(spans[0]), self.side(spans[1])]) {
-                self.last_mixed = Some(part);
                 let sides = [self.side(spans[0]), self.side(spans[1])];
                 return Some(Leaf::Mixed { sides, low, high });
             }
@@ -237,7 +238,18 @@ impl<K: Key> Pile<K> {
 
     /// Undoes the return of a mixed leaf, so that it can be divided further.
     pub fn put_back(&mut self) {
-        self.waiting.extend(self.last_mixed.take());
+        self.waiting.extend(self.last.take());
+    }
+
+    /// The rows of the last leaf, in their original order.
+    pub fn last_leaf(&self) -> ByClass<Side<'_, K>> {
+        self.last.map(|part| part.spans).unwrap_or_default().map(|span| self.side(span))
+    }
+
+    /// All of the rows. Not to be asked once division has begun.
+    #[inline(always)]
+    pub fn sides(&self) -> ByClass<Side<'_, K>> {
+        [self.side(self.whole[0]), self.side(self.whole[1])]
     }
 
     /// Returns the higher half of a part, and leaves the lower waiting.

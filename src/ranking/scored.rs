@@ -23,7 +23,13 @@ pub(super) struct Block<'b, K> {
     pub weights: &'b [f64],
 }
 
-impl Scored<'_> {
+impl<'a> Scored<'a> {
+    /// Values to be ordered for their own sake, all as negatives.
+    pub(super) fn one_class(scores: Column<'a>, weights: Option<Column<'a>>) -> Self {
+        let classes = Binary { labels: Column::constant("", &0_u8, scores.len()), positive: 1, negative: None };
+        Self { classes, scores, weights }
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.scores.len()
     }
@@ -50,7 +56,7 @@ impl Scored<'_> {
         let (mut flags, mut keys) = (Buffer::default(), Buffer::default());
         let mut weight_buffer = Buffer::default();
         let flags = self.classes.flags(rows.clone(), &mut flags);
-        let keys = self.keys(rows.clone(), &mut keys);
+        let keys = self.scores.keys(rows.clone(), &mut keys);
         let weights = match &self.weights {
             Some(weights) => weights.finite_floats(rows, &mut weight_buffer),
             None => Ok(&[][..]),
@@ -63,11 +69,14 @@ impl Scored<'_> {
         });
         Ok(())
     }
+}
 
-    fn keys<'b, K: Key>(&self, rows: Range<usize>, buffer: &'b mut Buffer<K>) -> Result<&'b [K]> {
-        let (keys, finite) = with_element!(self.scores.dtype(), T => {
+impl Column<'_> {
+    /// A block as keys, all of finite scores.
+    pub(crate) fn keys<'b, K: Key>(&self, rows: Range<usize>, buffer: &'b mut Buffer<K>) -> Result<&'b [K]> {
+        let (keys, finite) = with_element!(self.dtype(), T => {
             let mut raw = Buffer::default();
-            let scores = self.scores.block::<T>(rows.clone(), &mut raw);
+            let scores = self.block::<T>(rows.clone(), &mut raw);
             vectorized!({
                 let mut finite = true;
                 let keys = scores.iter().map(|&score| {
@@ -78,7 +87,7 @@ impl Scored<'_> {
             })
         });
         if !finite {
-            self.scores.require_finite(rows)?;
+            self.require_finite(rows)?;
         }
         Ok(keys)
     }

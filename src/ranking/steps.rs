@@ -11,7 +11,7 @@ use crate::column::BLOCK;
 use crate::simd::vectorized;
 
 /// The rows of a leaf are ranked all against all, and marked in the bits of one word.
-const LEAF_ROWS: usize = 64;
+pub const LEAF_ROWS: usize = 64;
 
 /// Consecutive steps. The weights have one more entry than the keys: the step before, first.
 pub struct Steps<'a, K> {
@@ -148,7 +148,7 @@ impl<K: Key> Slots<K> {
 
 /// For each key of `side`, how many keys of the leaf are higher.
 #[inline(always)]
-fn rank<S: Simd, K: Key>(simd: S, side: &Side<K>, sides: &ByClass<Side<K>>, ranks: &mut [K]) {
+pub fn rank<S: Simd, K: Key>(simd: S, side: &Side<K>, sides: &ByClass<Side<K>>, ranks: &mut [K]) {
     let lanes = Vector::<S, K>::LEN;
     let (zero, one) = (
         Vector::<S, K>::splat(simd, K::truncate(0)),

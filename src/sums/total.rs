@@ -68,6 +68,12 @@ impl Total {
     }
 }
 
+impl From<f64> for Total {
+    fn from(rounded: f64) -> Self {
+        Self { rounded, error: 0.0 }
+    }
+}
+
 impl AddAssign<f64> for Total {
     #[inline(always)]
     fn add_assign(&mut self, term: f64) {

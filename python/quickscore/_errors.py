@@ -1,0 +1,127 @@
+"""Errors and warnings.
+
+Code that filters on scikit-learn's classes has already imported them. So whenever they are loaded,
+what we raise is a subclass of theirs as well as ours, and we never import them ourselves.
+"""
+
+import functools
+import math
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T", bound=BaseException)
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A metric has no value for this input, and a stand-in was returned."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _undefined_warning, self.args
+
+
+class InputError(ValueError):
+    """An argument that cannot be scored.
+
+    Shared code calls the two main arguments `y_true` and `y_pred`, and writes `{y_true}` to mention
+    one in `problem`. The interface that the user called then sets `names` to what they know them as.
+    """
+
+    def __init__(self, argument: str, problem: str) -> None:
+        super().__init__(argument, problem)
+        self.argument, self.problem = argument, problem
+        self.names: Mapping[str, str] = {}
+
+    def __str__(self) -> str:
+        problem = self.problem
+        for role in ("y_true", "y_pred", "x"):
+            problem = problem.replace(f"{{{role}}}", self.names.get(role, role))
+        return f"{self.names.get(self.argument, self.argument)} {problem}"
+
+
+class InputTypeError(InputError, TypeError):
+    """An argument of a type that cannot be scored."""
+
+
+class InvalidParameterError(InputTypeError):
+    """An option with a value that the function does not offer."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return invalid_parameter, self.args, vars(self)
+
+
+RULES = {
+    "not finite": "every value must be a finite number",
+    "missing": "every row needs a value",
+    "not a label": "class labels must be whole numbers or text, not scores",
+    "huge label": "numeric labels must be below 2**63",
+    "stray label": "it is not one of the labels expected",
+    "not text": "it is not text, unlike the labels before it",
+    "not a number": "it is not a number",
+}
+
+
+class BadValueError(InputError):
+    """The first value of an argument that cannot be scored."""
+
+    def __init__(self, argument: str, row: int, value: object, cause: str) -> None:
+        super().__init__(argument, "")
+        self.args = argument, row, value, cause
+        self.row, self.value, self.cause = row, value, cause
+        self.rule = RULES.get(cause, f"its values must be {cause}")
+        self.place = f"row {row}"
+
+    def __str__(self) -> str:
+        found = "a missing value" if self.cause == "missing" else show(self.value)
+        self.problem = f"has {found} at {self.place}: {self.rule}"
+        return super().__str__()
+
+
+def show(value: object) -> str:
+    """A value for a message: short, and with any control characters spelt out."""
+    if isinstance(value, float) and math.isnan(value):
+        return "NaN"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    text = repr(str(value)) if isinstance(value, str) else repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def show_some(values: Any) -> str:
+    """The first few of an array or list of labels."""
+    first = values[:6]
+    shown = [show(value) for value in (first if isinstance(first, list) else first.tolist())]
+    return ", ".join(shown) + (f" and {len(values) - 6:,} more" if len(values) > 6 else "")
+
+
+@functools.cache
+def _joined(ours: type[T], theirs: type) -> type[T]:
+    return type(ours.__name__, (ours, theirs), {"__module__": ours.__module__})
+
+
+def _also_theirs(ours: type[T], module: str) -> type[T]:
+    theirs = getattr(sys.modules.get(module), ours.__name__, None)
+    return ours if theirs is None else _joined(ours, theirs)
+
+
+def invalid_parameter(argument: str, problem: str) -> InvalidParameterError:
+    return _also_theirs(InvalidParameterError, "sklearn.utils._param_validation")(argument, problem)
+
+
+def _undefined_warning(*args: object) -> UndefinedMetricWarning:
+    return _also_theirs(UndefinedMetricWarning, "sklearn.exceptions")(*args)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the caller's code that called into this package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_undefined(message: str) -> None:
+    warn(message, type(_undefined_warning()))

@@ -1,0 +1,1 @@
+"""Turns what users hold into arrays that the kernels can read."""

@@ -1,0 +1,177 @@
+"""Adapters for other libraries' containers. None imports a library that the caller has not.
+
+Each gives a NumPy array, `Chunks` or `Coded` labels, sharing memory where it can, and refuses nulls
+before a conversion could turn them into numbers.
+"""
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError, InputTypeError, invalid_parameter
+from .._types import Array, ArrayLike
+from .forms import Chunks, Coded, chunked, encode_strings, refuse_missing
+
+Form = Array | Chunks | Coded
+
+
+def is_sparse(values: ArrayLike) -> bool:
+    return hasattr(values, "tocsr")
+
+
+def unwrap(values: ArrayLike, argument: str) -> Form:
+    kind = type(values)
+    if kind is np.ndarray or kind is Chunks or kind is Coded:
+        return values  # type: ignore[no-any-return]
+    if kind is not list:
+        for base in kind.__mro__:
+            if adapter := ADAPTERS.get(base.__module__.partition(".")[0]):
+                return adapter(values, argument)
+    return from_sequence(values, argument)
+
+
+def from_sequence(values: ArrayLike, argument: str) -> Form:
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+        return encode_strings(list(values), argument)
+    if hasattr(values, "__arrow_c_stream__") and not hasattr(values, "__array__"):
+        return from_arrow(importlib.import_module("pyarrow").chunked_array(values), argument)
+    if is_sparse(values):
+        raise invalid_parameter(argument, "is sparse, but must be dense here: use .toarray()")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(argument, "has rows of different lengths") from error
+    if array.ndim == 0:
+        raise invalid_parameter(
+            argument, f"must be an array or a list, not {type(values).__name__}"
+        )
+    # NumPy would spell a number that stands among text as text.
+    mixed = array.dtype.kind == "U" and isinstance(values, list | tuple)
+    return np.asarray(values, object) if mixed else array
+
+
+def from_numpy(values: ArrayLike, argument: str) -> Form:
+    if hasattr(values, "mask") and np.any(values.mask):
+        refuse_missing(argument, values.mask)
+    return from_sequence(values, argument)
+
+
+def from_columns(columns: list[Any], argument: str) -> Form:
+    if not columns:
+        raise InputError(argument, "has no columns")
+    forms = [unwrap(column, argument) for column in columns]
+    if len(forms) == 1:
+        return forms[0]
+    if any(isinstance(form, Coded) for form in forms):
+        raise InputError(argument, "has several columns, so all of them must hold numbers")
+    return np.stack([np.asarray(form) for form in forms]).T
+
+
+def from_categories(codes: Array | Chunks, categories: list[Any]) -> Form:
+    """Text stays coded. Other categories are values in their own right."""
+    if all(isinstance(name, str | None) for name in categories):
+        return Coded(codes, categories)
+    return np.asarray(categories)[np.asarray(codes)]
+
+
+def from_pandas(values: ArrayLike, argument: str) -> Form:
+    if values.ndim == 2:
+        if all(
+            isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(values.dtypes)
+        ):
+            table: Array = values.to_numpy()
+            if table.dtype != object:
+                return table
+        return from_columns([column for _, column in values.items()], argument)
+    if isinstance(values.dtype, np.dtype):
+        return np.asarray(getattr(values, "values", values))
+    array = getattr(values, "array", values)
+    if isinstance(array, sys.modules["pandas"].arrays.ArrowExtensionArray):
+        return from_arrow(array.__arrow_array__(), argument)
+    if array.dtype.name in ("str", "string"):
+        return np.asarray(array)
+    if (missing := array.isna()).any():
+        refuse_missing(argument, missing)
+    if array.dtype.name == "category":
+        return from_categories(array.codes, array.categories.tolist())
+    return np.asarray(array, getattr(array.dtype, "numpy_dtype", None))
+
+
+def from_polars(values: ArrayLike, argument: str) -> Form:
+    polars = sys.modules["polars"]
+    if isinstance(values, polars.DataFrame):
+        return from_columns(values.get_columns(), argument)
+    if not isinstance(values, polars.Series):
+        raise invalid_parameter(argument, f"must be a Series, not {type(values).__name__}")
+    if values.null_count():
+        refuse_missing(argument, values.is_null().to_numpy())
+    if values.dtype == polars.String:
+        values = values.cast(polars.Categorical(polars.Categories.random()))
+    if values.dtype in (polars.Categorical, polars.Enum):
+        return from_polars_categories(values)
+    if values.dtype.is_decimal():
+        values = values.cast(polars.Float64)
+    if values.dtype.is_integer() and str(values.dtype).endswith("128"):
+        return from_sequence(values.to_list(), argument)
+    if values.dtype.is_nested():
+        return from_sequence(values.to_list(), argument)
+    return chunked([chunk.to_numpy() for chunk in values.get_chunks()])
+
+
+def from_polars_categories(values: ArrayLike) -> Coded:
+    distinct = values.unique()
+    used = dict(zip(distinct.to_physical().to_list(), distinct.to_list(), strict=True))
+    codes = chunked([chunk.to_numpy() for chunk in values.to_physical().get_chunks()])
+    return Coded(codes, [used.get(code) for code in range(max(used, default=-1) + 1)])
+
+
+def from_arrow(values: ArrayLike, argument: str) -> Form:
+    arrow = sys.modules["pyarrow"]
+    types = arrow.types
+    if isinstance(values, arrow.Table | arrow.RecordBatch):
+        return from_columns(values.columns, argument)
+    if isinstance(values, arrow.Array):
+        values = arrow.chunked_array([values])
+    if not isinstance(values, arrow.ChunkedArray):
+        raise invalid_parameter(argument, f"must be an array, not {type(values).__name__}")
+    if values.null_count:
+        refuse_missing(argument, values.is_null())
+    if len(values) == 0:
+        return np.empty(0)
+    kind = values.type
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        values = values.dictionary_encode()
+    elif types.is_dictionary(kind):
+        values = values.unify_dictionaries()
+    elif types.is_decimal(kind):
+        values = values.cast(arrow.float64())
+    elif types.is_nested(kind):
+        return from_sequence(values.to_pylist(), argument)
+    if types.is_dictionary(values.type):
+        codes = chunked([chunk.indices.to_numpy() for chunk in values.chunks])
+        return from_categories(codes, values.chunks[-1].dictionary.to_pylist())
+    parts = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
+    return chunked(parts) if parts[0].dtype.kind in "biuf" else np.concatenate(parts)
+
+
+def from_torch(tensor: ArrayLike, argument: str) -> Form:
+    if tensor.device.type != "cpu":
+        raise InputTypeError(argument, f"is on the device {tensor.device}: move it with .cpu()")
+    tensor = tensor.detach().resolve_neg()
+    if tensor.is_floating_point() and str(tensor.dtype) not in NUMPY_FLOATS:
+        tensor = tensor.float()
+    return from_sequence(tensor.numpy(), argument)
+
+
+NUMPY_FLOATS = {f"torch.float{bits}" for bits in (16, 32, 64)}
+
+ADAPTERS: dict[str, Callable[[ArrayLike, str], Form]] = {
+    "numpy": from_numpy,
+    "pandas": from_pandas,
+    "polars": from_polars,
+    "pyarrow": from_arrow,
+    "torch": from_torch,
+}

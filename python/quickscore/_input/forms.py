@@ -1,0 +1,67 @@
+"""The forms that an input takes on its way to a kernel, besides a plain NumPy array."""
+
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from .. import _core
+from .._errors import BadValueError
+from .._types import Array
+
+
+class Chunks(tuple[Array, ...]):
+    """Vectors of one dtype that make up one column. The kernels read them where they lie."""
+
+    ndim = 1
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (sum(map(len, self)),)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self[0].dtype
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.concatenate(tuple(self), dtype=dtype)
+
+
+def chunked(parts: list[Array]) -> Array | Chunks:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    return parts[0] if len(parts) == 1 else Chunks(parts)
+
+
+class Coded(NamedTuple):
+    """Labels given as positions in `names`. A name of None, or a negative code, is missing."""
+
+    codes: Array | Chunks
+    names: list[Any]
+
+
+def refuse_missing(argument: str, missing: Any) -> NoReturn:
+    """Raise for the first row that a mask marks."""
+    mask = np.asarray(missing)
+    raise BadValueError(argument, int(mask.reshape(len(mask), -1).any(1).argmax()), None, "missing")
+
+
+def is_missing(item: object) -> bool:
+    """Whether an element of a list or an object array stands for no value."""
+    is_nan = isinstance(item, float | np.floating) and item != item
+    return is_nan or type(item).__name__ in ("NoneType", "NAType", "NaTType", "MaskedConstant")
+
+
+def encode_strings(items: list[Any], argument: str) -> Coded:
+    codes, names = _core.encode_strings(items)
+    if len(codes) < len(items):
+        item = items[len(codes)]
+        raise BadValueError(
+            argument, len(codes), item, "missing" if is_missing(item) else "not text"
+        )
+    return Coded(codes, names)
+
+
+def encode_fixed_width(text: Array) -> Coded:
+    """For NumPy's `U` dtype."""
+    text = np.ascontiguousarray(text, text.dtype if text.itemsize else "U1")
+    codes, records = _core.encode_records(text.view(np.uint8), text.itemsize)
+    return Coded(codes, records.view(text.dtype).tolist())

@@ -1,0 +1,93 @@
+"""Reads targets, scores and weights."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .. import _core
+from .._errors import BadValueError, InputError, InputTypeError
+from .._types import Array, ArrayLike
+from .containers import unwrap
+from .forms import Coded, is_missing
+
+# NumPy's type codes for what the kernels read: all real dtypes but long double.
+READABLE = frozenset("?bBhHiIlLqQefd")
+
+
+def read_numbers(values: ArrayLike, argument: str) -> Any:
+    """An array or chunks for a kernel, which checks the values and the shape."""
+    if type(values) is np.ndarray and values.dtype.char in READABLE:
+        return values
+    form = unwrap(values, argument)
+    if isinstance(form, Coded):
+        first = np.asarray(form.codes)[:1]
+        form = np.array([form.names[code] for code in first], object)
+    if form.dtype.char in READABLE:
+        return form
+    array = np.asarray(form)
+    if array.dtype.kind in "OUT":
+        return from_objects(array, argument)
+    if not np.can_cast(array.dtype, np.longdouble):
+        raise InputTypeError(argument, f"must hold real numbers, not {array.dtype}")
+    with np.errstate(over="ignore"):
+        return array.astype(np.float64)
+
+
+def from_objects(array: Array, argument: str) -> Array:
+    items = array.ravel().tolist()
+    numeric = Real | Decimal | np.bool_
+    if not all(issubclass(kind, numeric) for kind in set(map(type, items))):
+        index, item = next(pair for pair in enumerate(items) if not isinstance(pair[1], numeric))
+        row = index * len(array) // len(items)
+        raise BadValueError(argument, row, item, "missing" if is_missing(item) else "not a number")
+    # Integers stay integers where they fit, so that they are compared exactly.
+    numbers = np.array(items)
+    if numbers.dtype.char not in READABLE:
+        numbers = numbers.astype(np.float64)
+    return numbers.reshape(array.shape)
+
+
+def read_scores(values: ArrayLike) -> Any:
+    """As `read_numbers`, for values whose order must survive."""
+    if type(values) is np.ndarray and values.dtype.char in READABLE:
+        return values
+    form = unwrap(values, "y_pred")
+    scores = read_numbers(form, "y_pred")
+    is_wider = isinstance(form, np.ndarray) and form.dtype.char in "gO" and scores.dtype.kind == "f"
+    if is_wider and np.isfinite(scores).all() and len(np.unique(scores)) < len(np.unique(form)):
+        raise InputError("y_pred", "has scores that differ by less than float64 can tell apart")
+    return scores
+
+
+def read_weights(values: ArrayLike | None) -> Any:
+    return None if values is None else read_numbers(values, "sample_weight")
+
+
+def require_some_weight(weights: Any) -> None:
+    """To be called when a total is zero, which all-zero weights would explain."""
+    if weights is not None and not np.asarray(weights).any():
+        raise InputError("sample_weight", "is zero in every row, which leaves nothing to score")
+
+
+def refuse_zero_total(weights: Any) -> NoReturn:
+    require_some_weight(weights)
+    raise ZeroDivisionError("sample_weight adds up to zero, so a weighted mean is undefined")
+
+
+def total_weight(weights: Any, rows: int) -> float:
+    """Checks weights that no kernel has read beside the rows, and adds them up."""
+    if weights is None:
+        return float(rows)
+    total = _core.sum_term("truth", 0.0, np.broadcast_to(0.0, rows), 0.0, weights)[1]
+    if total == 0:
+        require_some_weight(weights)
+    return total
+
+
+def weighted_mean(values: Array, weights: Any) -> float:
+    total, weight = _core.sum_term("truth", 0.0, values, 0.0, weights)
+    if weight == 0:
+        refuse_zero_total(weights)
+    return float(total / weight)

@@ -1,0 +1,1 @@
+"""The functions that stand in for those of `sklearn.metrics`."""

@@ -1,0 +1,92 @@
+//! Numbers text labels, so that the other kernels see only integers.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::TASK_ROWS;
+use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::fault::{Cause, Result};
+use crate::{memory, parallel};
+
+/// Distinct byte strings, numbered in the order met.
+#[derive(Default)]
+pub struct Dictionary {
+    hasher: RandomState,
+    codes: HashTable<u32>,
+    bytes: Vec<u8>,
+    /// Where each entry ends in `bytes`.
+    ends: Vec<usize>,
+}
+
+impl Dictionary {
+    #[inline]
+    pub fn code(&mut self, text: &[u8]) -> u32 {
+        let Self { hasher, codes, bytes, ends } = self;
+        let hash = hasher.hash_one(text);
+        if let Some(&code) = codes.find(hash, |&code| entry(bytes, ends, code) == text) {
+            return code;
+        }
+        let code = ends.len() as u32;
+        bytes.extend_from_slice(text);
+        ends.push(bytes.len());
+        codes.insert_unique(hash, code, |&code| hasher.hash_one(entry(bytes, ends, code)));
+        code
+    }
+
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        (0..self.ends.len() as u32).map(|code| entry(&self.bytes, &self.ends, code))
+    }
+}
+
+#[inline(always)]
+fn entry<'a>(bytes: &'a [u8], ends: &[usize], code: u32) -> &'a [u8] {
+    let code = code as usize;
+    &bytes[code.checked_sub(1).map_or(0, |before| ends[before])..ends[code]]
+}
+
+/// The code of each `width`-byte record, and the dictionary of them.
+pub fn encode_records(records: &[u8], width: usize) -> Result<(Vec<u32>, Dictionary)> {
+    let mut codes = memory::zeroed::<u32>(records.len() / width)?;
+    let task_rows = (codes.len() / 16).max(TASK_ROWS);
+    let tasks = records.chunks(task_rows * width).zip(codes.chunks_mut(task_rows));
+    let dictionaries = parallel::map(tasks, |(records, codes)| {
+        let mut dictionary = Dictionary::default();
+        for (record, code) in records.chunks_exact(width).zip(codes) {
+            *code = dictionary.code(record);
+        }
+        Ok(dictionary)
+    })?;
+    let mut dictionaries = dictionaries.into_iter();
+    let mut merged = dictionaries.next().unwrap_or_default();
+    let renumber = |other: Dictionary| other.entries().map(|text| merged.code(text)).collect();
+    let tables: Vec<Vec<u32>> = dictionaries.map(renumber).collect();
+    parallel::map(codes.chunks_mut(task_rows).skip(1).zip(tables), |(codes, table)| {
+        codes.iter_mut().for_each(|code| *code = table[*code as usize]);
+        Ok(())
+    })?;
+    Ok((codes, merged))
+}
+
+/// Looks each code up in `table`. A code that is outside it, or finds a negative, is a stray.
+pub fn recode(codes: Column, table: &[i32]) -> Result<Vec<i32>> {
+    let mut recoded = memory::zeroed(codes.len())?;
+    let tasks = parallel::ranges(0..codes.len(), TASK_ROWS).zip(recoded.chunks_mut(TASK_ROWS));
+    parallel::map(tasks, |(rows, recoded)| {
+        let mut buffer = Buffer::default();
+        for (rows, recoded) in blocks(rows).zip(recoded.chunks_mut(BLOCK)) {
+            let mut all_bits = 0;
+            for (slot, &code) in recoded.iter_mut().zip(codes.labels(rows.clone(), &mut buffer)?) {
+                *slot = table.get(code as usize).copied().unwrap_or(-1);
+                all_bits |= *slot;
+            }
+            if all_bits < 0 {
+                let known = recoded.iter().take_while(|&&code| code >= 0).count();
+                return Err(codes.fault(rows.start + known, Cause::StrayLabel));
+            }
+        }
+        Ok(())
+    })?;
+    Ok(recoded)
+}

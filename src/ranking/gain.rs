@@ -1,0 +1,99 @@
+//! Discounted cumulative gain: relevance, weighted by the place that its score earns.
+
+use fearless_simd::Simd;
+
+use super::Scored;
+use super::partition::SLACK;
+use super::pile::{Leaf, Pile};
+use super::steps::{LEAF_ROWS, rank};
+use crate::column::Column;
+use crate::fault::{Cause, Result};
+use crate::simd::vectorized;
+
+pub struct Discounts {
+    /// For each place that counts.
+    each: Vec<f64>,
+    /// Whether tied items share their places. Otherwise the later item comes first.
+    share_ties: bool,
+}
+
+#[derive(Default)]
+pub struct Scratch(Pile<i64>);
+
+impl Discounts {
+    pub fn new(places: usize, log_base: f64, share_ties: bool) -> Self {
+        let unit = log_base.ln();
+        let each = (0..places).map(|place| unit / (place as f64 + 2.0).ln()).collect();
+        Self { each, share_ties }
+    }
+
+    pub fn gain(&self, relevance: Column, scores: Column, Scratch(pile): &mut Scratch) -> Result<f64> {
+        pile.read(&Scored::one_class(scores, Some(relevance)))?;
+        Ok(vectorized!(simd => self.sum_leaves(simd, pile)))
+    }
+
+    /// The gain as a share of the best possible, or zero if nothing is relevant.
+    pub fn normalized_gain(&self, relevance: Column, scores: Column, scratch: &mut Scratch) -> Result<f64> {
+        let gain = self.gain(relevance, scores, scratch)?;
+        let pile = &mut scratch.0;
+        pile.read(&Scored::one_class(relevance, Some(relevance)))?;
+        let values = pile.sides()[0].weights().unwrap_or_default();
+        if let Some(item) = values.iter().position(|&value| value < 0.0) {
+            return Err(relevance.fault(item, Cause::Outside("0 or more")));
+        }
+        let best = vectorized!(simd => self.sum_leaves(simd, pile));
+        // Sums in another order can make a perfect ranking look better than the best.
+        Ok(if best == 0.0 { 0.0 } else { (gain / best).min(1.0) })
+    }
+
+    #[inline(always)]
+    fn sum_leaves<S: Simd>(&self, simd: S, pile: &mut Pile<i64>) -> f64 {
+        let (mut gain, mut placed) = (0.0, 0);
+        pile.begin();
+        while placed < self.each.len() {
+            match pile.next_leaf(simd, |[items, _]| items.len <= LEAF_ROWS) {
+                Some(Leaf::Mixed { sides, .. }) => {
+                    let mut ranks = [0; LEAF_ROWS + SLACK];
+                    rank(simd, &sides[0], &sides, &mut ranks);
+                    gain += self.of_leaf(placed, &ranks, sides[0].weights().unwrap_or_default());
+                    placed += sides[0].len;
+                }
+                Some(Leaf::Tied(tie)) => {
+                    gain += match self.share_ties {
+                        true => tie.weights[0] * self.mean(placed, tie.rows[0]),
+                        false => self.in_reverse(placed, pile.last_leaf()[0].weights().unwrap_or_default()),
+                    };
+                    placed += tie.rows[0];
+                }
+                None => break,
+            }
+        }
+        gain
+    }
+
+    /// The gain of a few items, given how many of them score higher than each.
+    #[inline(always)]
+    fn of_leaf(&self, placed: usize, ranks: &[i64], relevance: &[f64]) -> f64 {
+        let (mut tied, mut gain) = ([0_u8; LEAF_ROWS], 0.0);
+        let items = ranks.iter().map(|&rank| rank as usize % LEAF_ROWS).zip(relevance);
+        let discount = |place: usize| self.each.get(placed + place).unwrap_or(&0.0);
+        for (rank, relevance) in items.clone().rev() {
+            gain += relevance * discount(rank + usize::from(tied[rank]));
+            tied[rank] += 1;
+        }
+        if self.share_ties && tied.iter().fold(false, |any, &count| any | (count > 1)) {
+            let shared = |(rank, relevance): (usize, &f64)| relevance * self.mean(placed + rank, tied[rank].into());
+            return items.map(shared).sum();
+        }
+        gain
+    }
+
+    fn in_reverse(&self, placed: usize, relevance: &[f64]) -> f64 {
+        relevance.iter().rev().zip(&self.each[placed..]).map(|(relevance, discount)| relevance * discount).sum()
+    }
+
+    /// The mean discount of `count` places from `first`.
+    fn mean(&self, first: usize, count: usize) -> f64 {
+        self.each.iter().skip(first).take(count).sum::<f64>() / count as f64
+    }
+}

@@ -1,0 +1,79 @@
+//! One number for how well some scores rank two classes.
+
+use super::key::{Key, extremes, with_key};
+use super::pile::Pile;
+use super::{Area, ByClass, Scored};
+use crate::fault::Result;
+use crate::parallel;
+use crate::simd::vectorized;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    /// The mean true positive rate over false positive rates up to this one.
+    RocAuc { most_fpr: f64 },
+    AveragePrecision,
+    /// The share of pairs in which the positive does not score higher. Unweighted.
+    Misranked,
+    /// How many rows score at least as high as the lowest positive. Unweighted.
+    Coverage,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Measured {
+    /// NaN if a class that the measure needs has no weight.
+    pub value: f64,
+    pub weights: ByClass<f64>,
+    /// Whether negative weights made the false positive rate fall somewhere.
+    pub turns_back: bool,
+}
+
+impl Scored<'_> {
+    pub fn measure(&self, measure: Measure) -> Result<Measured> {
+        let area = |area| {
+            let (share, weights) = self.area(area)?;
+            Ok(Measured { value: share.value(), weights, turns_back: share.turns_back })
+        };
+        let counted = |value, rows: ByClass<u64>| {
+            let weights = rows.map(|rows| rows as f64);
+            Measured { value, weights, turns_back: false }
+        };
+        match measure {
+            Measure::RocAuc { most_fpr: 1.0 } if self.weights.is_none() => {
+                self.pairs().map(|pairs| counted(pairs.roc_auc(), pairs.rows))
+            }
+            Measure::RocAuc { most_fpr } => area(Area::Roc { most_fpr }),
+            Measure::AveragePrecision => area(Area::Precision),
+            Measure::Misranked => self.pairs().map(|pairs| counted(pairs.misranked(), pairs.rows)),
+            Measure::Coverage => with_key!(self, K => {
+                let mut pile = Pile::<K>::default();
+                pile.read(self)?;
+                Ok(counted(vectorized!(coverage(&pile)) as f64, pile.rows().map(|rows| rows as u64)))
+            }),
+        }
+    }
+}
+
+#[inline(always)]
+fn coverage<K: Key>(pile: &Pile<K>) -> usize {
+    let [negatives, positives] = pile.sides();
+    let (lowest, _) = extremes(positives.keys());
+    let reached = negatives.keys().iter().filter(|&&key| key >= lowest).count();
+    if positives.len == 0 { 0 } else { positives.len + reached }
+}
+
+/// Runs `work` on each of `count` series of `len` rows. Short series share out the threads; long
+/// ones each use them all in turn, so that only one holds scratch memory.
+pub fn each_series<S: Default, T: Send>(
+    count: usize,
+    len: usize,
+    work: impl Fn(&mut S, usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    const TASK_ROWS: usize = 8 * 1024;
+    const LONG: usize = 512 * 1024;
+    let tasks = parallel::pieces(count, TASK_ROWS.div_ceil(len.max(1)));
+    let most_threads = if len < LONG { usize::MAX } else { 1 };
+    let parts = parallel::map_with(tasks, most_threads, |scratch, series| {
+        series.map(|index| work(scratch, index)).collect::<Result<Vec<T>>>()
+    })?;
+    Ok(parts.into_iter().flatten().collect())
+}

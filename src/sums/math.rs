@@ -1,0 +1,110 @@
+//! Logarithms and exponentials in plain arithmetic, which vectorises where a call to the maths
+//! library would not. Each is accurate to a few units in the last place.
+
+use std::f64::consts::LOG2_E;
+
+/// ln 2 in two parts. The first ends in zeros, so its product with an exponent is exact.
+const LN_2_HIGH: f64 = f64::from_bits(0x3fe6_2e42_fee0_0000);
+const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+
+/// Adding this rounds a float to an integer, which then stands in the low bits of the sum.
+const ROUNDER: f64 = (3_u64 << 51) as f64;
+
+const MANTISSA_BITS: u32 = 52;
+
+/// A positive float's bits, continued below the normal range so that they stay about linear in its
+/// logarithm.
+#[inline(always)]
+fn log_bits(x: f64) -> i64 {
+    let raised = (x * (1_u64 << 54) as f64).to_bits() as i64;
+    match x < f64::MIN_POSITIVE {
+        true => raised.wrapping_sub(54 << MANTISSA_BITS),
+        false => x.to_bits() as i64,
+    }
+}
+
+/// `a / b` as `2^k * m / n`, exactly, with `m / n` between 2/3 and 3/2. Returns `(k, m, n)`.
+#[inline(always)]
+fn reduce(a: f64, b: f64) -> (f64, f64, f64) {
+    let (a, b) = (log_bits(a), log_bits(b));
+    // Halved, or the difference of the largest and smallest float would overflow.
+    let k = ((a >> 1) - (b >> 1) + (1 << (MANTISSA_BITS - 2))) >> (MANTISSA_BITS - 1);
+    let n = b & ((1 << MANTISSA_BITS) - 1) | 1.0_f64.to_bits() as i64;
+    let m = n.wrapping_add(a.wrapping_sub(b)).wrapping_sub(k << MANTISSA_BITS);
+    let k = f64::from_bits(ROUNDER.to_bits().wrapping_add_signed(k)) - ROUNDER;
+    (k, f64::from_bits(m as u64), f64::from_bits(n as u64))
+}
+
+/// The polynomial with these coefficients, lowest first. Its even and odd terms form two chains,
+/// which run side by side.
+#[inline(always)]
+fn polynomial(x: f64, coefficients: [f64; 12]) -> f64 {
+    let square = x * x;
+    let (mut even, mut odd) = (coefficients[10], coefficients[11]);
+    for pair in (0..5).rev() {
+        even = even * square + coefficients[2 * pair];
+        odd = odd * square + coefficients[2 * pair + 1];
+    }
+    even + x * odd
+}
+
+/// `k ln 2 + ln((1 + s) / (1 - s))`, by the series `2 (s + s³/3 + s⁵/5 + …)`, for `|s| <= 0.2`.
+#[inline(always)]
+fn log_series(k: f64, s: f64) -> f64 {
+    const COEFFICIENTS: [f64; 12] = {
+        let (mut coefficients, mut index) = ([0.0; 12], 0);
+        while index < 12 {
+            coefficients[index] = 2.0 / (2 * index + 3) as f64;
+            index += 1;
+        }
+        coefficients
+    };
+    let square = s * s;
+    let tail = s * square * polynomial(square, COEFFICIENTS);
+    k * LN_2_HIGH + ((s + s) + (tail + k * LN_2_LOW))
+}
+
+/// `ln(a / b)` for positive, finite `a` and `b`. The quotient is never formed, so it can neither
+/// overflow nor round to one.
+#[inline(always)]
+pub fn ln_ratio(a: f64, b: f64) -> f64 {
+    let (k, m, n) = reduce(a, b);
+    log_series(k, (m - n) / (m + n))
+}
+
+/// As [`ln_ratio`], where `a` and `b` were rounded but their `difference` was not.
+#[inline(always)]
+pub fn ln_close_ratio(a: f64, b: f64, difference: f64) -> f64 {
+    let (k, m, n) = reduce(a, b);
+    let (above, below) = match k == 0.0 {
+        true => (0.5 * difference, 0.5 * a + 0.5 * b),
+        false => (m - n, m + n),
+    };
+    log_series(k, above / below)
+}
+
+/// `(e^x, e^x - 1)`.
+#[inline(always)]
+pub fn exp_and_exp_m1(x: f64) -> (f64, f64) {
+    // 1/2!, 1/3!, …
+    const COEFFICIENTS: [f64; 12] = {
+        let (mut coefficients, mut factorial, mut index) = ([0.0; 12], 1.0, 0);
+        while index < 12 {
+            factorial *= (index + 2) as f64;
+            coefficients[index] = 1.0 / factorial;
+            index += 1;
+        }
+        coefficients
+    };
+    // Beyond these the result is zero or infinite anyway.
+    let x = x.clamp(-750.0, 750.0);
+    let k = (x * LOG2_E + ROUNDER) - ROUNDER;
+    let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
+    let excess = r + r * r * polynomial(r, COEFFICIENTS);
+    // 2^k in two factors, since alone it may be out of range.
+    let power = |k: f64| f64::from_bits((k + ROUNDER).to_bits().wrapping_add(1023) << MANTISSA_BITS);
+    let half = (0.5 * k + ROUNDER) - ROUNDER;
+    let (first, second) = (power(half), power(k - half));
+    let exp = (1.0 + excess) * first * second;
+    (exp, if k == 0.0 { excess } else { exp - 1.0 })
+}

@@ -1,0 +1,180 @@
+//! True and predicted values side by side, and the terms of one block of them.
+
+use std::ops::Range;
+
+use super::term::Sink;
+use super::{Term, lane_fold, lane_sum};
+use crate::column::{BLOCK, Buffer, Column, Dtype, Element};
+use crate::fault::{Cause, Result, both};
+use crate::labels::Binary;
+use crate::simd::vectorized;
+
+#[derive(Clone, Copy)]
+pub enum Truth<'a> {
+    Values(Column<'a>),
+    /// Read as 1 and 0.
+    Classes(Binary<'a>),
+}
+
+/// One output of a model. The columns have equal lengths.
+#[derive(Clone, Copy)]
+pub struct Paired<'a> {
+    pub truth: Truth<'a>,
+    pub predicted: Column<'a>,
+    pub weights: Option<Column<'a>>,
+}
+
+/// Rows of a [`Paired`] as floats, not yet checked.
+pub struct Block<'a> {
+    source: &'a Paired<'a>,
+    rows: Range<usize>,
+    truth: &'a [f64],
+    predicted: &'a [f64],
+    /// `t - p`, where it was taken before rounding either to a float.
+    errors: Option<&'a [f64]>,
+    pub weights: Option<&'a [f64]>,
+}
+
+impl Paired<'_> {
+    pub fn rows(&self) -> usize {
+        self.predicted.len()
+    }
+
+    #[inline(always)]
+    pub fn read<T>(&self, rows: Range<usize>, visit: impl FnOnce(&Block) -> Result<T>) -> Result<T> {
+        let (mut first, mut second, mut third) = (Buffer::default(), Buffer::default(), Buffer::default());
+        let truth = match &self.truth {
+            Truth::Values(values) => values.floats(rows.clone(), &mut first),
+            Truth::Classes(classes) => ones_and_zeros(classes, rows.clone(), &mut first)?,
+        };
+        let mut fourth = Buffer::default();
+        let errors = match (&self.truth, self.predicted.dtype()) {
+            (Truth::Values(truth), dtype) if truth.dtype() != dtype => None,
+            (Truth::Values(truth), Dtype::I64) => Some(integer_errors::<i64>(truth, &self.predicted, rows.clone(), &mut fourth)),
+            (Truth::Values(truth), Dtype::U64) => Some(integer_errors::<u64>(truth, &self.predicted, rows.clone(), &mut fourth)),
+            _ => None,
+        };
+        visit(&Block {
+            errors,
+            source: self,
+            truth,
+            predicted: self.predicted.floats(rows.clone(), &mut second),
+            weights: self.weights.as_ref().map(|weights| weights.floats(rows.clone(), &mut third)),
+            rows,
+        })
+    }
+}
+
+fn ones_and_zeros<'b>(classes: &Binary, rows: Range<usize>, buffer: &'b mut Buffer<f64>) -> Result<&'b [f64]> {
+    let mut flags = Buffer::default();
+    let flags = classes.flags(rows, &mut flags)?;
+    Ok(vectorized!(buffer.fill(flags.iter().map(|&flag| f64::from(flag)))))
+}
+
+/// Floats cannot hold every 64-bit integer, and timestamps in nanoseconds are among those lost.
+fn integer_errors<'b, T: Element>(truth: &Column, predicted: &Column, rows: Range<usize>, buffer: &'b mut Buffer<f64>) -> &'b [f64] {
+    let (mut first, mut second) = (Buffer::default(), Buffer::default());
+    let (truth, predicted) = (truth.block::<T>(rows.clone(), &mut first), predicted.block::<T>(rows, &mut second));
+    vectorized!(buffer.fill(truth.iter().zip(predicted).map(|(t, p)| {
+        let distance = t.key().abs_diff(p.key()) as f64;
+        if t.key() < p.key() { -distance } else { distance }
+    })))
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    fn operands(&self, term: Term) -> (&[f64], &[f64]) {
+        match self.errors {
+            Some(errors) if term.is_of_error() => (errors, &[0.0; BLOCK]),
+            _ => (self.truth, self.predicted),
+        }
+    }
+
+    /// The weighted sum of a term.
+    #[inline]
+    pub fn sum(&self, term: Term) -> Result<f64> {
+        let sum = match self.weights {
+            None if term != Term::LargestError => vectorized!(term.pour(Add(self.operands(term)))),
+            _ => self.sum_stored(term),
+        };
+        if !sum.is_finite() {
+            self.require_usable(term)?;
+        }
+        Ok(sum)
+    }
+
+    fn sum_stored(&self, term: Term) -> f64 {
+        let mut buffer = Buffer::default();
+        let values = self.unchecked_values(term, &mut buffer);
+        let Some(weights) = self.weights.filter(|_| term != Term::LargestError) else {
+            return vectorized!(lane_fold(values, values, |value, _| value, largest));
+        };
+        let sum = vectorized!(lane_sum(values, weights, |value, weight| value * weight));
+        if sum.is_finite() || self.require_usable(term).is_err() {
+            return sum;
+        }
+        // A term overflowed, which must leave no trace if its row has no weight.
+        lane_sum(values, weights, |value, weight| if weight == 0.0 { 0.0 } else { value * weight })
+    }
+
+    /// Each row's term, unweighted.
+    pub fn values<'b>(&self, term: Term, buffer: &'b mut Buffer<f64>) -> Result<&'b [f64]> {
+        let values = self.unchecked_values(term, buffer);
+        let weights = self.weights.unwrap_or(values);
+        if !vectorized!(lane_sum(values, weights, |value, weight| value + weight)).is_finite() {
+            self.require_usable(term)?;
+        }
+        Ok(values)
+    }
+
+    #[inline(never)]
+    fn unchecked_values<'b>(&self, term: Term, buffer: &'b mut Buffer<f64>) -> &'b [f64] {
+        vectorized!(term.pour(Store(self.operands(term), buffer)))
+    }
+
+    #[cold]
+    fn require_usable(&self, term: Term) -> Result<()> {
+        let Paired { truth, predicted, weights } = self.source;
+        let check = |column: &Column, values: &[f64], input: usize| {
+            let domain = term.domains()[input];
+            match values.iter().position(|&value| !domain.contains(value)) {
+                Some(index) => Err(column.fault(self.rows.start + index, Cause::Outside(domain.rule))),
+                None => Ok(()),
+            }
+        };
+        let truth = match truth {
+            Truth::Values(column) => check(column, self.truth, 0),
+            Truth::Classes(_) => Ok(()),
+        };
+        let weights = weights.map_or(Ok(()), |column| column.require_finite(self.rows.clone()));
+        both(both(truth, check(predicted, self.predicted, 1)), weights).map(drop)
+    }
+}
+
+/// For magnitudes, whose bits order as they do, with NaN above all.
+#[inline(always)]
+pub fn largest(a: f64, b: f64) -> f64 {
+    f64::from_bits(a.to_bits().max(b.to_bits()))
+}
+
+struct Add<'a>((&'a [f64], &'a [f64]));
+
+impl Sink for Add<'_> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn take(self, term: impl Fn(f64, f64) -> f64) -> f64 {
+        lane_sum(self.0.0, self.0.1, term)
+    }
+}
+
+struct Store<'a, 'b>((&'a [f64], &'a [f64]), &'b mut Buffer<f64>);
+
+impl<'b> Sink for Store<'_, 'b> {
+    type Output = &'b [f64];
+
+    #[inline(always)]
+    fn take(self, term: impl Fn(f64, f64) -> f64) -> &'b [f64] {
+        self.1.fill_pairwise(self.0.0, self.0.1, term)
+    }
+}
