@@ -1,6 +1,10 @@
 //! Large allocations that may fail, and hints to the memory system.
 
-use bytemuck::Zeroable;
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::{Pod, Zeroable};
 
 use crate::fault::{Fault, Result};
 
@@ -12,14 +16,78 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
-/// Grows scratch space to at least `len` elements, discarding its contents.
-pub fn reserve<T: Zeroable>(scratch: &mut Vec<T>, len: usize) -> Result<()> {
-    if scratch.len() < len {
-        // Grow by a quarter at least, or slowly rising requests would each allocate.
-        let len = len.max(std::mem::take(scratch).len() / 4 * 5);
-        *scratch = zeroed(len)?;
+/// Working space with arbitrary contents. Each thread keeps a few small ones for its next call,
+/// since the allocator would hand their pages back to the system and fault them in again.
+pub struct Scratch<T> {
+    words: Vec<u64>,
+    elements: PhantomData<T>,
+}
+
+const MOST_KEPT: usize = 4;
+const MOST_KEPT_WORDS: usize = (1 << 20) / 8;
+
+thread_local! {
+    static KEPT: RefCell<Vec<Vec<u64>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl<T: Pod> Scratch<T> {
+    pub fn new(len: usize) -> Result<Self> {
+        let mut scratch = Self::default();
+        scratch.reserve(len).map(|()| scratch)
     }
-    Ok(())
+
+    /// Makes room for at least `len` elements. If it has to grow, the contents are lost.
+    #[inline]
+    pub fn reserve(&mut self, len: usize) -> Result<()> {
+        let words = len.saturating_mul(size_of::<T>()).div_ceil(8);
+        if self.words.len() < words {
+            // Grow by a quarter at least, or slowly rising requests would each allocate.
+            let grown = words.max(std::mem::take(self).words.len() / 4 * 5);
+            let kept = KEPT.with_borrow_mut(|kept| {
+                let fitting = (0..kept.len()).filter(|&index| kept[index].len() >= words);
+                Some(kept.swap_remove(fitting.min_by_key(|&index| kept[index].len())?))
+            });
+            self.words = kept.map_or_else(|| zeroed(grown), Ok)?;
+        }
+        Ok(())
+    }
+}
+
+impl<T> Default for Scratch<T> {
+    fn default() -> Self {
+        Self {
+            words: Vec::new(),
+            elements: PhantomData,
+        }
+    }
+}
+
+impl<T> Drop for Scratch<T> {
+    fn drop(&mut self) {
+        if (1..=MOST_KEPT_WORDS).contains(&self.words.len()) {
+            KEPT.with_borrow_mut(|kept| {
+                kept.push(std::mem::take(&mut self.words));
+                kept.sort_unstable_by_key(|words| std::cmp::Reverse(words.len()));
+                kept.truncate(MOST_KEPT);
+            });
+        }
+    }
+}
+
+impl<T: Pod> Deref for Scratch<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.words)
+    }
+}
+
+impl<T: Pod> DerefMut for Scratch<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.words)
+    }
 }
 
 /// Faulting in 4 KiB pages would take longer than the pass that fills them.

@@ -27,7 +27,11 @@ impl RowSum {
     const PERFECT: Self = Self { row: 0, sum: 1.0 };
 
     fn worse(self, other: Self) -> Self {
-        if (other.sum - 1.0).abs() > (self.sum - 1.0).abs() { other } else { self }
+        if (other.sum - 1.0).abs() > (self.sum - 1.0).abs() {
+            other
+        } else {
+            self
+        }
     }
 }
 
@@ -47,11 +51,18 @@ impl ClassScores<'_> {
         let domain = Domain::PROBABILITY;
         self.each_row(Column::finite_floats, |row, class, scores: &[f64]| {
             if reduction != Reduction::Margin
-                && !scores.iter().fold(true, |all, &score| all & domain.contains(score))
+                && !scores
+                    .iter()
+                    .fold(true, |all, &score| all & domain.contains(score))
                 && let Some(&value) = scores.iter().find(|&&score| !domain.contains(score))
             {
                 let cause = Cause::Outside(domain.rule);
-                return Err(Fault::Value { argument: name, row, value, cause });
+                return Err(Fault::Value {
+                    argument: name,
+                    row,
+                    value,
+                    cause,
+                });
             }
             let (before, own, after) = (&scores[..class], scores[class], &scores[class + 1..]);
             let value = match reduction {
@@ -60,7 +71,10 @@ impl ClassScores<'_> {
                     sum(before, |p| p * p) + sum(after, |p| p * p) + (1.0 - own) * (1.0 - own)
                 }
                 Reduction::Margin => {
-                    own - before.iter().chain(after).fold(f64::NEG_INFINITY, |best, &score| best.max(score))
+                    own - before
+                        .iter()
+                        .chain(after)
+                        .fold(f64::NEG_INFINITY, |best, &score| best.max(score))
                 }
             };
             Ok((value, sum(scores, |score| score)))
@@ -70,8 +84,14 @@ impl ClassScores<'_> {
     /// How many classes come before the true one. Of tied classes, the later column comes first.
     pub fn ranks(&self) -> Result<(Vec<f64>, RowSum)> {
         self.each_row(Column::keys::<i64>, |_, class, keys: &[i64]| {
-            let before = keys[..class].iter().filter(|&&key| key > keys[class]).count();
-            let after = keys[class + 1..].iter().filter(|&&key| key >= keys[class]).count();
+            let before = keys[..class]
+                .iter()
+                .filter(|&&key| key > keys[class])
+                .count();
+            let after = keys[class + 1..]
+                .iter()
+                .filter(|&&key| key >= keys[class])
+                .count();
             Ok(((before + after) as f64, 1.0))
         })
     }
@@ -79,28 +99,39 @@ impl ClassScores<'_> {
     /// `reduce` takes a row's number, true class and scores, and gives its value and their sum.
     fn each_row<'a, T: Copy + Default>(
         &'a self,
-        convert: impl for<'b> Fn(&'b Column<'a>, Range<usize>, &'b mut Buffer<T>) -> Result<&'b [T]> + Sync,
+        convert: impl for<'b> Fn(&'b Column<'a>, Range<usize>, &'b mut Buffer<T>) -> Result<&'b [T]>
+        + Sync,
         reduce: impl Fn(usize, usize, &[T]) -> Result<(f64, f64)> + Sync,
     ) -> Result<(Vec<f64>, RowSum)> {
         let width = self.scores.width();
         assert_eq!(self.classes.size(), width);
         let mut values = memory::zeroed(self.scores.rows())?;
         let task_rows = self.scores.tasks().next().map_or(1, |rows| rows.len());
-        let sums = parallel::map(self.scores.tasks().zip(values.chunks_mut(task_rows)), |(rows, values)| {
-            let (mut scores, mut buffer, mut worst) = (Vec::new(), Buffer::default(), RowSum::PERFECT);
-            let mut values = values.iter_mut();
-            for rows in self.scores.batches(rows) {
-                let classes = self.classes.codes(&self.truth, rows.clone(), &mut buffer);
-                let (classes, ()) = both(classes, self.scores.read(rows.clone(), &mut scores, &convert))?;
-                let rows = rows.zip(classes).zip(scores.chunks_exact(width));
-                for (((row, &class), scores), slot) in rows.zip(&mut values) {
-                    let (value, sum) = reduce(row, class as usize, scores)?;
-                    (*slot, worst) = (value, worst.worse(RowSum { row, sum }));
+        let sums = parallel::map(
+            self.scores.tasks().zip(values.chunks_mut(task_rows)),
+            |(rows, values)| {
+                let (mut scores, mut buffer, mut worst) =
+                    (Vec::new(), Buffer::default(), RowSum::PERFECT);
+                let mut values = values.iter_mut();
+                for rows in self.scores.batches(rows) {
+                    let classes = self.classes.codes(&self.truth, rows.clone(), &mut buffer);
+                    let (classes, ()) = both(
+                        classes,
+                        self.scores.read(rows.clone(), &mut scores, &convert),
+                    )?;
+                    let rows = rows.zip(classes).zip(scores.chunks_exact(width));
+                    for (((row, &class), scores), slot) in rows.zip(&mut values) {
+                        let (value, sum) = reduce(row, class as usize, scores)?;
+                        (*slot, worst) = (value, worst.worse(RowSum { row, sum }));
+                    }
                 }
-            }
-            Ok(worst)
-        })?;
-        Ok((values, sums.into_iter().fold(RowSum::PERFECT, RowSum::worse)))
+                Ok(worst)
+            },
+        )?;
+        Ok((
+            values,
+            sums.into_iter().fold(RowSum::PERFECT, RowSum::worse),
+        ))
     }
 }
 

@@ -26,7 +26,8 @@ class InputError(ValueError):
     """An argument that cannot be scored.
 
     Shared code calls the two main arguments `y_true` and `y_pred`, and writes `{y_true}` to mention
-    one in `problem`. The interface that the user called then sets `names` to what they know them as.
+    one in `problem`. The interface that the user called then sets `names` to what they know them
+    as.
     """
 
     def __init__(self, argument: str, problem: str) -> None:
@@ -97,13 +98,14 @@ def show_some(values: Any) -> str:
 
 
 @functools.cache
-def _joined(ours: type[T], theirs: type) -> type[T]:
+def _joined(ours: type, theirs: type) -> Any:
     return type(ours.__name__, (ours, theirs), {"__module__": ours.__module__})
 
 
 def _also_theirs(ours: type[T], module: str) -> type[T]:
     theirs = getattr(sys.modules.get(module), ours.__name__, None)
-    return ours if theirs is None else _joined(ours, theirs)
+    kind: type = ours
+    return ours if theirs is None else _joined(kind, theirs)
 
 
 def invalid_parameter(argument: str, problem: str) -> InvalidParameterError:

@@ -100,9 +100,10 @@ def weighted_kappa(matrix: Values, power: int) -> Values:
     position = np.arange(len(matrix), dtype=np.float64)
     distance = np.abs(position[:, None] - position)
     cost = np.where(distance > 0, distance**power, 0)
-    shares = divide(matrix, matrix.sum((0, 1)), matrix * 0)
-    expected = (shares.sum(1) * np.tensordot(cost, shares.sum(0), 1)).sum(0)
-    return 1 - divide(np.tensordot(cost, shares, 2)[()], expected)
+    shares = np.ldexp(matrix, -np.frexp(matrix.sum((0, 1)))[1])
+    actual, predicted = shares.sum(1), shares.sum(0)
+    expected = (actual * np.tensordot(cost, predicted, 1)).sum(0)
+    return 1 - divide(np.tensordot(cost, shares, 2) * predicted.sum(0), expected)
 
 
 def explained(loss: Values, baseline: Values) -> Values:

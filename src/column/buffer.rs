@@ -32,7 +32,12 @@ impl<T: Copy> Buffer<T> {
     /// Stores a function of each pair, up to a block. Unlike a closure inside an iterator, a long
     /// `formula` is sure to be inlined here.
     #[inline(always)]
-    pub fn fill_pairwise(&mut self, a: &[f64], b: &[f64], formula: impl Fn(f64, f64) -> T) -> &mut [T] {
+    pub fn fill_pairwise(
+        &mut self,
+        a: &[f64],
+        b: &[f64],
+        formula: impl Fn(f64, f64) -> T,
+    ) -> &mut [T] {
         let len = a.len().min(b.len()).min(BLOCK);
         for index in 0..len {
             self.0[index].write(formula(a[index], b[index]));

@@ -35,17 +35,23 @@ impl<'a> Matrix<'a> {
         if let Some(flat) = self.flat() {
             for values in blocks(rows.start * width..rows.end * width) {
                 let values = convert(&flat, values, &mut buffer);
-                out.extend_from_slice(values.map_err(|fault| fault.map_row(|index| index / width))?);
+                out.extend_from_slice(
+                    values.map_err(|fault| fault.map_row(|index| index / width))?,
+                );
             }
             return Ok(());
         }
         if rows.len() > width {
             out.resize(rows.len() * width, T::default());
             let by_column = (0..width).try_for_each(|index| {
-                let (column, mut slots) = (self.column(index), out[index..].iter_mut().step_by(width));
+                let (column, mut slots) =
+                    (self.column(index), out[index..].iter_mut().step_by(width));
                 blocks(rows.clone()).try_for_each(|rows| {
                     let values = convert(&column, rows, &mut buffer)?;
-                    values.iter().zip(&mut slots).for_each(|(value, slot)| *slot = *value);
+                    values
+                        .iter()
+                        .zip(&mut slots)
+                        .for_each(|(value, slot)| *slot = *value);
                     Result::Ok(())
                 })
             });

@@ -226,15 +226,41 @@ impl<'a> Matrix<'a> {
     /// Rows of `width` values, one after another.
     pub fn new<T: Element>(name: &'static str, values: &'a [T], width: usize) -> Self {
         let size = size_of::<T>() as isize;
-        let first_column = Strided { start: values.as_ptr().cast(), stride: width as isize * size, swapped: false };
+        let first_column = Strided {
+            start: values.as_ptr().cast(),
+            stride: width as isize * size,
+            swapped: false,
+        };
         // SAFETY: only whole rows of `values` are described.
-        unsafe { Self::from_raw(name, T::DTYPE, [values.len() / width, width], first_column, size) }
+        unsafe {
+            Self::from_raw(
+                name,
+                T::DTYPE,
+                [values.len() / width, width],
+                first_column,
+                size,
+            )
+        }
     }
 
     /// # Safety
     /// The shape and strides must describe elements of `dtype` that stay readable for `'a`.
-    pub unsafe fn from_raw(name: &'static str, dtype: Dtype, [rows, width]: [usize; 2], first_column: Strided, column_stride: isize) -> Self {
-        Self { name, dtype, rows, width, first_column, column_stride, memory: PhantomData }
+    pub unsafe fn from_raw(
+        name: &'static str,
+        dtype: Dtype,
+        [rows, width]: [usize; 2],
+        first_column: Strided,
+        column_stride: isize,
+    ) -> Self {
+        Self {
+            name,
+            dtype,
+            rows,
+            width,
+            first_column,
+            column_stride,
+            memory: PhantomData,
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -249,7 +275,9 @@ impl<'a> Matrix<'a> {
     pub fn column(&self, index: usize) -> Column<'a> {
         assert!(index < self.width);
         let mut elements = self.first_column;
-        elements.start = elements.start.wrapping_offset(index as isize * self.column_stride);
+        elements.start = elements
+            .start
+            .wrapping_offset(index as isize * self.column_stride);
         // SAFETY: the column exists.
         unsafe { Column::from_raw(self.name, self.dtype, self.rows, Storage::Whole(elements)) }
     }
@@ -264,8 +292,13 @@ impl<'a> Matrix<'a> {
     pub fn flat(&self) -> Option<Column<'a>> {
         let stride = self.column_stride;
         let even = Some(self.first_column.stride) == stride.checked_mul(self.width as isize);
-        let storage = Storage::Whole(Strided { stride, ..self.first_column });
+        let storage = Storage::Whole(Strided {
+            stride,
+            ..self.first_column
+        });
         // SAFETY: each row then begins one step after the last value of the row before.
-        even.then(|| unsafe { Column::from_raw(self.name, self.dtype, self.rows * self.width, storage) })
+        even.then(|| unsafe {
+            Column::from_raw(self.name, self.dtype, self.rows * self.width, storage)
+        })
     }
 }

@@ -37,7 +37,9 @@ impl Indicators<'_> {
             // For each label: hits, false alarms and misses.
             let mut table = memory::zeroed::<Total>(3 * width)?;
             let weight = |row| match weights {
-                Some(weights) => weights.require_finite(row..row + 1).map(|()| weights.float(row)),
+                Some(weights) => weights
+                    .require_finite(row..row + 1)
+                    .map(|()| weights.float(row)),
                 None => Ok(1.0),
             };
             match self {
@@ -54,14 +56,24 @@ impl Indicators<'_> {
                 Self::Sparse(pair) => {
                     for row in rows {
                         let weight = weight(row)?;
-                        merge(pair, row, width, |label, kind| table[kind * width + label] += weight)?;
+                        merge(pair, row, width, |label, kind| {
+                            table[kind * width + label] += weight
+                        })?;
                     }
                 }
             }
             Ok(table)
         })?;
-        let cell = |index: usize| tables.iter().map(|table| table[index]).sum::<Total>().value();
-        Ok((0..width).map(|label| counts([0, 1, 2].map(|kind| cell(kind * width + label)))).collect())
+        let cell = |index: usize| {
+            tables
+                .iter()
+                .map(|table| table[index])
+                .sum::<Total>()
+                .value()
+        };
+        Ok((0..width)
+            .map(|label| counts([0, 1, 2].map(|kind| cell(kind * width + label))))
+            .collect())
     }
 
     /// The counts of each row, over its labels.
@@ -73,7 +85,9 @@ impl Indicators<'_> {
                     vectorized!(for row in outcomes.chunks_exact(width) {
                         let mut sums = [0_u32; 3];
                         for &outcome in row {
-                            (0..3).for_each(|kind| sums[kind] += u32::from(outcome == OUTCOMES[kind]));
+                            (0..3).for_each(|kind| {
+                                sums[kind] += u32::from(outcome == OUTCOMES[kind])
+                            });
                         }
                         found.push(counts(sums.map(f64::from)));
                     });
@@ -134,8 +148,16 @@ fn read_dense(
 ) -> Result<()> {
     let (mut outcomes, mut claimed) = (Vec::new(), Vec::new());
     for rows in truth.matrix.batches(rows) {
-        both(truth.flags(rows.clone(), &mut outcomes), predicted.flags(rows.clone(), &mut claimed))?;
-        vectorized!(outcomes.iter_mut().zip(&claimed).for_each(|(t, p)| *t = 2 * *t + p));
+        both(
+            truth.flags(rows.clone(), &mut outcomes),
+            predicted.flags(rows.clone(), &mut claimed),
+        )?;
+        vectorized!(
+            outcomes
+                .iter_mut()
+                .zip(&claimed)
+                .for_each(|(t, p)| *t = 2 * *t + p)
+        );
         visit(rows, &outcomes)?;
     }
     Ok(())
@@ -143,30 +165,51 @@ fn read_dense(
 
 impl Dense<'_> {
     fn flags(&self, rows: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
-        self.matrix.read(rows, out, |&labels, rows, buffer: &mut Buffer<u8>| {
-            let (positive, negative) = (self.positive, Some(self.negative));
-            Binary { labels, positive, negative }.flags(rows, buffer)
-        })
+        self.matrix
+            .read(rows, out, |&labels, rows, buffer: &mut Buffer<u8>| {
+                let (positive, negative) = (self.positive, Some(self.negative));
+                Binary {
+                    labels,
+                    positive,
+                    negative,
+                }
+                .flags(rows, buffer)
+            })
     }
 }
 
 /// Visits each label that a row has on either side, with its index in [`OUTCOMES`].
-fn merge(pair: &[Sparse; 2], row: usize, width: usize, mut visit: impl FnMut(usize, usize)) -> Result<()> {
+fn merge(
+    pair: &[Sparse; 2],
+    row: usize,
+    width: usize,
+    mut visit: impl FnMut(usize, usize),
+) -> Result<()> {
     const END: usize = usize::MAX;
-    let index = |column: &Column, at: usize, limit: usize| match usize::try_from(column.label(at)?) {
+    let index = |column: &Column, at: usize, limit: usize| match usize::try_from(column.label(at)?)
+    {
         Ok(index) if index < limit => Ok(index),
-        _ => Err(column.fault(at, Cause::Outside("within the sparse matrix")).map_row(|_| row)),
+        _ => Err(column
+            .fault(at, Cause::Outside("within the sparse matrix"))
+            .map_row(|_| row)),
     };
     let entries = |side: &Sparse| {
         let bound = |at| index(&side.row_starts, at, side.labels.len() + 1);
         Result::Ok(bound(row)?..bound(row + 1)?)
     };
     let mut entries = [entries(&pair[0])?, entries(&pair[1])?];
-    let mut next = |side: usize| entries[side].next().map_or(Ok(END), |at| index(&pair[side].labels, at, width));
+    let mut next = |side: usize| {
+        entries[side]
+            .next()
+            .map_or(Ok(END), |at| index(&pair[side].labels, at, width))
+    };
     let (mut truth, mut predicted) = (next(0)?, next(1)?);
     while truth.min(predicted) != END {
         let label = truth.min(predicted);
-        visit(label, usize::from(truth != label) + 2 * usize::from(predicted != label));
+        visit(
+            label,
+            usize::from(truth != label) + 2 * usize::from(predicted != label),
+        );
         if truth == label {
             truth = next(0)?;
         }

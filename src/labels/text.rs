@@ -23,7 +23,12 @@ pub struct Dictionary {
 impl Dictionary {
     #[inline]
     pub fn code(&mut self, text: &[u8]) -> u32 {
-        let Self { hasher, codes, bytes, ends } = self;
+        let Self {
+            hasher,
+            codes,
+            bytes,
+            ends,
+        } = self;
         let hash = hasher.hash_one(text);
         if let Some(&code) = codes.find(hash, |&code| entry(bytes, ends, code) == text) {
             return code;
@@ -31,7 +36,9 @@ impl Dictionary {
         let code = ends.len() as u32;
         bytes.extend_from_slice(text);
         ends.push(bytes.len());
-        codes.insert_unique(hash, code, |&code| hasher.hash_one(entry(bytes, ends, code)));
+        codes.insert_unique(hash, code, |&code| {
+            hasher.hash_one(entry(bytes, ends, code))
+        });
         code
     }
 
@@ -50,7 +57,9 @@ fn entry<'a>(bytes: &'a [u8], ends: &[usize], code: u32) -> &'a [u8] {
 pub fn encode_records(records: &[u8], width: usize) -> Result<(Vec<u32>, Dictionary)> {
     let mut codes = memory::zeroed::<u32>(records.len() / width)?;
     let task_rows = (codes.len() / 16).max(TASK_ROWS);
-    let tasks = records.chunks(task_rows * width).zip(codes.chunks_mut(task_rows));
+    let tasks = records
+        .chunks(task_rows * width)
+        .zip(codes.chunks_mut(task_rows));
     let dictionaries = parallel::map(tasks, |(records, codes)| {
         let mut dictionary = Dictionary::default();
         for (record, code) in records.chunks_exact(width).zip(codes) {
@@ -62,10 +71,15 @@ pub fn encode_records(records: &[u8], width: usize) -> Result<(Vec<u32>, Diction
     let mut merged = dictionaries.next().unwrap_or_default();
     let renumber = |other: Dictionary| other.entries().map(|text| merged.code(text)).collect();
     let tables: Vec<Vec<u32>> = dictionaries.map(renumber).collect();
-    parallel::map(codes.chunks_mut(task_rows).skip(1).zip(tables), |(codes, table)| {
-        codes.iter_mut().for_each(|code| *code = table[*code as usize]);
-        Ok(())
-    })?;
+    parallel::map(
+        codes.chunks_mut(task_rows).skip(1).zip(tables),
+        |(codes, table)| {
+            codes
+                .iter_mut()
+                .for_each(|code| *code = table[*code as usize]);
+            Ok(())
+        },
+    )?;
     Ok((codes, merged))
 }
 
@@ -77,7 +91,10 @@ pub fn recode(codes: Column, table: &[i32]) -> Result<Vec<i32>> {
         let mut buffer = Buffer::default();
         for (rows, recoded) in blocks(rows).zip(recoded.chunks_mut(BLOCK)) {
             let mut all_bits = 0;
-            for (slot, &code) in recoded.iter_mut().zip(codes.labels(rows.clone(), &mut buffer)?) {
+            for (slot, &code) in recoded
+                .iter_mut()
+                .zip(codes.labels(rows.clone(), &mut buffer)?)
+            {
                 *slot = table.get(code as usize).copied().unwrap_or(-1);
                 all_bits |= *slot;
             }

@@ -175,13 +175,20 @@ impl<'a> Array<'a> {
         }
         let shape = [self.rows, self.width()];
         // SAFETY: as in `values`.
-        Ok(unsafe { Matrix::from_raw(self.name, self.dtype, shape, self.first, self.column_stride) })
+        Ok(unsafe {
+            Matrix::from_raw(self.name, self.dtype, shape, self.first, self.column_stride)
+        })
     }
 
     #[inline]
     pub fn require_width_of(&self, other: &Array) -> PyResult<()> {
         if self.width() != other.width() {
-            let problem = format!("has {} columns, but {{{}}} has {}", self.width(), other.name, other.width());
+            let problem = format!(
+                "has {} columns, but {{{}}} has {}",
+                self.width(),
+                other.name,
+                other.width()
+            );
             return Err(bad(self.name, problem));
         }
         Ok(())
@@ -204,7 +211,11 @@ pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
 pub type Classes = (Option<i64>, i64);
 
 pub fn binary(labels: Column, (negative, positive): Classes) -> Binary {
-    Binary { labels, positive, negative }
+    Binary {
+        labels,
+        positive,
+        negative,
+    }
 }
 
 /// Hands a vector to NumPy without a copy, returning any room that it does not use.

@@ -10,7 +10,11 @@ type CountArrays<'py> = (Floats<'py>, Floats<'py>, Floats<'py>);
 
 fn count_arrays<'py>(py: Python<'py>, counts: &[ClassCounts]) -> CountArrays<'py> {
     let array = |part: fn(&ClassCounts) -> f64| export(py, counts.iter().map(part).collect());
-    (array(|counts| counts.true_positives), array(|counts| counts.false_positives), array(|counts| counts.false_negatives))
+    (
+        array(|counts| counts.true_positives),
+        array(|counts| counts.false_positives),
+        array(|counts| counts.false_negatives),
+    )
 }
 
 #[pyclass(frozen, module = "quickscore._core")]
@@ -32,9 +36,16 @@ impl LabelCounts {
 
     fn of_class(&self, label: &Bound<PyAny>) -> Option<(f64, f64, f64)> {
         let whole = |(label, is_label): (i64, bool)| is_label.then_some(label);
-        let label = label.extract().ok().or_else(|| whole(label.extract::<f64>().ok()?.label()))?;
+        let label = label
+            .extract()
+            .ok()
+            .or_else(|| whole(label.extract::<f64>().ok()?.label()))?;
         let class = self.0.classes[self.0.labels.binary_search(&label).ok()?];
-        Some((class.true_positives, class.false_positives, class.false_negatives))
+        Some((
+            class.true_positives,
+            class.false_positives,
+            class.false_negatives,
+        ))
     }
 
     fn by_class<'py>(&self, py: Python<'py>) -> CountArrays<'py> {
@@ -107,7 +118,9 @@ pub fn count_indicators<'py>(
 ) -> PyResult<CountArrays<'py>> {
     use IndicatorArgument as Argument;
     let (rows, width) = shape;
-    let weights = weights.map(|weights| Array::new("sample_weight", weights)).transpose()?;
+    let weights = weights
+        .map(|weights| Array::new("sample_weight", weights))
+        .transpose()?;
     let weights = optional_vector(&weights)?;
     let count = |indicators: Indicators, shape_agrees: bool| {
         if !shape_agrees || weights.is_some_and(|weights| weights.len() != rows) {
@@ -120,18 +133,47 @@ pub fn count_indicators<'py>(
         Ok(count_arrays(py, &counts))
     };
     match (&y_true, &y_pred) {
-        (Argument::Dense(t, t_negative, t_positive), Argument::Dense(p, p_negative, p_positive)) => {
+        (
+            Argument::Dense(t, t_negative, t_positive),
+            Argument::Dense(p, p_negative, p_positive),
+        ) => {
             let (t, p) = (Array::new("y_true", t)?, Array::new("y_pred", p)?);
-            let dense = |matrix, &negative, &positive| Dense { matrix, negative, positive };
-            let pair = [dense(t.matrix()?, t_negative, t_positive), dense(p.matrix()?, p_negative, p_positive)];
-            count(Indicators::Dense(pair), [&t, &p].iter().all(|side| (side.rows(), side.width()) == shape))
+            let dense = |matrix, &negative, &positive| Dense {
+                matrix,
+                negative,
+                positive,
+            };
+            let pair = [
+                dense(t.matrix()?, t_negative, t_positive),
+                dense(p.matrix()?, p_negative, p_positive),
+            ];
+            count(
+                Indicators::Dense(pair),
+                [&t, &p]
+                    .iter()
+                    .all(|side| (side.rows(), side.width()) == shape),
+            )
         }
         (Argument::Sparse(t_starts, t_labels), Argument::Sparse(p_starts, p_labels)) => {
-            let t = [Array::new("y_true", t_starts)?, Array::new("y_true", t_labels)?];
-            let p = [Array::new("y_pred", p_starts)?, Array::new("y_pred", p_labels)?];
-            let pair = [&t, &p].map(|[starts, labels]| Sparse { row_starts: starts.values(), labels: labels.values() });
-            count(Indicators::Sparse(pair), pair.iter().all(|side| side.row_starts.len() == rows + 1))
+            let t = [
+                Array::new("y_true", t_starts)?,
+                Array::new("y_true", t_labels)?,
+            ];
+            let p = [
+                Array::new("y_pred", p_starts)?,
+                Array::new("y_pred", p_labels)?,
+            ];
+            let pair = [&t, &p].map(|[starts, labels]| Sparse {
+                row_starts: starts.values(),
+                labels: labels.values(),
+            });
+            count(
+                Indicators::Sparse(pair),
+                pair.iter().all(|side| side.row_starts.len() == rows + 1),
+            )
         }
-        _ => Err(pyo3::exceptions::PyTypeError::new_err("both must be dense, or both sparse")),
+        _ => Err(pyo3::exceptions::PyTypeError::new_err(
+            "both must be dense, or both sparse",
+        )),
     }
 }

@@ -76,7 +76,9 @@ fn vector_levels() -> Vec<&'static str> {
 
 #[pyfunction]
 fn use_vector_level(name: &str) -> PyResult<()> {
-    simd::choose(name).then_some(()).ok_or_else(|| unknown("vector level", name))
+    simd::choose(name)
+        .then_some(())
+        .ok_or_else(|| unknown("vector level", name))
 }
 
 #[pymodule]

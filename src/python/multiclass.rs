@@ -17,14 +17,18 @@ fn with_class_scores<T: Send>(
     let truth = Array::new("y_true", y_true)?;
     let (scores, classes) = (truth.beside("y_pred", y_score)?, classes.to_vec()?);
     if classes.len() != scores.width() || !classes.is_sorted_by(|a, b| a < b) {
-        return Err(PyValueError::new_err("classes must rise, one for each column"));
+        return Err(PyValueError::new_err(
+            "classes must rise, one for each column",
+        ));
     }
     let rows = ClassScores {
         truth: truth.vector()?,
         classes: &Codebook::of(classes),
         scores: scores.matrix()?,
     };
-    run(y_true.py(), scores.rows() * scores.width(), || kernel(&rows))
+    run(y_true.py(), scores.rows() * scores.width(), || {
+        kernel(&rows)
+    })
 }
 
 #[pyfunction]

@@ -44,8 +44,15 @@ pub fn measure(
     weights: Option<&Bound<PyAny>>,
 ) -> PyResult<(f64, f64, f64, bool)> {
     let measure = named_measure(name, most_fpr)?;
-    let found = with_scored(y_true, classes, y_score, weights, |scored| scored.measure(measure))?;
-    Ok((found.value, found.weights[0], found.weights[1], found.turns_back))
+    let found = with_scored(y_true, classes, y_score, weights, |scored| {
+        scored.measure(measure)
+    })?;
+    Ok((
+        found.value,
+        found.weights[0],
+        found.weights[1],
+        found.turns_back,
+    ))
 }
 
 #[pyfunction]
@@ -64,13 +71,19 @@ pub fn measure_each<'py>(
     let (scores, weights) = (truth.beside("y_pred", y_score)?, truth.weights(weights)?);
     // One column of labels serves every class, each with its own entry in `classes`.
     let (shared, indicators) = match classes.len() {
-        1 => (None, Some(scores.require_width_of(&truth).and(truth.matrix())?)),
+        1 => (
+            None,
+            Some(scores.require_width_of(&truth).and(truth.matrix())?),
+        ),
         len if len == scores.width() && !by_row => (Some(truth.vector()?), None),
         _ => return Err(unknown("number of classes for", name)),
     };
     let (mut indicators, mut scores) = (indicators, scores.matrix()?);
     if by_row {
-        (indicators, scores) = (indicators.map(|matrix| matrix.transposed()), scores.transposed());
+        (indicators, scores) = (
+            indicators.map(|matrix| matrix.transposed()),
+            scores.transposed(),
+        );
     }
     let weights = optional_vector(&weights)?.filter(|_| !by_row);
     let found = run(py, scores.rows() * scores.width(), || {
@@ -79,17 +92,33 @@ pub fn measure_each<'py>(
                 (Some(labels), _) => binary(labels, classes[index]),
                 (_, indicators) => binary(indicators.unwrap_or(scores).column(index), classes[0]),
             };
-            let scored = Scored { classes, scores: scores.column(index), weights };
-            scored.measure(measure).map_err(|fault| fault.map_row(|row| if by_row { index } else { row }))
+            let scored = Scored {
+                classes,
+                scores: scores.column(index),
+                weights,
+            };
+            scored
+                .measure(measure)
+                .map_err(|fault| fault.map_row(|row| if by_row { index } else { row }))
         })
     })?;
     let array = |part: fn(&Measured) -> f64| export(py, found.iter().map(part).collect());
     let turns_back = found.iter().any(|found| found.turns_back);
-    Ok((array(|found| found.value), array(|found| found.weights[0]), array(|found| found.weights[1]), turns_back))
+    Ok((
+        array(|found| found.value),
+        array(|found| found.weights[0]),
+        array(|found| found.weights[1]),
+        turns_back,
+    ))
 }
 
 /// The curve's arrays, its scores if they are not among those, and the weight of each class.
-type CurveParts<'py> = (Vec<Floats<'py>>, Option<Bound<'py, PyArray1<u64>>>, f64, f64);
+type CurveParts<'py> = (
+    Vec<Floats<'py>>,
+    Option<Bound<'py, PyArray1<u64>>>,
+    f64,
+    f64,
+);
 
 #[pyfunction]
 #[pyo3(signature = (name, y_true, classes, y_score, weights, thin, /))]
@@ -119,20 +148,34 @@ pub fn curve<'py>(
         };
         Ok(Some((arrays, scores, weights)))
     })?;
-    let (py, (arrays, scores, weights)) = (y_true.py(), parts.ok_or_else(|| unknown("curve", name))?);
+    let (py, (arrays, scores, weights)) =
+        (y_true.py(), parts.ok_or_else(|| unknown("curve", name))?);
     let arrays = arrays.into_iter().map(|array| export(py, array)).collect();
-    Ok((arrays, scores.map(|scores| export(py, scores)), weights[0], weights[1]))
+    Ok((
+        arrays,
+        scores.map(|scores| export(py, scores)),
+        weights[0],
+        weights[1],
+    ))
 }
 
 #[pyfunction]
 #[pyo3(signature = (values, weights, share, /))]
-pub fn quantile(values: &Bound<PyAny>, weights: Option<&Bound<PyAny>>, share: f64) -> PyResult<Vec<f64>> {
+pub fn quantile(
+    values: &Bound<PyAny>,
+    weights: Option<&Bound<PyAny>>,
+    share: f64,
+) -> PyResult<Vec<f64>> {
     let array = Array::new("y_true", values)?;
     let weights = array.weights(weights)?;
     let weights = optional_vector(&weights)?;
-    let columns = (0..array.width().max(1)).map(|index| array.column(index)).collect::<PyResult<Vec<_>>>()?;
+    let columns = (0..array.width().max(1))
+        .map(|index| array.column(index))
+        .collect::<PyResult<Vec<_>>>()?;
     run(values.py(), array.rows() * array.width(), || {
-        each_series(columns.len(), columns[0].len(), |(), index| ranking::quantile(columns[index], weights, share))
+        each_series(columns.len(), columns[0].len(), |(), index| {
+            ranking::quantile(columns[index], weights, share)
+        })
     })
 }
 

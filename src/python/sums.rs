@@ -52,7 +52,11 @@ fn with_outputs<T: Send>(
     weights: Option<&Bound<PyAny>>,
     kernel: impl Send + FnOnce(&[Paired]) -> Result<T>,
 ) -> PyResult<T> {
-    let constant = |object: &Bound<PyAny>| Some(Operand::Constant(object.cast_exact::<PyFloat>().ok()?.value()));
+    let constant = |object: &Bound<PyAny>| {
+        Some(Operand::Constant(
+            object.cast_exact::<PyFloat>().ok()?.value(),
+        ))
+    };
     let (truth, predicted) = match constant(y_true) {
         Some(truth) => (truth, Operand::Array(Array::new("y_pred", y_pred)?)),
         None => {
@@ -75,7 +79,9 @@ fn with_outputs<T: Send>(
     let output = |index| {
         let truth = truth.column("y_true", index, rows)?;
         PyResult::Ok(Paired {
-            truth: classes.map_or(Truth::Values(truth), |classes| Truth::Classes(binary(truth, classes))),
+            truth: classes.map_or(Truth::Values(truth), |classes| {
+                Truth::Classes(binary(truth, classes))
+            }),
             predicted: predicted.column("y_pred", index, rows)?,
             weights: optional_vector(&weights)?,
         })
@@ -90,7 +96,10 @@ fn with_outputs<T: Send>(
 
 /// A float for one output, and an array for several.
 #[inline]
-fn per_output<'py>(py: Python<'py>, mut values: impl ExactSizeIterator<Item = f64>) -> PyResult<Bound<'py, PyAny>> {
+fn per_output<'py>(
+    py: Python<'py>,
+    mut values: impl ExactSizeIterator<Item = f64>,
+) -> PyResult<Bound<'py, PyAny>> {
     match values.len() {
         1 => values.next().into_bound_py_any(py),
         _ => Ok(export(py, values.collect()).into_any()),
@@ -116,15 +125,29 @@ pub fn sum_term<'py>(
         };
         Ok((sums?, outputs[0].rows()))
     })?;
-    let weight = if weights.is_some() { sums[1] } else { rows as f64 };
-    Ok((per_output(y_true.py(), sums.into_iter().step_by(terms.len()))?, weight))
+    let weight = if weights.is_some() {
+        sums[1]
+    } else {
+        rows as f64
+    };
+    Ok((
+        per_output(y_true.py(), sums.into_iter().step_by(terms.len()))?,
+        weight,
+    ))
 }
 
 #[pyfunction]
 #[pyo3(signature = (name, parameter, y_true, y_pred, /))]
-pub fn term_values<'py>(name: &str, parameter: f64, y_true: &Bound<'py, PyAny>, y_pred: &Bound<PyAny>) -> PyResult<Floats<'py>> {
+pub fn term_values<'py>(
+    name: &str,
+    parameter: f64,
+    y_true: &Bound<'py, PyAny>,
+    y_pred: &Bound<PyAny>,
+) -> PyResult<Floats<'py>> {
     let term = term(name, parameter)?;
-    let values = with_outputs(y_true, None, y_pred, None, |outputs| sums::values(outputs, term))?;
+    let values = with_outputs(y_true, None, y_pred, None, |outputs| {
+        sums::values(outputs, term)
+    })?;
     Ok(export(y_true.py(), values))
 }
 
@@ -136,7 +159,9 @@ pub fn spreads<'py>(
     weights: Option<&Bound<PyAny>>,
     centre_errors: bool,
 ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>, f64)> {
-    let spreads = with_outputs(y_true, None, y_pred, weights, |outputs| sums::spreads(outputs, centre_errors))?;
+    let spreads = with_outputs(y_true, None, y_pred, weights, |outputs| {
+        sums::spreads(outputs, centre_errors)
+    })?;
     let errors = per_output(y_true.py(), spreads.iter().map(|spread| spread.error))?;
     let truth = per_output(y_true.py(), spreads.iter().map(|spread| spread.truth))?;
     Ok((errors, truth, spreads[0].weight))

@@ -17,13 +17,20 @@ pub fn encode_records<'py>(
     width: std::num::NonZeroUsize,
 ) -> PyResult<(Codes<'py>, Bound<'py, PyArray1<u8>>)> {
     let records = records.as_slice()?;
-    let (codes, dictionary) = run(py, records.len() / width, || labels::encode_records(records, width.get()))?;
-    Ok((export(py, codes), export(py, dictionary.entries().flatten().copied().collect())))
+    let (codes, dictionary) = run(py, records.len() / width, || {
+        labels::encode_records(records, width.get())
+    })?;
+    Ok((
+        export(py, codes),
+        export(py, dictionary.entries().flatten().copied().collect()),
+    ))
 }
 
 #[pyfunction]
 #[pyo3(signature = (items, /))]
-pub fn encode_strings<'py>(items: &Bound<'py, PyList>) -> PyResult<(Codes<'py>, Vec<Bound<'py, PyAny>>)> {
+pub fn encode_strings<'py>(
+    items: &Bound<'py, PyList>,
+) -> PyResult<(Codes<'py>, Vec<Bound<'py, PyAny>>)> {
     let (mut dictionary, mut distinct) = (Dictionary::default(), Vec::new());
     let (mut codes, mut len) = (memory::zeroed(items.len())?, 0);
     for (code, item) in codes.iter_mut().zip(items) {
@@ -42,8 +49,14 @@ pub fn encode_strings<'py>(items: &Bound<'py, PyList>) -> PyResult<(Codes<'py>, 
 
 #[pyfunction]
 #[pyo3(signature = (codes, table, /))]
-pub fn recode<'py>(codes: &Bound<'py, PyAny>, table: PyReadonlyArray1<i32>) -> PyResult<Bound<'py, PyArray1<i32>>> {
+pub fn recode<'py>(
+    codes: &Bound<'py, PyAny>,
+    table: PyReadonlyArray1<i32>,
+) -> PyResult<Bound<'py, PyArray1<i32>>> {
     let (array, table) = (Array::new("codes", codes)?, table.to_vec()?);
     let column = array.values();
-    Ok(export(codes.py(), run(codes.py(), column.len(), || labels::recode(column, &table))?))
+    Ok(export(
+        codes.py(),
+        run(codes.py(), column.len(), || labels::recode(column, &table))?,
+    ))
 }

@@ -2,7 +2,7 @@
 
 use super::buckets::Buckets;
 use super::key::{Key, with_key};
-use super::steps::{Steps, sweep};
+use super::steps::{Steps, precision, sweep};
 use super::{ByClass, Scored};
 use crate::column::Buffer;
 use crate::fault::Result;
@@ -45,12 +45,15 @@ impl Share {
         let [under, over] = vectorized!(match area {
             Area::Precision => {
                 let widths = widths.fill_pairwise(tp, &tp[1..], |a, b| b - a);
-                let precision = |fp: f64, tp: f64| if fp + tp == 0.0 { 0.0 } else { tp / (fp + tp) };
+
                 under_and_over(widths, heights.fill_pairwise(&fp[1..], &tp[1..], precision))
             }
             Area::Roc { most_fpr } => {
                 let (end, positives) = (most_fpr * all[0], all[1]);
-                let falls = fp.iter().zip(&fp[1..]).fold(false, |any, (a, b)| any | (b < a));
+                let falls = fp
+                    .iter()
+                    .zip(&fp[1..])
+                    .fold(false, |any, (a, b)| any | (b < a));
                 self.turns_back |= falls;
                 if most_fpr < 1.0 && fp[fp.len() - 1] > end {
                     cut_short(fp, tp, end, positives)
@@ -77,7 +80,11 @@ fn under_and_over(widths: &[f64], heights: &[f64]) -> [f64; 2] {
 /// The areas under and over trapezoids, as far as `end`.
 fn cut_short(fp: &[f64], tp: &[f64], end: f64, positives: f64) -> [f64; 2] {
     let mut areas = [0.0; 2];
-    for (fp, tp) in fp.windows(2).zip(tp.windows(2)).take_while(|(fp, _)| fp[0] < end) {
+    for (fp, tp) in fp
+        .windows(2)
+        .zip(tp.windows(2))
+        .take_while(|(fp, _)| fp[0] < end)
+    {
         let width = fp[1].min(end) - fp[0];
         if width > 0.0 {
             let height = (tp[0] + (tp[1] - tp[0]) * (0.5 * width / (fp[1] - fp[0]))) / positives;

@@ -13,7 +13,7 @@ use super::scored::Scored;
 use super::splitters::{MOST_BUCKETS, Splitters};
 use crate::column::{BLOCK, Buffer, blocks};
 use crate::fault::Result;
-use crate::memory;
+use crate::memory::{self, Scratch};
 use crate::parallel::{self, Tasks};
 use crate::simd::vectorized;
 use crate::sums::{Total, lane_sum};
@@ -34,8 +34,9 @@ pub struct Buckets<'a, K> {
 
 struct Dealt<K> {
     splitters: Splitters<K>,
-    keys: Vec<K>,
-    weights: Vec<f64>,
+    keys: Scratch<K>,
+    /// Empty if the rows have none.
+    weights: Scratch<f64>,
     tile_rows: usize,
     /// For each tile, where each run begins, and where the last ends. Run `2 * bucket + class`.
     starts: Vec<u16>,
@@ -109,8 +110,8 @@ impl<K: Key> Dealt<K> {
         let splitters = Splitters::sample(scored, (rows / BUCKET_ROWS).clamp(4, MOST_BUCKETS / 2));
         let tile_rows = (rows / 16).next_power_of_two().clamp(4096, LARGEST_TILE);
         let table_len = 2 * splitters.buckets() + 1;
-        let mut keys = memory::zeroed(rows)?;
-        let mut weights = memory::zeroed(scored.weights.map_or(0, |_| rows))?;
+        let mut keys = Scratch::new(rows)?;
+        let mut weights = Scratch::new(scored.weights.map_or(0, |_| rows))?;
         let mut starts = memory::zeroed(rows.div_ceil(tile_rows) * table_len)?;
 
         let mut weight_tiles = weights.chunks_mut(tile_rows);
@@ -198,6 +199,7 @@ impl<K: Key> Tile<K> {
     ) -> Result<[u32; RUNS]> {
         self.keys.clear();
         self.weights.clear();
+        self.keys.reserve(rows.len());
         self.runs.resize(rows.len(), 0);
         let (mut sizes, mut buffer) = ([0; RUNS], Buffer::default());
         for rows in blocks(rows) {
@@ -212,6 +214,18 @@ impl<K: Key> Tile<K> {
                 {
                     *run = 2 * bucket + u16::from(flag);
                 });
+                // Sorted or constant scores: each increment below would wait for the one before.
+                if vectorized!(
+                    buckets
+                        .iter()
+                        .fold(true, |all, &bucket| all & (bucket == buckets[0]))
+                ) {
+                    let positives =
+                        vectorized!(block.flags.iter().map(|&flag| u32::from(flag)).sum::<u32>());
+                    sizes[2 * usize::from(buckets[0])] += runs.len() as u32 - positives;
+                    sizes[2 * usize::from(buckets[0]) + 1] += positives;
+                    return;
+                }
                 // Counting leaves the memory bus idle, so the next block loads meanwhile.
                 for (index, runs) in runs.chunks(PREFETCH_ROWS).enumerate() {
                     scored.prefetch(next_block + index * PREFETCH_ROWS, PREFETCH_ROWS);

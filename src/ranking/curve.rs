@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buckets::Buckets;
 use super::key::{Key, with_key};
-use super::steps::sweep;
+use super::steps::{precision, sweep};
 use super::{ByClass, Scored};
 use crate::column::{Dtype, Element, with_element};
 use crate::fault::Result;
@@ -176,12 +176,16 @@ impl Curve {
 
     /// Replaces each point's two weights by a function of them.
     #[inline(always)]
-    fn convert(&mut self, formula: impl Fn(f64, f64) -> (f64, f64) + Sync) -> Result<()> {
+    fn convert(&mut self, formula: impl Fn(f64, f64) -> (f64, f64) + Sync + Copy) -> Result<()> {
         let pieces = self.false_positives.chunks_mut(TASK_POINTS);
         let pieces = pieces.zip(self.true_positives.chunks_mut(TASK_POINTS));
         parallel::map(pieces, |(fp, tp)| {
-            vectorized!(for (fp, tp) in fp.iter_mut().zip(tp) {
-                (*fp, *tp) = formula(*fp, *tp);
+            vectorized!({
+                // A copy, which the stores below cannot be suspected of changing.
+                let local = formula;
+                for (fp, tp) in fp.iter_mut().zip(tp) {
+                    (*fp, *tp) = local(*fp, *tp);
+                }
             });
             Ok(())
         })
@@ -206,7 +210,7 @@ impl Curve {
         let [negatives, positives] = self
             .weights()
             .map(|all| if all > 0.0 { all } else { f64::NAN });
-        self.convert(|fp, tp| (fp / negatives, tp / positives))?;
+        self.convert(move |fp, tp| (fp / negatives, tp / positives))?;
         let thresholds = Self::float_thresholds(self.keys, self.dtype)?;
         Ok([self.false_positives, self.true_positives, thresholds])
     }
@@ -215,9 +219,15 @@ impl Curve {
     /// positives, recall is 1.
     pub fn precision_recall(mut self) -> Result<[Vec<f64>; 2]> {
         let [_, positives] = self.weights();
-        self.convert(|fp, tp| {
-            let precision = if fp + tp == 0.0 { 0.0 } else { tp / (fp + tp) };
-            (precision, if positives == 0.0 { 1.0 } else { tp / positives })
+        self.convert(move |fp, tp| {
+            (
+                precision(fp, tp),
+                if positives == 0.0 {
+                    1.0
+                } else {
+                    tp / positives
+                },
+            )
         })?;
         (self.false_positives[0], self.true_positives[0]) = (1.0, 0.0);
         reversed([self.false_positives, self.true_positives])
@@ -227,12 +237,17 @@ impl Curve {
     /// first point that misses no positive to the last that raises no false alarm.
     pub fn detection_errors(mut self) -> Result<[Vec<f64>; 3]> {
         let [negatives, positives] = self.weights();
-        let start = self.false_positives.partition_point(|&fp| fp <= 0.0).saturating_sub(1);
+        let start = self
+            .false_positives
+            .partition_point(|&fp| fp <= 0.0)
+            .saturating_sub(1);
         self.truncate(self.true_positives.partition_point(|&tp| tp < positives) + 1);
-        self.convert(|fp, tp| (fp / negatives, (positives - tp) / positives))?;
+        self.convert(move |fp, tp| (fp / negatives, (positives - tp) / positives))?;
         let thresholds = Self::float_thresholds(self.keys, self.dtype)?;
         let mut arrays = reversed([self.false_positives, self.true_positives, thresholds])?;
-        arrays.iter_mut().for_each(|array| array.truncate(array.len().saturating_sub(start)));
+        arrays
+            .iter_mut()
+            .for_each(|array| array.truncate(array.len().saturating_sub(start)));
         Ok(arrays)
     }
 
@@ -243,8 +258,16 @@ impl Curve {
             let mut rest = memory::zeroed::<f64>(counted.len())?;
             map_into(counted, &mut rest, |counted| all - counted).map(|()| rest)
         };
-        let (true_negatives, false_negatives) = (rest(negatives, &self.false_positives)?, rest(positives, &self.true_positives)?);
-        Ok([true_negatives, self.false_positives, false_negatives, self.true_positives])
+        let (true_negatives, false_negatives) = (
+            rest(negatives, &self.false_positives)?,
+            rest(positives, &self.true_positives)?,
+        );
+        Ok([
+            true_negatives,
+            self.false_positives,
+            false_negatives,
+            self.true_positives,
+        ])
     }
 
     /// The distinct scores, in their own dtype, packed into words that may have bytes to spare.
@@ -262,11 +285,22 @@ impl Curve {
     }
 }
 
-fn map_into<A: Copy + Sync, B: Send>(from: &[A], into: &mut [B], map: impl Fn(A) -> B + Sync) -> Result<()> {
-    parallel::map(from.chunks(TASK_POINTS).zip(into.chunks_mut(TASK_POINTS)), |(from, into)| {
-        vectorized!(from.iter().zip(into).for_each(|(&from, into)| *into = map(from)));
-        Ok(())
-    })
+fn map_into<A: Copy + Sync, B: Send>(
+    from: &[A],
+    into: &mut [B],
+    map: impl Fn(A) -> B + Sync,
+) -> Result<()> {
+    parallel::map(
+        from.chunks(TASK_POINTS).zip(into.chunks_mut(TASK_POINTS)),
+        |(from, into)| {
+            vectorized!(
+                from.iter()
+                    .zip(into)
+                    .for_each(|(&from, into)| *into = map(from))
+            );
+            Ok(())
+        },
+    )
     .map(drop)
 }
 

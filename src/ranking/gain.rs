@@ -23,17 +23,29 @@ pub struct Scratch(Pile<i64>);
 impl Discounts {
     pub fn new(places: usize, log_base: f64, share_ties: bool) -> Self {
         let unit = log_base.ln();
-        let each = (0..places).map(|place| unit / (place as f64 + 2.0).ln()).collect();
+        let each = (0..places)
+            .map(|place| unit / (place as f64 + 2.0).ln())
+            .collect();
         Self { each, share_ties }
     }
 
-    pub fn gain(&self, relevance: Column, scores: Column, Scratch(pile): &mut Scratch) -> Result<f64> {
+    pub fn gain(
+        &self,
+        relevance: Column,
+        scores: Column,
+        Scratch(pile): &mut Scratch,
+    ) -> Result<f64> {
         pile.read(&Scored::one_class(scores, Some(relevance)))?;
         Ok(vectorized!(simd => self.sum_leaves(simd, pile)))
     }
 
     /// The gain as a share of the best possible, or zero if nothing is relevant.
-    pub fn normalized_gain(&self, relevance: Column, scores: Column, scratch: &mut Scratch) -> Result<f64> {
+    pub fn normalized_gain(
+        &self,
+        relevance: Column,
+        scores: Column,
+        scratch: &mut Scratch,
+    ) -> Result<f64> {
         let gain = self.gain(relevance, scores, scratch)?;
         let pile = &mut scratch.0;
         pile.read(&Scored::one_class(relevance, Some(relevance)))?;
@@ -43,7 +55,11 @@ impl Discounts {
         }
         let best = vectorized!(simd => self.sum_leaves(simd, pile));
         // Sums in another order can make a perfect ranking look better than the best.
-        Ok(if best == 0.0 { 0.0 } else { (gain / best).min(1.0) })
+        Ok(if best == 0.0 {
+            0.0
+        } else {
+            (gain / best).min(1.0)
+        })
     }
 
     #[inline(always)]
@@ -61,7 +77,8 @@ impl Discounts {
                 Some(Leaf::Tied(tie)) => {
                     gain += match self.share_ties {
                         true => tie.weights[0] * self.mean(placed, tie.rows[0]),
-                        false => self.in_reverse(placed, pile.last_leaf()[0].weights().unwrap_or_default()),
+                        false => self
+                            .in_reverse(placed, pile.last_leaf()[0].weights().unwrap_or_default()),
                     };
                     placed += tie.rows[0];
                 }
@@ -75,21 +92,31 @@ impl Discounts {
     #[inline(always)]
     fn of_leaf(&self, placed: usize, ranks: &[i64], relevance: &[f64]) -> f64 {
         let (mut tied, mut gain) = ([0_u8; LEAF_ROWS], 0.0);
-        let items = ranks.iter().map(|&rank| rank as usize % LEAF_ROWS).zip(relevance);
+        let items = ranks
+            .iter()
+            .map(|&rank| rank as usize % LEAF_ROWS)
+            .zip(relevance);
         let discount = |place: usize| self.each.get(placed + place).unwrap_or(&0.0);
         for (rank, relevance) in items.clone().rev() {
             gain += relevance * discount(rank + usize::from(tied[rank]));
             tied[rank] += 1;
         }
         if self.share_ties && tied.iter().fold(false, |any, &count| any | (count > 1)) {
-            let shared = |(rank, relevance): (usize, &f64)| relevance * self.mean(placed + rank, tied[rank].into());
+            let shared = |(rank, relevance): (usize, &f64)| {
+                relevance * self.mean(placed + rank, tied[rank].into())
+            };
             return items.map(shared).sum();
         }
         gain
     }
 
     fn in_reverse(&self, placed: usize, relevance: &[f64]) -> f64 {
-        relevance.iter().rev().zip(&self.each[placed..]).map(|(relevance, discount)| relevance * discount).sum()
+        relevance
+            .iter()
+            .rev()
+            .zip(&self.each[placed..])
+            .map(|(relevance, discount)| relevance * discount)
+            .sum()
     }
 
     /// The mean discount of `count` places from `first`.

@@ -10,7 +10,9 @@ use crate::simd::vectorized;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {
     /// The mean true positive rate over false positive rates up to this one.
-    RocAuc { most_fpr: f64 },
+    RocAuc {
+        most_fpr: f64,
+    },
     AveragePrecision,
     /// The share of pairs in which the positive does not score higher. Unweighted.
     Misranked,
@@ -31,19 +33,29 @@ impl Scored<'_> {
     pub fn measure(&self, measure: Measure) -> Result<Measured> {
         let area = |area| {
             let (share, weights) = self.area(area)?;
-            Ok(Measured { value: share.value(), weights, turns_back: share.turns_back })
+            Ok(Measured {
+                value: share.value(),
+                weights,
+                turns_back: share.turns_back,
+            })
         };
         let counted = |value, rows: ByClass<u64>| {
             let weights = rows.map(|rows| rows as f64);
-            Measured { value, weights, turns_back: false }
+            Measured {
+                value,
+                weights,
+                turns_back: false,
+            }
         };
         match measure {
-            Measure::RocAuc { most_fpr: 1.0 } if self.weights.is_none() => {
-                self.pairs().map(|pairs| counted(pairs.roc_auc(), pairs.rows))
-            }
+            Measure::RocAuc { most_fpr: 1.0 } if self.weights.is_none() => self
+                .pairs()
+                .map(|pairs| counted(pairs.roc_auc(), pairs.rows)),
             Measure::RocAuc { most_fpr } => area(Area::Roc { most_fpr }),
             Measure::AveragePrecision => area(Area::Precision),
-            Measure::Misranked => self.pairs().map(|pairs| counted(pairs.misranked(), pairs.rows)),
+            Measure::Misranked => self
+                .pairs()
+                .map(|pairs| counted(pairs.misranked(), pairs.rows)),
             Measure::Coverage => with_key!(self, K => {
                 let mut pile = Pile::<K>::default();
                 pile.read(self)?;
@@ -57,8 +69,16 @@ impl Scored<'_> {
 fn coverage<K: Key>(pile: &Pile<K>) -> usize {
     let [negatives, positives] = pile.sides();
     let (lowest, _) = extremes(positives.keys());
-    let reached = negatives.keys().iter().filter(|&&key| key >= lowest).count();
-    if positives.len == 0 { 0 } else { positives.len + reached }
+    let reached = negatives
+        .keys()
+        .iter()
+        .filter(|&&key| key >= lowest)
+        .count();
+    if positives.len == 0 {
+        0
+    } else {
+        positives.len + reached
+    }
 }
 
 /// Runs `work` on each of `count` series of `len` rows. Short series share out the threads; long
@@ -73,7 +93,9 @@ pub fn each_series<S: Default, T: Send>(
     let tasks = parallel::pieces(count, TASK_ROWS.div_ceil(len.max(1)));
     let most_threads = if len < LONG { usize::MAX } else { 1 };
     let parts = parallel::map_with(tasks, most_threads, |scratch, series| {
-        series.map(|index| work(scratch, index)).collect::<Result<Vec<T>>>()
+        series
+            .map(|index| work(scratch, index))
+            .collect::<Result<Vec<T>>>()
     })?;
     Ok(parts.into_iter().flatten().collect())
 }

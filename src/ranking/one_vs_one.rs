@@ -12,26 +12,32 @@ impl ClassScores<'_> {
     pub fn one_vs_one(&self) -> Result<Vec<Vec<f64>>> {
         let width = self.scores.width();
         // Nothing in here uses threads, so the series count as short.
-        each_series(width, self.scores.rows().min(1 << 16), |(pile, narrow): &mut (Pile<i64>, _), class| {
-            let (column, mut by_class) = (self.scores.column(class), vec![Vec::new(); width]);
-            let (mut code_buffer, mut key_buffer) = (Buffer::default(), Buffer::default());
-            for rows in blocks(0..column.len()) {
-                let codes = self.classes.codes(&self.truth, rows.clone(), &mut code_buffer);
-                let (codes, keys) = both(codes, column.keys::<i64>(rows, &mut key_buffer))?;
-                for (&code, &key) in codes.iter().zip(keys) {
-                    by_class[code as usize].push(key);
+        each_series(
+            width,
+            self.scores.rows().min(1 << 16),
+            |(pile, narrow): &mut (Pile<i64>, _), class| {
+                let (column, mut by_class) = (self.scores.column(class), vec![Vec::new(); width]);
+                let (mut code_buffer, mut key_buffer) = (Buffer::default(), Buffer::default());
+                for rows in blocks(0..column.len()) {
+                    let codes = self
+                        .classes
+                        .codes(&self.truth, rows.clone(), &mut code_buffer);
+                    let (codes, keys) = both(codes, column.keys::<i64>(rows, &mut key_buffer))?;
+                    for (&code, &key) in codes.iter().zip(keys) {
+                        by_class[code as usize].push(key);
+                    }
                 }
-            }
-            let against = |other: usize| {
-                if other == class {
-                    return Ok(f64::NAN);
-                }
-                pile.reset([by_class[other].len(), by_class[class].len()], false)?;
-                pile.extend(0, &by_class[other], &[]);
-                pile.extend(1, &by_class[class], &[]);
-                Ok(pairs::count(pile, narrow)?.roc_auc())
-            };
-            (0..width).map(against).collect()
-        })
+                let against = |other: usize| {
+                    if other == class {
+                        return Ok(f64::NAN);
+                    }
+                    pile.reset([by_class[other].len(), by_class[class].len()], false)?;
+                    pile.extend(0, &by_class[other], &[]);
+                    pile.extend(1, &by_class[class], &[]);
+                    Ok(pairs::count(pile, narrow)?.roc_auc())
+                };
+                (0..width).map(against).collect()
+            },
+        )
     }
 }

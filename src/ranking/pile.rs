@@ -13,15 +13,15 @@ use super::partition::{SLACK, Span, partition, separate};
 use super::scored::Scored;
 use crate::column::{BLOCK, blocks};
 use crate::fault::Result;
-use crate::memory;
+use crate::memory::Scratch;
 use crate::simd::vectorized;
 use crate::sums::{Total, lane_sum};
 
 #[derive(Default)]
 pub struct Pile<K> {
-    keys: Vec<K>,
+    keys: Scratch<K>,
     /// The bits of each key's weight, at the same position. Used only with 64-bit keys.
-    weights: Vec<K>,
+    weights: Scratch<K>,
     weighted: bool,
     /// The rows as they were put in.
     whole: ByClass<Span>,
@@ -107,8 +107,8 @@ impl<K: Key> Pile<K> {
         (self.weighted, self.tied) = (weighted, None);
         self.waiting.clear();
         let len = 2 * (negatives + positives);
-        memory::reserve(&mut self.weights, if weighted { len } else { 0 })?;
-        memory::reserve(&mut self.keys, len)
+        self.weights.reserve(if weighted { len } else { 0 })?;
+        self.keys.reserve(len)
     }
 
     pub fn set_tied(&mut self, key: K, rows: ByClass<usize>, weights: ByClass<f64>) {
@@ -243,7 +243,10 @@ impl<K: Key> Pile<K> {
 
     /// The rows of the last leaf, in their original order.
     pub fn last_leaf(&self) -> ByClass<Side<'_, K>> {
-        self.last.map(|part| part.spans).unwrap_or_default().map(|span| self.side(span))
+        self.last
+            .map(|part| part.spans)
+            .unwrap_or_default()
+            .map(|span| self.side(span))
     }
 
     /// All of the rows. Not to be asked once division has begun.

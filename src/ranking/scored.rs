@@ -26,8 +26,16 @@ pub(super) struct Block<'b, K> {
 impl<'a> Scored<'a> {
     /// Values to be ordered for their own sake, all as negatives.
     pub(super) fn one_class(scores: Column<'a>, weights: Option<Column<'a>>) -> Self {
-        let classes = Binary { labels: Column::constant("", &0_u8, scores.len()), positive: 1, negative: None };
-        Self { classes, scores, weights }
+        let classes = Binary {
+            labels: Column::constant("", &0_u8, scores.len()),
+            positive: 1,
+            negative: None,
+        };
+        Self {
+            classes,
+            scores,
+            weights,
+        }
     }
 
     pub(super) fn rows(&self) -> usize {
@@ -73,7 +81,11 @@ impl<'a> Scored<'a> {
 
 impl Column<'_> {
     /// A block as keys, all of finite scores.
-    pub(crate) fn keys<'b, K: Key>(&self, rows: Range<usize>, buffer: &'b mut Buffer<K>) -> Result<&'b [K]> {
+    pub(crate) fn keys<'b, K: Key>(
+        &self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<K>,
+    ) -> Result<&'b [K]> {
         let (keys, finite) = with_element!(self.dtype(), T => {
             let mut raw = Buffer::default();
             let scores = self.block::<T>(rows.clone(), &mut raw);

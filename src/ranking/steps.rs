@@ -20,6 +20,12 @@ pub struct Steps<'a, K> {
     pub true_positives: &'a [f64],
 }
 
+/// Zero where weights of both signs cancel.
+#[inline(always)]
+pub fn precision(fp: f64, tp: f64) -> f64 {
+    if fp + tp == 0.0 { 0.0 } else { tp / (fp + tp) }
+}
+
 /// Collects steps, and passes them on in batches of at most a [`BLOCK`].
 struct Batch<K> {
     len: usize,

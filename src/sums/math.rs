@@ -30,7 +30,9 @@ fn reduce(a: f64, b: f64) -> (f64, f64, f64) {
     // Halved, or the difference of the largest and smallest float would overflow.
     let k = ((a >> 1) - (b >> 1) + (1 << (MANTISSA_BITS - 2))) >> (MANTISSA_BITS - 1);
     let n = b & ((1 << MANTISSA_BITS) - 1) | 1.0_f64.to_bits() as i64;
-    let m = n.wrapping_add(a.wrapping_sub(b)).wrapping_sub(k << MANTISSA_BITS);
+    let m = n
+        .wrapping_add(a.wrapping_sub(b))
+        .wrapping_sub(k << MANTISSA_BITS);
     let k = f64::from_bits(ROUNDER.to_bits().wrapping_add_signed(k)) - ROUNDER;
     (k, f64::from_bits(m as u64), f64::from_bits(n as u64))
 }
@@ -102,7 +104,8 @@ pub fn exp_and_exp_m1(x: f64) -> (f64, f64) {
     let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
     let excess = r + r * r * polynomial(r, COEFFICIENTS);
     // 2^k in two factors, since alone it may be out of range.
-    let power = |k: f64| f64::from_bits((k + ROUNDER).to_bits().wrapping_add(1023) << MANTISSA_BITS);
+    let power =
+        |k: f64| f64::from_bits((k + ROUNDER).to_bits().wrapping_add(1023) << MANTISSA_BITS);
     let half = (0.5 * k + ROUNDER) - ROUNDER;
     let (first, second) = (power(half), power(k - half));
     let exp = (1.0 + excess) * first * second;

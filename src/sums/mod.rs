@@ -50,7 +50,9 @@ pub fn sums(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
 
     let width = outputs.len().min(TASK_OUTPUTS);
     let stripes = outputs.len().div_ceil(width);
-    let task_rows = (TASK_VALUES / width.next_power_of_two()).max(len * stripes / 256).min(len);
+    let task_rows = (TASK_VALUES / width.next_power_of_two())
+        .max(len * stripes / 256)
+        .min(len);
     let pieces: Vec<_> = parallel::pieces(len, task_rows).collect();
     let parts = parallel::map(0..pieces.len() * stripes, |task| {
         let first = task % stripes * width;
@@ -83,15 +85,19 @@ pub fn values(outputs: &[Paired], term: Term) -> Result<Vec<f64>> {
         tasks.extend(pieces.map(|(rows, values)| (output, rows, values)));
     }
     let most_threads = (len * outputs.len()).div_ceil(2 * TASK_VALUES);
-    parallel::map_with(tasks.into_iter(), most_threads, |(), (output, rows, values)| {
-        let mut buffer = Buffer::default();
-        for (rows, values) in blocks(rows).zip(values.chunks_mut(BLOCK)) {
-            output.read(rows, |block| {
-                values.copy_from_slice(block.values(term, &mut buffer)?);
-                Ok(())
-            })?;
-        }
-        Ok(())
-    })?;
+    parallel::map_with(
+        tasks.into_iter(),
+        most_threads,
+        |(), (output, rows, values)| {
+            let mut buffer = Buffer::default();
+            for (rows, values) in blocks(rows).zip(values.chunks_mut(BLOCK)) {
+                output.read(rows, |block| {
+                    values.copy_from_slice(block.values(term, &mut buffer)?);
+                    Ok(())
+                })?;
+            }
+            Ok(())
+        },
+    )?;
     Ok(values)
 }

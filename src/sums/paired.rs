@@ -41,8 +41,13 @@ impl Paired<'_> {
     }
 
     #[inline(always)]
-    pub fn read<T>(&self, rows: Range<usize>, visit: impl FnOnce(&Block) -> Result<T>) -> Result<T> {
-        let (mut first, mut second, mut third) = (Buffer::default(), Buffer::default(), Buffer::default());
+    pub fn read<T>(
+        &self,
+        rows: Range<usize>,
+        visit: impl FnOnce(&Block) -> Result<T>,
+    ) -> Result<T> {
+        let (mut first, mut second, mut third) =
+            (Buffer::default(), Buffer::default(), Buffer::default());
         let truth = match &self.truth {
             Truth::Values(values) => values.floats(rows.clone(), &mut first),
             Truth::Classes(classes) => ones_and_zeros(classes, rows.clone(), &mut first)?,
@@ -50,8 +55,18 @@ impl Paired<'_> {
         let mut fourth = Buffer::default();
         let errors = match (&self.truth, self.predicted.dtype()) {
             (Truth::Values(truth), dtype) if truth.dtype() != dtype => None,
-            (Truth::Values(truth), Dtype::I64) => Some(integer_errors::<i64>(truth, &self.predicted, rows.clone(), &mut fourth)),
-            (Truth::Values(truth), Dtype::U64) => Some(integer_errors::<u64>(truth, &self.predicted, rows.clone(), &mut fourth)),
+            (Truth::Values(truth), Dtype::I64) => Some(integer_errors::<i64>(
+                truth,
+                &self.predicted,
+                rows.clone(),
+                &mut fourth,
+            )),
+            (Truth::Values(truth), Dtype::U64) => Some(integer_errors::<u64>(
+                truth,
+                &self.predicted,
+                rows.clone(),
+                &mut fourth,
+            )),
             _ => None,
         };
         visit(&Block {
@@ -59,25 +74,46 @@ impl Paired<'_> {
             source: self,
             truth,
             predicted: self.predicted.floats(rows.clone(), &mut second),
-            weights: self.weights.as_ref().map(|weights| weights.floats(rows.clone(), &mut third)),
+            weights: self
+                .weights
+                .as_ref()
+                .map(|weights| weights.floats(rows.clone(), &mut third)),
             rows,
         })
     }
 }
 
-fn ones_and_zeros<'b>(classes: &Binary, rows: Range<usize>, buffer: &'b mut Buffer<f64>) -> Result<&'b [f64]> {
+fn ones_and_zeros<'b>(
+    classes: &Binary,
+    rows: Range<usize>,
+    buffer: &'b mut Buffer<f64>,
+) -> Result<&'b [f64]> {
     let mut flags = Buffer::default();
     let flags = classes.flags(rows, &mut flags)?;
-    Ok(vectorized!(buffer.fill(flags.iter().map(|&flag| f64::from(flag)))))
+    Ok(vectorized!(
+        buffer.fill(flags.iter().map(|&flag| f64::from(flag)))
+    ))
 }
 
 /// Floats cannot hold every 64-bit integer, and timestamps in nanoseconds are among those lost.
-fn integer_errors<'b, T: Element>(truth: &Column, predicted: &Column, rows: Range<usize>, buffer: &'b mut Buffer<f64>) -> &'b [f64] {
+fn integer_errors<'b, T: Element>(
+    truth: &Column,
+    predicted: &Column,
+    rows: Range<usize>,
+    buffer: &'b mut Buffer<f64>,
+) -> &'b [f64] {
     let (mut first, mut second) = (Buffer::default(), Buffer::default());
-    let (truth, predicted) = (truth.block::<T>(rows.clone(), &mut first), predicted.block::<T>(rows, &mut second));
+    let (truth, predicted) = (
+        truth.block::<T>(rows.clone(), &mut first),
+        predicted.block::<T>(rows, &mut second),
+    );
     vectorized!(buffer.fill(truth.iter().zip(predicted).map(|(t, p)| {
         let distance = t.key().abs_diff(p.key()) as f64;
-        if t.key() < p.key() { -distance } else { distance }
+        if t.key() < p.key() {
+            -distance
+        } else {
+            distance
+        }
     })))
 }
 
@@ -114,7 +150,9 @@ impl Block<'_> {
             return sum;
         }
         // A term overflowed, which must leave no trace if its row has no weight.
-        lane_sum(values, weights, |value, weight| if weight == 0.0 { 0.0 } else { value * weight })
+        lane_sum(values, weights, |value, weight| {
+            if weight == 0.0 { 0.0 } else { value * weight }
+        })
     }
 
     /// Each row's term, unweighted.
@@ -134,11 +172,17 @@ impl Block<'_> {
 
     #[cold]
     fn require_usable(&self, term: Term) -> Result<()> {
-        let Paired { truth, predicted, weights } = self.source;
+        let Paired {
+            truth,
+            predicted,
+            weights,
+        } = self.source;
         let check = |column: &Column, values: &[f64], input: usize| {
             let domain = term.domains()[input];
             match values.iter().position(|&value| !domain.contains(value)) {
-                Some(index) => Err(column.fault(self.rows.start + index, Cause::Outside(domain.rule))),
+                Some(index) => {
+                    Err(column.fault(self.rows.start + index, Cause::Outside(domain.rule)))
+                }
                 None => Ok(()),
             }
         };

@@ -19,7 +19,11 @@ pub struct Spread {
 const LOSS: f64 = 64.0;
 
 pub fn spreads(outputs: &[Paired], centre_errors: bool) -> Result<Vec<Spread>> {
-    let weighs = |row: &usize| outputs[0].weights.is_none_or(|weights| weights.float(*row) != 0.0);
+    let weighs = |row: &usize| {
+        outputs[0]
+            .weights
+            .is_none_or(|weights| weights.float(*row) != 0.0)
+    };
     let row = (0..outputs[0].rows()).find(weighs).unwrap_or(0);
     let centre = |output: &Paired| {
         let truth = match output.truth {
@@ -37,18 +41,30 @@ pub fn spreads(outputs: &[Paired], centre_errors: bool) -> Result<Vec<Spread>> {
 }
 
 /// The spreads, and whether they are accurate. Moves the centres to the means.
-fn about(outputs: &[Paired], centres: &mut [[f64; 2]], centre_errors: bool) -> Result<(Vec<Spread>, bool)> {
+fn about(
+    outputs: &[Paired],
+    centres: &mut [[f64; 2]],
+    centre_errors: bool,
+) -> Result<(Vec<Spread>, bool)> {
     let weighted = outputs[0].weights.is_some();
     let mut terms = Vec::with_capacity(5 * outputs.len());
     for &[truth, error] in &*centres {
-        terms.extend([Term::SquaredError(error), Term::SquaredTruth(truth), Term::Truth(truth)]);
+        terms.extend([
+            Term::SquaredError(error),
+            Term::SquaredTruth(truth),
+            Term::Truth(truth),
+        ]);
         terms.extend(centre_errors.then_some(Term::Error(error)));
         terms.extend(weighted.then_some(Term::Weight));
     }
     let sums = sums(outputs, &terms)?;
     let mut accurate = true;
     let spread = |(sums, centres): (&[f64], &mut [f64; 2])| {
-        let weight = if weighted { sums[sums.len() - 1] } else { outputs[0].rows() as f64 };
+        let weight = if weighted {
+            sums[sums.len() - 1]
+        } else {
+            outputs[0].rows() as f64
+        };
         let mut about_mean = |centre: &mut f64, sum: f64, squares: f64| {
             let spread = squares - sum * (sum / weight);
             accurate &= squares.abs() <= LOSS * spread.abs();
@@ -62,6 +78,10 @@ fn about(outputs: &[Paired], centres: &mut [[f64; 2]], centre_errors: bool) -> R
             error: about_mean(&mut centres[1], error_sum, sums[0]),
         }
     };
-    let spreads = sums.chunks(terms.len() / outputs.len()).zip(centres).map(spread).collect();
+    let spreads = sums
+        .chunks(terms.len() / outputs.len())
+        .zip(centres)
+        .map(spread)
+        .collect();
     Ok((spreads, accurate))
 }

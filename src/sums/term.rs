@@ -72,7 +72,10 @@ impl Term {
     /// Whether the term depends on `t - p` alone.
     pub fn is_of_error(self) -> bool {
         use Term::*;
-        matches!(self, Error(_) | SquaredError(_) | AbsoluteError | LargestError | Pinball(_))
+        matches!(
+            self,
+            Error(_) | SquaredError(_) | AbsoluteError | LargestError | Pinball(_)
+        )
     }
 
     /// The domains of `t` and `p`.
@@ -83,7 +86,9 @@ impl Term {
             Self::Deviance(..0.0) => [Domain::FINITE, Domain::POSITIVE],
             Self::Deviance(1.0..2.0) => [Domain::NOT_NEGATIVE, Domain::POSITIVE],
             Self::Deviance(2.0..) => [Domain::POSITIVE; 2],
-            Self::LogLoss(_) | Self::CrossEntropy(_) | Self::Brier => [Domain::FINITE, Domain::PROBABILITY],
+            Self::LogLoss(_) | Self::CrossEntropy(_) | Self::Brier => {
+                [Domain::FINITE, Domain::PROBABILITY]
+            }
             _ => [Domain::FINITE; 2],
         }
     }
@@ -100,7 +105,11 @@ impl Term {
                     #[inline(always)]
                     |$t, $p| {
                         let value = $value;
-                        if truth.contains($t) & predicted.contains($p) { value } else { f64::NAN }
+                        if truth.contains($t) & predicted.contains($p) {
+                            value
+                        } else {
+                            f64::NAN
+                        }
                     },
                 )
             };
@@ -117,10 +126,16 @@ impl Term {
             Self::Pinball(quantile) => {
                 sink.take(|t, p| (t - p) * if t >= p { quantile } else { quantile - 1.0 })
             }
-            Self::SquaredLogError => checked!(|t, p| square(ln_close_ratio(1.0 + t, 1.0 + p, t - p))),
+            Self::SquaredLogError => {
+                checked!(|t, p| square(ln_close_ratio(1.0 + t, 1.0 + p, t - p)))
+            }
             // With a `t` of zero the logarithm is finite nonsense, and the product rightly zero.
             Self::Deviance(1.0) => checked!(|t, p| 2.0 * (t * ln_ratio(t, p) - (t - p))),
             Self::Deviance(2.0) => checked!(|t, p| 2.0 * ((t - p) / p - ln_ratio(t, p))),
+            Self::Deviance(1.5) => checked!(|t, p| {
+                let gap = (t - p) / (t.sqrt() + p.sqrt());
+                4.0 * gap * (gap / p.sqrt())
+            }),
             Self::Deviance(power) => checked!(|t, p| tweedie(t, p, power)),
             Self::LogLoss(clip) => checked!(|t, p| log_loss(t, p, clip)),
             Self::CrossEntropy(clip) => checked!(|t, p| t * log_loss(1.0, p, clip)),
@@ -157,9 +172,17 @@ fn tweedie(t: f64, p: f64, power: f64) -> f64 {
     let ln_p = ln_ratio(p, 1.0);
     let (slope, _) = exp_and_exp_m1((a - 1.0) * ln_p);
     // ln (t/p)^a. A `t` of zero or less counts as zero here.
-    let growth = if t > 0.0 { a * ln_ratio(t, p) } else { f64::NEG_INFINITY };
+    let growth = if t > 0.0 {
+        a * ln_ratio(t, p)
+    } else {
+        f64::NEG_INFINITY
+    };
     let far = growth > 1.0;
     let (t_to_a, excess) = exp_and_exp_m1(if far { growth + a * ln_p } else { growth });
-    let rise = if far { t_to_a - slope * p } else { slope * p * excess };
+    let rise = if far {
+        t_to_a - slope * p
+    } else {
+        slope * p * excess
+    };
     (rise * a.recip() - slope * (t - p)) * (2.0 / (a - 1.0))
 }

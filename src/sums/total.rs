@@ -70,7 +70,10 @@ impl Total {
 
 impl From<f64> for Total {
     fn from(rounded: f64) -> Self {
-        Self { rounded, error: 0.0 }
+        Self {
+            rounded,
+            error: 0.0,
+        }
     }
 }
 

@@ -79,7 +79,8 @@ def third_label(truth: Labels, advice: str) -> BadValueError:
 
 
 def indicator_classes(matrix: Any, argument: str) -> tuple[int, int]:
-    """What marks absence and presence in a multilabel matrix, whose kernel finds any third value."""
+    """What marks absence and presence in a multilabel matrix, whose kernel finds any third
+    value."""
     try:
         low, high = _core.two_labels(matrix.ravel(order="K"))
     except InputError as error:

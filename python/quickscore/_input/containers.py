@@ -74,7 +74,7 @@ def from_categories(codes: Array | Chunks, categories: list[Any]) -> Form:
     """Text stays coded. Other categories are values in their own right."""
     if all(isinstance(name, str | None) for name in categories):
         return Coded(codes, categories)
-    return np.asarray(categories)[np.asarray(codes)]
+    return np.asarray(categories).take(np.asarray(codes))
 
 
 def from_pandas(values: ArrayLike, argument: str) -> Form:
@@ -88,7 +88,7 @@ def from_pandas(values: ArrayLike, argument: str) -> Form:
         return from_columns([column for _, column in values.items()], argument)
     if isinstance(values.dtype, np.dtype):
         return np.asarray(getattr(values, "values", values))
-    array = getattr(values, "array", values)
+    array: Any = getattr(values, "array", values)
     if isinstance(array, sys.modules["pandas"].arrays.ArrowExtensionArray):
         return from_arrow(array.__arrow_array__(), argument)
     if array.dtype.name in ("str", "string"):

@@ -159,7 +159,8 @@ def roc_auc_score(
     multi_class: Literal["raise", "ovr", "ovo"] = "raise",
     labels: ArrayLike | None = None,
 ) -> Any:
-    """The area under the ROC curve: the chance that a positive outscores a negative, ties counting half.
+    """The area under the ROC curve: the chance that a positive outscores a negative, ties counting
+    half.
 
     With two classes, the scores are for the greater label. With more, `y_score` has a column of
     probabilities for each class in sorted order, and `multi_class` sets each against the rest

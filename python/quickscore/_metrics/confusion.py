@@ -1,7 +1,7 @@
 """Confusion matrices, and the metrics that read one as a whole."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -107,17 +107,23 @@ def _matrix(counts: Counts, labels: ArrayLike | None, weighted: bool) -> Array:
 
 def _warn_of_one_class() -> None:
     warn(
-        "Only one class is present, so the confusion matrix is 1 x 1. To add others, list them in labels."
+        "Only one class is present, so the confusion matrix is 1 x 1. To add others, list them "
+        "in labels."
     )
 
 
-def _whole(counts: Array) -> Array:
-    if counts.size and np.abs(counts).max() > 2**53:
-        raise InputError(
-            "sample_weight",
-            "adds up to more than 2**53, too much to count exactly: pass it as floats",
-        )
-    return counts.astype(np.int64)
+def _exact_matrix(
+    y_true: ArrayLike, y_pred: ArrayLike, labels: ArrayLike | None, weights: Array
+) -> Array:
+    """For integer weights too large to add as floats. Past int64, the cells are Python integers."""
+    weights = weights.astype(np.int64 if weights.dtype.kind == "i" else np.uint64)
+    matrix: Any = 0
+    for shift in 0, 16, 32, 48:
+        digits = weights >> shift if shift == 48 else weights >> shift & 0xFFFF
+        if digits.any():
+            part = _matrix(count_classes(y_true, y_pred, digits, with_matrix=True), labels, True)
+            matrix = matrix + (part.astype(np.int64).astype(object) << shift)
+    return matrix.astype(np.int64) if np.abs(matrix).max() < 2**63 else matrix  # type: ignore[no-any-return]
 
 
 @checked(normalize=one_of("true", "pred", "all", None))
@@ -145,9 +151,11 @@ def confusion_matrix(
     if normalize is not None:
         axis = {"true": 1, "pred": 0, "all": (0, 1)}[normalize]
         return divide(matrix, matrix.sum(axis, keepdims=True), 0.0)  # type: ignore[call-overload,no-any-return]
-    if weights is None:
-        return matrix.astype(np.int64)
-    return matrix if weights.dtype.kind == "f" else _whole(matrix)
+    if weights is not None and weights.dtype.kind == "f":
+        return matrix
+    if weights is not None and np.abs(matrix).max() >= 2**53 and matrix.ndim == 2:
+        return _exact_matrix(y_true, y_pred, labels, np.asarray(weights))
+    return matrix.astype(np.int64)
 
 
 @checked()
@@ -204,7 +212,8 @@ def balanced_accuracy_score(
         _warn_of_one_class()
     if classes < len(counts):
         warn(
-            f"These classes never occur in y_true, so they are left out: {show_some(counts.labels()[~in_truth])}."
+            "These classes never occur in y_true, so they are left out: "
+            f"{show_some(counts.labels()[~in_truth])}."
         )
     score = formulas.balanced_accuracy(tp, fp, fn)
     if adjusted:
@@ -265,7 +274,8 @@ def cohen_kappa_score(
         score = formulas.kappa(*counts.by_class())
     if np.count_nonzero(undefined := score != score):
         warn_undefined(
-            f"Kappa is undefined, since chance could not disagree here; it is set to {replace_undefined_by}."
+            "Kappa is undefined, since chance could not disagree here; it is set to "
+            f"{replace_undefined_by}."
         )
         score = np.where(undefined, replace_undefined_by, score)
     return plain(score)  # type: ignore[no-any-return]

@@ -42,7 +42,7 @@ class NamedCounts:
         return len(self.counts)
 
     def labels(self) -> Array:
-        return self.names[self.counts.labels()]  # type: ignore[no-any-return]
+        return self.names[self.counts.labels()]
 
     def of_class(self, label: object, /) -> Outcomes | None:
         return self.counts.of_class(positions(self.names, [label])[0])
@@ -98,7 +98,10 @@ class Multilabel:
                     argument, "is a sparse column, but only multilabel matrices may be sparse"
                 )
         if y_true.shape != y_pred.shape:
-            problem = f"has the shape {y_pred.shape}, but {{y_true}} is a multilabel matrix of {y_true.shape}"
+            problem = (
+                f"has the shape {y_pred.shape}, but {{y_true}} is a multilabel matrix of "
+                f"{y_true.shape}"
+            )
             raise InputError(
                 "y_pred", problem if y_true.shape[1:] else "is a matrix, but {y_true} is one column"
             )
@@ -128,7 +131,7 @@ class Multilabel:
 
     def _count(self, sides: dict[str, Any], by_row: bool, columns: Array | None = None) -> Outcomes:
         sparse = next(filter(is_sparse, sides.values()), None)
-        arguments = []
+        arguments: list[tuple[Any, ...]] = []
         for argument, side in sides.items():
             if sparse is None:
                 classes = indicator_classes(side, argument)

@@ -57,8 +57,9 @@ def roc_curve(
     Without `pos_label`, the labels must be 0 and 1, or -1 and 1. `drop_intermediate` leaves out
     each point that is reached and left by equal steps.
 
-    >>> roc_curve([0, 1, 0, 1], [0.1, 0.3, 0.5, 0.9])
-    (array([0. , 0. , 0.5, 0.5, 1. ]), array([0. , 0.5, 0.5, 1. , 1. ]), array([inf, 0.9, 0.5, 0.3, 0.1]))
+    >>> fpr, tpr, thresholds = roc_curve([0, 1, 0, 1], [0.1, 0.3, 0.5, 0.9])
+    >>> fpr, tpr
+    (array([0. , 0. , 0.5, 0.5, 1. ]), array([0. , 0.5, 0.5, 1. , 1. ]))
     """
     truth = read_labels(y_true)
     (fpr, tpr, thresholds), negatives, positives = trace(
@@ -125,7 +126,8 @@ def det_curve(
     if negatives == 0 or positives == 0:
         raise InputError(
             "y_true",
-            f"has no {'positives' if negatives else 'negatives'}, but a DET curve needs both classes",
+            f"has no {'positives' if negatives else 'negatives'}, but a DET curve needs both "
+            "classes",
         )
     return fpr, fnr, thresholds
 
@@ -179,6 +181,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
     if first_rise is not None and first_fall is not None:
         raise InputError(
             "x",
-            f"changes direction at row {max(first_rise, first_fall)}, but must only rise or only fall",
+            f"changes direction at row {max(first_rise, first_fall)}, but must only rise or only "
+            "fall",
         )
     return area if first_fall is None else -area

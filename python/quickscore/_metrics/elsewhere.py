@@ -1,4 +1,4 @@
-"""The names in `sklearn.metrics` that quickscore leaves to it: scorers, plots, clustering, distances."""
+"""What quickscore leaves to `sklearn.metrics`: scorers, plots, clustering and distances."""
 
 NOT_COVERED = {
     "ConfusionMatrixDisplay",

@@ -58,7 +58,8 @@ def too_few_rows(truth: Any, name: str) -> bool:
 
 
 def combine(values: Values, multioutput: Multioutput | None, *inputs: ArrayLike) -> Any:
-    """One score from those of the outputs, or for "raw_values" an array of the inputs' float type."""
+    """One score from those of the outputs, or for "raw_values" an array of the inputs' float
+    type."""
     if multioutput is None or (type(multioutput) is str and multioutput == "uniform_average"):
         return values if type(values) is float else float(np.add.reduce(values)) / len(values)
     values = np.atleast_1d(values)

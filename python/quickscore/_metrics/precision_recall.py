@@ -42,7 +42,8 @@ def select(
         return counts.of_class(pos_label) or _absent_class(counts, pos_label)  # type: ignore[union-attr,arg-type]
     if pos_label not in (1, None):
         warn(
-            f"pos_label has no effect with average={average!r}. For that class alone, pass labels=[{show(pos_label)}]."
+            f"pos_label has no effect with average={average!r}. For that class alone, pass "
+            f"labels=[{show(pos_label)}]."
         )
     if average == "samples":
         if not isinstance(counts, Multilabel):
@@ -115,7 +116,10 @@ def _undefined_message(
         else:
             names = counts.labels() if labels is None else np.array(read_label_list(labels), object)
             where = f"these classes are {ratio.undefined_when}: {show_some(names[undefined])}"
-    return f"{ratio.name.capitalize()} is undefined and counts as 0, since {where}. Set zero_division to choose the value."
+    return (
+        f"{ratio.name.capitalize()} is undefined and counts as 0, since {where}. Set "
+        "zero_division to choose the value."
+    )
 
 
 @checked()

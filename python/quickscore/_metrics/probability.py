@@ -16,7 +16,13 @@ from .._input.classes import (
     two_classes_only,
 )
 from .._input.labels import Labels, present_labels, read_label_list, read_labels
-from .._input.numbers import read_numbers, read_weights, refuse_zero_total, require_some_weight
+from .._input.numbers import (
+    read_numbers,
+    read_weights,
+    refuse_zero_total,
+    require_some_weight,
+    weighted_mean,
+)
 from .._types import Array, ArrayLike, Classes, Label
 from .outputs import too_few_rows
 from .parameters import ARRAY, BOOLEAN, NONE, checked, instance, one_of
@@ -65,7 +71,8 @@ def _listed_pair(truth: Labels, labels: ArrayLike) -> tuple[Labels, Classes]:
 def _warn_unless_sorted(labels: ArrayLike | None) -> None:
     if labels is not None and (listed := read_label_list(labels)) != sorted(set(listed)):
         warn(
-            f"Probabilities are read in sorted label order ({show_some(sorted(set(listed)))}), not as labels lists them."
+            f"Probabilities are read in sorted label order ({show_some(sorted(set(listed)))}), "
+            "not as labels lists them."
         )
 
 
@@ -79,7 +86,8 @@ def _per_row(reduction: str, truth: Labels, proba: Any, labels: ArrayLike | None
     values, row, row_sum = _core.reduce_classes(reduction, codes, classes, proba)
     if abs(row_sum - 1) > math.sqrt(EPSILONS.get(proba.dtype.char, EPSILON)) + 1e-8:
         warn(
-            f"The probabilities in row {row} add up to {row_sum:.9g}, not 1. They are scored as they are."
+            f"The probabilities in row {row} add up to {row_sum:.9g}, not 1. They are scored as "
+            "they are."
         )
     return values
 
@@ -206,14 +214,39 @@ def _brier(
             return _indicator_loss("brier", 0.0, truth, proba, weights)
         distances = _per_row("squared_distance", truth, proba, labels)
         return Loss(*_core.sum_term("truth", 0.0, distances, 0.0, weights), truth, weights)
-    if pos_label is not None:
-        classes = named_classes(truth, pos_label)
-    elif truth.names is not None and isinstance(truth.names[0], str):
-        raise needs_pos_label(truth)
-    else:
-        classes = default_classes(truth) or _core.two_labels(truth.codes)
-    loss = _binary_loss("brier", 0.0, truth, classes, proba, weights)
+    loss = _binary_loss("brier", 0.0, truth, _brier_classes(truth, pos_label), proba, weights)
     return Loss(2 * loss.total, loss.weight, truth, weights)
+
+
+def _brier_classes(truth: Labels, pos_label: Label | None) -> Classes:
+    if pos_label is not None:
+        return named_classes(truth, pos_label)
+    if truth.names is not None and any(isinstance(name, str) for name in truth.names[:1]):
+        raise needs_pos_label(truth)
+    return default_classes(truth) or _core.two_labels(truth.codes)
+
+
+def _guessing_brier(loss: Loss, one_column: bool, pos_label: Label | None) -> float:
+    """The score of always predicting the classes' shares. It is added up as a model's is, so that a
+    model that predicts just those has a D² of exactly 0."""
+    truth, weights = loss.truth, loss.weights
+    if one_column:
+        classes = _brier_classes(truth, pos_label)
+        share = _core.sum_term("truth", 0.0, truth.codes, 0.0, weights, classes)[0] / loss.weight
+        return float(
+            2
+            * _core.sum_term("squared_error", 0.0, truth.codes, share, weights, classes)[0]
+            / loss.weight
+        )
+    shares = loss.class_shares().clip(0, 1)
+    if len(shares) == 1:
+        return 0.0
+    guess = np.broadcast_to(shares, (truth.codes.shape[0], len(shares)))
+    if truth.is_matrix:
+        return float(
+            _core.sum_term("brier", 0.0, truth.codes, guess, weights, (0, 1))[0].sum() / loss.weight
+        )
+    return weighted_mean(_per_row("squared_distance", truth, guess, None), weights)
 
 
 @checked(scale_by_half=BOOLEAN | one_of("auto"))
@@ -258,8 +291,7 @@ def d2_brier_score(
     if _one_row(y_true, proba):
         return math.nan
     loss = _brier(y_true, proba, sample_weight, pos_label, labels)
-    mean, shares = loss.mean(), loss.class_shares()
-    return float(explained(mean, math.fsum(share * (1 - share) for share in shares.tolist())))
+    return float(explained(loss.mean(), _guessing_brier(loss, is_one_column(proba), pos_label)))
 
 
 @checked()

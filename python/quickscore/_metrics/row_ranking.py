@@ -58,7 +58,8 @@ def coverage_error(
 def label_ranking_loss(
     y_true: ArrayLike, y_score: ArrayLike, *, sample_weight: ArrayLike | None = None
 ) -> float:
-    """The mean share of a row's (true, false) label pairs in which the true one does not score higher.
+    """The mean share of a row's (true, false) label pairs in which the true one does not score
+    higher.
 
     >>> label_ranking_loss([[1, 0, 1], [0, 1, 0]], [[0.9, 0.5, 0.1], [0.2, 0.7, 0.1]])
     0.25
@@ -71,7 +72,8 @@ def label_ranking_loss(
 def label_ranking_average_precision_score(
     y_true: ArrayLike, y_score: ArrayLike, *, sample_weight: ArrayLike | None = None
 ) -> float:
-    """The mean over rows of the average precision of the row's labels. A row with none true scores 1.
+    """The mean over rows of the average precision of the row's labels. A row with none true scores
+    1.
 
     >>> label_ranking_average_precision_score([[0, 1], [0, 1]], [[0.9, 0.1], [0.2, 0.7]])
     0.75
@@ -130,7 +132,8 @@ def ndcg_score(
     sample_weight: ArrayLike | None = None,
     ignore_ties: bool = False,
 ) -> float:
-    """The mean over rows of `dcg_score` as a share of the best possible. A row with nothing relevant scores 0.
+    """The mean over rows of `dcg_score` as a share of the best possible. A row with nothing
+    relevant scores 0.
 
     >>> ndcg_score([[0, 0, 2]], [[0.9, 0.5, 0.1]])
     0.5

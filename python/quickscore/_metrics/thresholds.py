@@ -47,7 +47,8 @@ def metric_at_thresholds(
     sample_weight: ArrayLike | None = None,
     metric_params: dict[str, Any] | None = None,
 ) -> tuple[Array, Array]:
-    """`metric_func(y_true, y_score >= threshold)` at each distinct score, and those in falling order.
+    """`metric_func(y_true, y_score >= threshold)` at each distinct score, and those in falling
+    order.
 
     For two classes, quickscore's own metrics of predicted labels take one sweep. Any other function
     is called once for each threshold.
