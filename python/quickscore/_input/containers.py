@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, InputTypeError, invalid_parameter
+from .._errors import BadValueError, InputError, InputTypeError, invalid_parameter
 from .._types import Array, ArrayLike
-from .forms import Chunks, Coded, chunked, encode_strings, refuse_missing
+from .forms import Chunks, Coded, array_of, chunked, encode_strings, refuse_missing
 
 Form = Array | Chunks | Coded
 
@@ -34,23 +34,27 @@ def unwrap(values: ArrayLike, argument: str) -> Form:
 
 
 def from_sequence(values: ArrayLike, argument: str) -> Form:
-    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+    is_list = isinstance(values, list | tuple)
+    first = values[0] if is_list and values else None
+    if isinstance(first, str):
         return encode_strings(list(values), argument)
+    if isinstance(first, np.ndarray) and hasattr(first, "mask"):
+        masked = [np.ma.is_masked(row) for row in values]
+        if any(masked):
+            refuse_missing(argument, masked)
     if hasattr(values, "__arrow_c_stream__") and not hasattr(values, "__array__"):
         return from_arrow(importlib.import_module("pyarrow").chunked_array(values), argument)
     if is_sparse(values):
         raise invalid_parameter(argument, "is sparse, but must be dense here: use .toarray()")
     try:
-        array = np.asarray(values)
+        array = array_of(values) if is_list else np.asarray(values)
     except ValueError as error:
         raise InputError(argument, "has rows of different lengths") from error
     if array.ndim == 0:
         raise invalid_parameter(
             argument, f"must be an array or a list, not {type(values).__name__}"
         )
-    # NumPy would spell a number that stands among text as text.
-    mixed = array.dtype.kind == "U" and isinstance(values, list | tuple)
-    return np.asarray(values, object) if mixed else array
+    return array
 
 
 def from_numpy(values: ArrayLike, argument: str) -> Form:
@@ -62,7 +66,14 @@ def from_numpy(values: ArrayLike, argument: str) -> Form:
 def from_columns(columns: list[Any], argument: str) -> Form:
     if not columns:
         raise InputError(argument, "has no columns")
-    forms = [unwrap(column, argument) for column in columns]
+    forms, errors = [], []
+    for column in columns:
+        try:
+            forms.append(unwrap(column, argument))
+        except BadValueError as error:
+            errors.append(error)
+    if errors:
+        raise min(errors, key=lambda error: error.row)
     if len(forms) == 1:
         return forms[0]
     if any(isinstance(form, Coded) for form in forms):
@@ -74,7 +85,7 @@ def from_categories(codes: Array | Chunks, categories: list[Any]) -> Form:
     """Text stays coded. Other categories are values in their own right."""
     if all(isinstance(name, str | None) for name in categories):
         return Coded(codes, categories)
-    return np.asarray(categories).take(np.asarray(codes))
+    return array_of(categories).take(np.asarray(codes))
 
 
 def from_pandas(values: ArrayLike, argument: str) -> Form:
@@ -114,9 +125,7 @@ def from_polars(values: ArrayLike, argument: str) -> Form:
         return from_polars_categories(values)
     if values.dtype.is_decimal():
         values = values.cast(polars.Float64)
-    if values.dtype.is_integer() and str(values.dtype).endswith("128"):
-        return from_sequence(values.to_list(), argument)
-    if values.dtype.is_nested():
+    if values.dtype.is_nested() or str(values.dtype).endswith("Int128"):
         return from_sequence(values.to_list(), argument)
     return chunked([chunk.to_numpy() for chunk in values.get_chunks()])
 
@@ -142,9 +151,12 @@ def from_arrow(values: ArrayLike, argument: str) -> Form:
     if len(values) == 0:
         return np.empty(0)
     kind = values.type
-    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+    text = arrow.string(), arrow.large_string(), arrow.string_view()
+    if kind in text:
         values = values.dictionary_encode()
     elif types.is_dictionary(kind):
+        if kind.value_type not in text:
+            return from_arrow(values.cast(kind.value_type), argument)
         values = values.unify_dictionaries()
     elif types.is_decimal(kind):
         values = values.cast(arrow.float64())
@@ -152,7 +164,7 @@ def from_arrow(values: ArrayLike, argument: str) -> Form:
         return from_sequence(values.to_pylist(), argument)
     if types.is_dictionary(values.type):
         codes = chunked([chunk.indices.to_numpy() for chunk in values.chunks])
-        return from_categories(codes, values.chunks[-1].dictionary.to_pylist())
+        return Coded(codes, values.chunks[-1].dictionary.to_pylist())
     parts = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
     return chunked(parts) if parts[0].dtype.kind in "biuf" else np.concatenate(parts)
 

@@ -1,5 +1,6 @@
 """The forms that an input takes on its way to a kernel, besides a plain NumPy array."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -36,6 +37,19 @@ class Coded(NamedTuple):
 
     codes: Array | Chunks
     names: list[Any]
+
+
+def array_of(items: Sequence[Any]) -> Array:
+    """As `np.asarray`, but without spelling numbers as text or rounding large integers."""
+    array = np.asarray(items)
+    if array.dtype.kind == "U":
+        return np.asarray(items, object)
+    # NumPy makes floats of integers that lie on both sides of 2**63.
+    if array.dtype == np.float64 and array.size and array.max() >= 2**63:
+        objects = np.asarray(items, object)
+        if all(isinstance(item, int | np.integer) for item in objects.flat):
+            return objects.astype(np.uint64) if array.min() >= 0 else objects
+    return array
 
 
 def refuse_missing(argument: str, missing: Any) -> NoReturn:

@@ -78,7 +78,7 @@ def _numbers_or_coded(values: ArrayLike, argument: str) -> Any:
     kind = form.dtype.kind
     if kind == "S":
         raise InputTypeError(argument, "holds bytes: decode the labels to text")
-    if kind in "OUT":
+    if kind in "UT" or (kind == "O" and form.shape[1:] in ((), (1,))):
         return _code_text(np.asarray(form), argument)
     numbers = read_numbers(form, argument)
     if numbers.dtype.char not in PLAIN and 0 not in numbers.shape and numbers.ndim in (1, 2):
@@ -90,9 +90,7 @@ def _numbers_or_coded(values: ArrayLike, argument: str) -> Any:
 
 def _code_text(array: Array, argument: str) -> Coded:
     if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
-        raise InputError(
-            argument, f"holds text or objects, so it must be one column, not {array.shape}"
-        )
+        raise InputError(argument, f"holds text, so it must be one column, not {array.shape}")
     array = array.reshape(-1)
     if array.dtype.kind == "U":
         return encode_fixed_width(array)

@@ -1,5 +1,6 @@
 """Reads targets, scores and weights."""
 
+import math
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NoReturn
@@ -10,7 +11,7 @@ from .. import _core
 from .._errors import BadValueError, InputError, InputTypeError
 from .._types import Array, ArrayLike
 from .containers import unwrap
-from .forms import Coded, is_missing
+from .forms import Coded, array_of, is_missing
 
 # NumPy's type codes for what the kernels read: all real dtypes but long double.
 READABLE = frozenset("?bBhHiIlLqQefd")
@@ -43,10 +44,18 @@ def from_objects(array: Array, argument: str) -> Array:
         row = index * len(array) // len(items)
         raise BadValueError(argument, row, item, "missing" if is_missing(item) else "not a number")
     # Integers stay integers where they fit, so that they are compared exactly.
-    numbers = np.array(items)
+    numbers = array_of(items)
     if numbers.dtype.char not in READABLE:
-        numbers = numbers.astype(np.float64)
+        numbers = np.array([_nearest_float(item) for item in items])
     return numbers.reshape(array.shape)
+
+
+def _nearest_float(number: Any) -> float:
+    """Beyond the range of floats this is infinite, which a kernel then reports with its row."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
 
 
 def read_scores(values: ArrayLike) -> Any:

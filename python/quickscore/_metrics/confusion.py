@@ -8,10 +8,10 @@ import numpy as np
 from .. import _formulas as formulas
 from .._errors import InputError, show_some, warn, warn_undefined
 from .._formulas import divide, plain
-from .._input.labels import positions, read_label_list
+from .._input.labels import positions, present_labels, read_label_list, read_labels
 from .._input.numbers import read_weights, refuse_zero_total
 from .._types import Array, ArrayLike, Values
-from .counts import Counts, Multilabel, count, count_classes, of_labels
+from .counts import Counts, Multilabel, count, count_classes, count_pairs, of_labels
 from .parameters import NAN, Rule, checked, instance, number, one_of
 
 
@@ -86,7 +86,7 @@ def hamming_loss(
     return _share(wrong, right, sample_weight)
 
 
-def _matrix(counts: Counts, labels: ArrayLike | None, weighted: bool) -> Array:
+def _matrix(counts: Counts, labels: ArrayLike | None, y_true: ArrayLike) -> Array:
     matrix = counts.matrix()
     if labels is not None:
         known = counts.labels()
@@ -95,7 +95,10 @@ def _matrix(counts: Counts, labels: ArrayLike | None, weighted: bool) -> Array:
             raise InputError("labels", "lists a label twice")
         index = positions(known, listed)
         found = np.flatnonzero(index >= 0)
-        if not len(found) or not (weighted or matrix[index[found]].any()):
+        # A label may occur and yet have no weight.
+        if not matrix[index[found]].any() and set(listed).isdisjoint(
+            present_labels(read_labels(y_true)).tolist()
+        ):
             raise InputError("labels", "must include a label that occurs in {y_true}")
         selected = np.zeros((len(index), len(index), *matrix.shape[2:]))
         selected[np.ix_(found, found)] = matrix[np.ix_(index[found], index[found])]
@@ -121,7 +124,7 @@ def _exact_matrix(
     for shift in 0, 16, 32, 48:
         digits = weights >> shift if shift == 48 else weights >> shift & 0xFFFF
         if digits.any():
-            part = _matrix(count_classes(y_true, y_pred, digits, with_matrix=True), labels, True)
+            part = _matrix(count_pairs(y_true, y_pred, digits, labels), labels, y_true)
             matrix = matrix + (part.astype(np.int64).astype(object) << shift)
     return matrix.astype(np.int64) if np.abs(matrix).max() < 2**63 else matrix  # type: ignore[no-any-return]
 
@@ -145,9 +148,7 @@ def confusion_matrix(
            [1, 2]])
     """
     weights = read_weights(sample_weight)
-    matrix = _matrix(
-        count_classes(y_true, y_pred, weights, with_matrix=True), labels, weights is not None
-    )
+    matrix = _matrix(count_pairs(y_true, y_pred, weights, labels), labels, y_true)
     if normalize is not None:
         axis = {"true": 1, "pred": 0, "all": (0, 1)}[normalize]
         return divide(matrix, matrix.sum(axis, keepdims=True), 0.0)  # type: ignore[call-overload,no-any-return]
@@ -176,19 +177,19 @@ def multilabel_confusion_matrix(
     """
     counts = count(y_true, y_pred, sample_weight)
     total: Values
+    whole = sample_weight is None
     if not samplewise:
         tp, fp, fn = of_labels(counts, labels)
         total = counts.weight if isinstance(counts, Multilabel) else sum(counts.right_and_wrong())
     elif isinstance(counts, Multilabel):
-        weights = (
-            1.0 if counts.weights is None else np.asarray(counts.weights, np.float64).reshape(-1)
-        )
+        weights = np.ravel(1 if counts.weights is None else counts.weights)
+        whole, weights = weights.dtype.kind != "f", weights.astype(np.float64)
         tp, fp, fn = (part * weights for part in counts.by_row(labels))
         total = weights * (counts.width if labels is None else len(counts.columns(labels)))
     else:
         raise InputError("samplewise", "needs multilabel data, but each row here has one label")
     cells = np.stack([total - tp - fp - fn, fp, fn, tp], 1).reshape(len(tp), 2, 2, *tp.shape[1:])
-    return cells.astype(np.int64) if sample_weight is None else cells
+    return cells.astype(np.int64) if whole and (np.abs(cells) < 2**53).all() else cells
 
 
 @checked()
@@ -263,12 +264,12 @@ def cohen_kappa_score(
     >>> cohen_kappa_score(["a", "a", "b", "b"], ["a", "b", "b", "b"])
     0.5
     """
-    needs_matrix = labels is not None or weights is not None
-    counts = count_classes(y1, y2, sample_weight, needs_matrix)
-    if needs_matrix:
+    if labels is not None or weights is not None:
+        counts = count_pairs(y1, y2, sample_weight, labels)
         power = {None: 0, "linear": 1, "quadratic": 2}[weights]
-        score = formulas.weighted_kappa(_matrix(counts, labels, sample_weight is not None), power)
+        score = formulas.weighted_kappa(_matrix(counts, labels, y1), power)
     else:
+        counts = count_classes(y1, y2, sample_weight)
         if len(counts) == 1:
             _warn_of_one_class()
         score = formulas.kappa(*counts.by_class())
@@ -317,7 +318,7 @@ def class_likelihood_ratios(
     """
     stand_ins = _stand_ins(replace_undefined_by)
     counts = count_classes(y_true, y_pred, sample_weight, with_matrix=True)
-    matrix = _matrix(counts, labels, sample_weight is not None)
+    matrix = _matrix(counts, labels, y_true)
     if len(counts) > 2 or len(matrix) != 2:
         found = show_some(counts.labels())
         raise InputError(

@@ -119,9 +119,10 @@ class Multilabel:
         return tp[columns], fp[columns], fn[columns]
 
     def by_row(self, labels: ArrayLike | None = None) -> Outcomes:
-        return self._count(
-            self.sides, by_row=True, columns=None if labels is None else self.columns(labels)
-        )
+        if labels is None:
+            return self._count(self.sides, by_row=True)
+        self.by_label()  # which checks the columns that are left out, too
+        return self._count(self.sides, by_row=True, columns=self.columns(labels))
 
     def columns(self, labels: ArrayLike) -> Array:
         columns = positions(self.labels(), read_label_list(labels))
@@ -137,7 +138,9 @@ class Multilabel:
                 classes = indicator_classes(side, argument)
                 arguments.append((side if columns is None else side[:, columns], *classes))
             else:
-                side = side.tocsr() if is_sparse(side) else type(sparse)(side).tocsr()
+                if not is_sparse(side):
+                    side = type(sparse)(self._present(side, argument))
+                side = side.tocsr()
                 side = _marks(side if columns is None else side[:, columns], argument)
                 arguments.append((side.indptr, side.indices))
         shape = self.rows, self.width if columns is None else len(columns)
@@ -147,6 +150,12 @@ class Multilabel:
             if error.cause == "stray label":
                 error.rule = MULTILABEL_RULE
             raise
+
+    def _present(self, dense: Array, argument: str) -> Array:
+        """Where a dense matrix marks a label, once its values have been checked."""
+        nothing = np.broadcast_to(False, dense.shape)
+        self._count({"y_true": nothing, "y_pred": nothing, argument: dense}, by_row=False)
+        return np.equal(dense, indicator_classes(dense, argument)[1])
 
 
 MULTILABEL_RULE = "a multilabel matrix holds just two values, such as 0 and 1"
@@ -159,8 +168,9 @@ def _marks(matrix: Any, argument: str) -> Any:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     marks = matrix.data[: matrix.nnz]
-    if len(marks) and (marks[0] % 1 != 0 or (marks != marks[0]).any()):
-        entry = 0 if marks[0] % 1 != 0 else int((marks != marks[0]).argmax())
+    is_whole = len(marks) == 0 or (marks.dtype.kind != "c" and float(marks[0]).is_integer())
+    if not is_whole or (marks != marks[:1]).any():
+        entry = int((marks != marks[0]).argmax()) if is_whole else 0
         row = int(np.searchsorted(matrix.indptr, entry, "right")) - 1
         error = BadValueError(argument, row, marks[entry].item(), "stray label")
         error.rule = MULTILABEL_RULE
@@ -205,6 +215,31 @@ def count_classes(
     if isinstance(counts, Multilabel):
         raise InputError("y_true", "is a multilabel matrix, but this metric takes one label a row")
     return counts
+
+
+# A square matrix of this many classes takes 8 MB.
+MANY_CLASSES = 1024
+
+
+def count_pairs(
+    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, labels: ArrayLike | None
+) -> Counts:
+    """Counts with a matrix. Of many classes, those not in `labels` are pooled to keep it small."""
+    if labels is None:
+        return count_classes(y_true, y_pred, sample_weight, with_matrix=True)
+    counts = count_classes(y_true, y_pred, sample_weight)
+    if len(counts) <= MANY_CLASSES:
+        return count_classes(y_true, y_pred, sample_weight, with_matrix=True)
+    known = counts.labels()
+    codes = counts.counts.labels() if isinstance(counts, NamedCounts) else known
+    index = positions(known, read_label_list(labels, known))
+    is_listed = np.isin(np.arange(len(known)), index)
+    truth, predicted = read_label_pair(y_true, y_pred)
+    sides = (np.asarray(side.codes, np.int64) for side in (truth, predicted))
+    pool = codes[is_listed.argmin()]
+    first, second = (np.where(np.isin(side, codes[is_listed]), side, pool) for side in sides)
+    pooled = _core.count_labels(first, second, read_weights(sample_weight), True)
+    return pooled if truth.names is None else NamedCounts(pooled, truth.names)
 
 
 def of_labels(counts: Counts | Multilabel, labels: ArrayLike | None) -> Outcomes:

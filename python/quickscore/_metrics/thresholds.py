@@ -34,9 +34,6 @@ COUNT_BASED: tuple[Callable[..., Any], ...] = (
     precision_recall.recall_score,
 )
 
-# Each threshold's matrix is held at once, so its size is kept small.
-MOST_CLASSES = 2
-
 
 @checked(metric_func=Rule(callable, "a function"), metric_params=instance(dict, "a dict") | NONE)
 def metric_at_thresholds(
@@ -72,17 +69,17 @@ def metric_at_thresholds(
 
     if _is_count_based(metric_func, metric_params) and truth.names is None:
         present = _core.distinct_labels(truth.codes)
-        if len(present) <= MOST_CLASSES:
+        if len(present) <= 2:
             counts, thresholds = _sweep(truth, present, scores, weights)
             if 0 in present:
-                return _by_threshold(metric_func(y_true, counts, **options)), thresholds
+                return _by_threshold(metric_func(truth.codes, counts, **options)), thresholds
             # The lowest threshold predicts no 0, which is then not a class at all.
             last = np.asarray([at(thresholds[-1])])
             if len(thresholds) == 1:
                 return last, thresholds
             counts = MatrixCounts(counts.labels(), counts.matrix()[..., :-1])
             return np.concatenate(
-                [_by_threshold(metric_func(y_true, counts, **options)), last]
+                [_by_threshold(metric_func(truth.codes, counts, **options)), last]
             ), thresholds
     thresholds = _thresholds(truth, scores, weights)
     return np.asarray([at(threshold) for threshold in thresholds]), thresholds
@@ -105,6 +102,7 @@ def _thresholds(truth: Labels, scores: Any, weights: Any) -> Array:
 
 def _without_weightless(truth: Labels, scores: Any, weights: Any) -> tuple[Labels, Any, Any]:
     """A label that occurs only with zero weight must not count as a class."""
+    _core.sum_term("truth", 0.0, truth.codes, 0.0, weights)  # checks the shapes
     kept = np.asarray(weights).reshape(-1) != 0
     if not kept.all():
         _thresholds(truth, scores, weights)
