@@ -1,0 +1,1 @@
+"""Tests of the functions that stand in for those of `sklearn.metrics`."""
