@@ -5,7 +5,9 @@
 //! Values are checked inside that pass. Only the `python` module knows of Python.
 
 pub mod column;
+pub mod csv;
 pub mod fault;
+pub mod groups;
 pub mod labels;
 pub mod memory;
 pub mod multiclass;

@@ -43,6 +43,8 @@ pub enum Reduction {
     SquaredDistance,
     /// How far the true class's score is above the best of the others.
     Margin,
+    /// The first column with the highest score.
+    Best,
 }
 
 impl ClassScores<'_> {
@@ -50,10 +52,12 @@ impl ClassScores<'_> {
         let name = self.scores.column(0).name();
         let domain = Domain::PROBABILITY;
         self.each_row(Column::finite_floats, |row, class, scores: &[f64]| {
-            if reduction != Reduction::Margin
-                && !scores
-                    .iter()
-                    .fold(true, |all, &score| all & domain.contains(score))
+            if matches!(
+                reduction,
+                Reduction::Probability | Reduction::SquaredDistance
+            ) && !scores
+                .iter()
+                .fold(true, |all, &score| all & domain.contains(score))
                 && let Some(&value) = scores.iter().find(|&&score| !domain.contains(score))
             {
                 let cause = Cause::Outside(domain.rule);
@@ -69,6 +73,12 @@ impl ClassScores<'_> {
                 Reduction::Probability => own,
                 Reduction::SquaredDistance => {
                     sum(before, |p| p * p) + sum(after, |p| p * p) + (1.0 - own) * (1.0 - own)
+                }
+                Reduction::Best => {
+                    (1..scores.len()).fold(
+                        0,
+                        |best, at| if scores[at] > scores[best] { at } else { best },
+                    ) as f64
                 }
                 Reduction::Margin => {
                     own - before

@@ -5,6 +5,9 @@
 mod buffer;
 mod element;
 mod matrix;
+mod owned;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::ops::Range;
@@ -12,6 +15,7 @@ use std::ops::Range;
 pub use buffer::{BLOCK, Buffer};
 pub(crate) use element::with_element;
 pub use element::{Bool, Dtype, Element, Half};
+pub use owned::Owned;
 pub use view::{Chunk, Column, Matrix, Storage, Strided};
 
 use crate::fault::{Cause, Fault, Result};
@@ -24,9 +28,32 @@ pub fn blocks(rows: Range<usize>) -> impl Tasks<Item = Range<usize>> {
     parallel::ranges(rows, BLOCK)
 }
 
+/// Fills a vector, a block at a time, on all threads.
+pub fn fill_blocks<T: bytemuck::Zeroable + Send>(
+    len: usize,
+    fill: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
+) -> Result<Vec<T>> {
+    const TASK_ROWS: usize = 64 * BLOCK;
+    let mut values = crate::memory::zeroed(len)?;
+    parallel::map(
+        parallel::ranges(0..len, TASK_ROWS).zip(values.chunks_mut(TASK_ROWS)),
+        |(rows, values)| {
+            blocks(rows)
+                .zip(values.chunks_mut(BLOCK))
+                .try_for_each(|(rows, values)| fill(rows, values))
+        },
+    )?;
+    Ok(values)
+}
+
 impl Column<'_> {
     pub fn float(&self, row: usize) -> f64 {
         with_element!(self.dtype(), T => self.get::<T>(row).float())
+    }
+
+    /// The key of one row, unchecked.
+    pub fn key(&self, row: usize) -> i64 {
+        with_element!(self.dtype(), T => self.get::<T>(row).key())
     }
 
     pub fn label(&self, row: usize) -> Result<i64> {

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::TASK_ROWS;
-use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::column::{Buffer, Column, fill_blocks};
 use crate::fault::{Cause, Result};
 use crate::{memory, parallel};
 
@@ -85,25 +85,19 @@ pub fn encode_records(records: &[u8], width: usize) -> Result<(Vec<u32>, Diction
 
 /// Looks each code up in `table`. A code that is outside it, or finds a negative, is a stray.
 pub fn recode(codes: Column, table: &[i32]) -> Result<Vec<i32>> {
-    let mut recoded = memory::zeroed(codes.len())?;
-    let tasks = parallel::ranges(0..codes.len(), TASK_ROWS).zip(recoded.chunks_mut(TASK_ROWS));
-    parallel::map(tasks, |(rows, recoded)| {
-        let mut buffer = Buffer::default();
-        for (rows, recoded) in blocks(rows).zip(recoded.chunks_mut(BLOCK)) {
-            let mut all_bits = 0;
-            for (slot, &code) in recoded
-                .iter_mut()
-                .zip(codes.labels(rows.clone(), &mut buffer)?)
-            {
-                *slot = table.get(code as usize).copied().unwrap_or(-1);
-                all_bits |= *slot;
-            }
-            if all_bits < 0 {
-                let known = recoded.iter().take_while(|&&code| code >= 0).count();
-                return Err(codes.fault(rows.start + known, Cause::StrayLabel));
-            }
+    fill_blocks(codes.len(), |rows, recoded| {
+        let (mut buffer, mut all_bits) = (Buffer::default(), 0);
+        for (slot, &code) in recoded
+            .iter_mut()
+            .zip(codes.labels(rows.clone(), &mut buffer)?)
+        {
+            *slot = table.get(code as usize).copied().unwrap_or(-1);
+            all_bits |= *slot;
+        }
+        if all_bits < 0 {
+            let known = recoded.iter().take_while(|&&code| code >= 0).count();
+            return Err(codes.fault(rows.start + known, Cause::StrayLabel));
         }
         Ok(())
-    })?;
-    Ok(recoded)
+    })
 }

@@ -2,10 +2,13 @@
 //! `python/quickscore/_core.pyi` documents each function.
 
 mod arrays;
+mod csv;
+mod groups;
 mod labels;
 mod multiclass;
 mod ranking;
 mod sums;
+mod survey;
 mod text;
 
 use pyo3::exceptions::{PyMemoryError, PyValueError};
@@ -84,6 +87,10 @@ fn use_vector_level(name: &str) -> PyResult<()> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::csv::{CsvError, CsvLayout};
+    #[pymodule_export]
+    use super::groups::{bin, combine, factorize, moments, sum_terms};
+    #[pymodule_export]
     use super::labels::{LabelCounts, count_indicators, count_labels, distinct_labels, two_labels};
     #[pymodule_export]
     use super::multiclass::{one_vs_one, reduce_classes};
@@ -91,6 +98,8 @@ mod _core {
     use super::ranking::{curve, gains, measure, measure_each, quantile};
     #[pymodule_export]
     use super::sums::{spreads, sum_term, term_values, trapezoid};
+    #[pymodule_export]
+    use super::survey::{split_ranges, survey};
     #[pymodule_export]
     use super::text::{encode_records, encode_strings, recode};
     #[pymodule_export]

@@ -43,6 +43,7 @@ pub fn reduce_classes<'py>(
         "probability" => Some(Reduction::Probability),
         "squared_distance" => Some(Reduction::SquaredDistance),
         "margin" => Some(Reduction::Margin),
+        "best" => Some(Reduction::Best),
         "rank" => None,
         _ => return Err(unknown("reduction", name)),
     };

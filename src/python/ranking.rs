@@ -6,7 +6,7 @@ use super::{run, unknown};
 use crate::fault::Result;
 use crate::ranking::{self, Discounts, Measure, Measured, Scored, each_series};
 
-fn with_scored<T: Send>(
+pub fn with_scored<T: Send>(
     y_true: &Bound<PyAny>,
     classes: Classes,
     y_score: &Bound<PyAny>,

@@ -11,6 +11,8 @@ use crate::sums::{self, Paired, Term, Truth};
 pub fn term(name: &str, parameter: f64) -> PyResult<Term> {
     Ok(match name {
         "squared_error" => Term::SquaredError(parameter),
+        "weight" => Term::Weight,
+        "error" => Term::Error(parameter),
         "truth" => Term::Truth(parameter),
         "absolute_error" => Term::AbsoluteError,
         "largest_error" => Term::LargestError,
@@ -45,7 +47,7 @@ impl Operand<'_> {
 
 /// Runs a kernel on the outputs of a model: one for each column.
 #[inline]
-fn with_outputs<T: Send>(
+pub fn with_outputs<T: Send>(
     y_true: &Bound<PyAny>,
     classes: Option<Classes>,
     y_pred: &Bound<PyAny>,

@@ -32,6 +32,11 @@ impl Share {
         self.under.value() / (self.under.value() + self.over.value())
     }
 
+    /// The areas under and over the curve.
+    pub fn parts(&self) -> [f64; 2] {
+        [self.under.value(), self.over.value()]
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.under += other.under;
         self.over += other.over;

@@ -6,7 +6,7 @@ use super::buckets::Buckets;
 use super::key::{Key, with_key};
 use super::steps::{precision, sweep};
 use super::{ByClass, Scored};
-use crate::column::{Dtype, Element, with_element};
+use crate::column::{Dtype, Element, Owned, with_element};
 use crate::fault::Result;
 use crate::simd::vectorized;
 use crate::{memory, parallel};
@@ -273,15 +273,15 @@ impl Curve {
     /// The distinct scores, in their own dtype, packed into words that may have bytes to spare.
     pub fn scores(&self, rising: bool) -> Result<Vec<u64>> {
         let keys = &self.keys[1..];
-        let mut words = memory::zeroed::<u64>((keys.len() * self.dtype.size()).div_ceil(8))?;
+        let mut owned = Owned::zeroed("", self.dtype, keys.len())?;
         with_element!(self.dtype, T => {
-            let scores: &mut [T] = &mut bytemuck::cast_slice_mut(&mut words)[..keys.len()];
+            let scores = owned.values_mut::<T>();
             map_into(keys, scores, T::from_key)?;
             if rising {
                 vectorized!(scores.reverse());
             }
         });
-        Ok(words)
+        Ok(owned.into_words())
     }
 }
 

@@ -12,25 +12,33 @@ mod curve;
 mod gain;
 mod histogram;
 mod key;
+mod landmarks;
 mod measure;
 mod one_vs_one;
 mod pairs;
 mod partition;
 mod pile;
 mod quantile;
+mod ranges;
 mod scored;
+mod series;
 mod splitters;
 mod steps;
+mod survey;
 #[cfg(test)]
 mod tests;
 
 pub use areas::{Area, Share};
 pub use curve::Curve;
 pub use gain::Discounts;
+pub use landmarks::{Limits, Point};
 pub use measure::{Measure, Measured, each_series};
 pub use pairs::Pairs;
 pub use quantile::quantile;
+pub use ranges::{EdgeWeights, split};
 pub use scored::Scored;
+pub use series::survey_series;
+pub use survey::{Standing, Survey, Wanted};
 
 /// One value for each class, negatives first.
 pub type ByClass<T> = [T; 2];

@@ -112,6 +112,7 @@ impl<K: Key> Pile<K> {
     }
 
     pub fn set_tied(&mut self, key: K, rows: ByClass<usize>, weights: ByClass<f64>) {
+        self.weighted = weights != rows.map(|rows| rows as f64);
         self.waiting.clear();
         self.tied = Some(Tie { key, rows, weights });
     }
@@ -151,6 +152,10 @@ impl<K: Key> Pile<K> {
             })?;
         }
         Ok(())
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.weighted
     }
 
     pub fn rows(&self) -> ByClass<usize> {

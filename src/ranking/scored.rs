@@ -42,11 +42,6 @@ impl<'a> Scored<'a> {
         self.scores.len()
     }
 
-    /// The key of one row, unchecked.
-    pub(super) fn key(&self, row: usize) -> i64 {
-        with_element!(self.scores.dtype(), T => self.scores.get::<T>(row).key())
-    }
-
     #[inline(always)]
     pub(super) fn prefetch(&self, row: usize, len: usize) {
         self.classes.labels.prefetch(row, len);

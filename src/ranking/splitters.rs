@@ -78,7 +78,7 @@ impl<K: Key> Splitters<K> {
     /// About `wanted` buckets, and at most twice as many, which must not exceed [`MOST_BUCKETS`].
     pub fn sample(scored: &Scored, wanted: usize) -> Self {
         let positions = (0..wanted * SAMPLES_PER_BUCKET).map(|index| draw(index, scored.rows()));
-        let mut sample: Vec<i64> = positions.map(|row| scored.key(row)).collect();
+        let mut sample: Vec<i64> = positions.map(|row| scored.scores.key(row)).collect();
         sample.sort_unstable();
 
         // Outliers would stretch the cells, so the outermost samples are ignored.

@@ -18,6 +18,8 @@ pub struct Steps<'a, K> {
     pub keys: &'a [K],
     pub false_positives: &'a [f64],
     pub true_positives: &'a [f64],
+    /// Whether these end the pile.
+    pub is_last: bool,
 }
 
 /// Zero where weights of both signs cancel.
@@ -27,7 +29,8 @@ pub fn precision(fp: f64, tp: f64) -> f64 {
 }
 
 /// Collects steps, and passes them on in batches of at most a [`BLOCK`].
-struct Batch<K> {
+#[derive(bytemuck::Zeroable)]
+pub struct Batch<K> {
     len: usize,
     keys: [K; BLOCK],
     weights: ByClass<[f64; BLOCK + 1]>,
@@ -36,6 +39,21 @@ struct Batch<K> {
 }
 
 impl<K: Key> Batch<K> {
+    pub fn new() -> Box<Self> {
+        bytemuck::zeroed_box()
+    }
+
+    /// As [`sweep`], for a caller with many small piles.
+    pub fn sweep(
+        &mut self,
+        pile: &mut Pile<K>,
+        above: ByClass<f64>,
+        visit: &mut dyn FnMut(Steps<K>),
+    ) {
+        (self.weights[0][0], self.weights[1][0]) = (above[0], above[1]);
+        vectorized!(simd => sweep_leaves(simd, pile, self, visit));
+    }
+
     /// Takes keys with their weights and whether they are steps. That is hard to predict where
     /// there are ties, so every key is written and a non-step is written over.
     #[inline(always)]
@@ -55,7 +73,7 @@ impl<K: Key> Batch<K> {
     }
 
     #[inline(always)]
-    fn flush(&mut self, visit: &mut dyn FnMut(Steps<K>)) {
+    fn flush(&mut self, is_last: bool, visit: &mut dyn FnMut(Steps<K>)) {
         let len = std::mem::take(&mut self.len);
         for weights in &mut self.weights {
             let before = weights[0];
@@ -67,6 +85,7 @@ impl<K: Key> Batch<K> {
             keys: &self.keys[..len],
             false_positives: &self.weights[0][..=len],
             true_positives: &self.weights[1][..=len],
+            is_last,
         });
         self.weights
             .iter_mut()
@@ -77,14 +96,7 @@ impl<K: Key> Batch<K> {
 
 /// Visits the steps of a pile, given the weight of the rows with higher scores.
 pub fn sweep<K: Key>(pile: &mut Pile<K>, above: ByClass<f64>, visit: &mut dyn FnMut(Steps<K>)) {
-    let mut batch = Batch {
-        len: 0,
-        keys: [K::LOWEST; BLOCK],
-        weights: [[0.0; BLOCK + 1]; 2],
-        running: [0.0; 2],
-    };
-    (batch.weights[0][0], batch.weights[1][0]) = (above[0], above[1]);
-    vectorized!(simd => sweep_leaves(simd, pile, &mut batch, visit));
+    Batch::new().sweep(pile, above, visit);
 }
 
 #[inline(always)]
@@ -110,10 +122,10 @@ fn sweep_leaves<S: Simd, K: Key>(
             Leaf::Mixed { sides, .. } => slots.order(simd, sides, batch),
         }
         if batch.len + LEAF_ROWS >= BLOCK {
-            batch.flush(visit);
+            batch.flush(false, visit);
         }
     }
-    batch.flush(visit);
+    batch.flush(true, visit);
 }
 
 /// A row goes to the slot numbered by how many keys are higher, so ties share one.

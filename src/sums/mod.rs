@@ -67,8 +67,9 @@ pub fn sums(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
     Ok(totals.into_iter().map(Total::value).collect())
 }
 
+/// Adds to the running total of a term.
 #[inline(always)]
-fn accumulate(term: Term, total: &mut Total, more: Total) {
+pub fn accumulate(term: Term, total: &mut Total, more: Total) {
     match term {
         Term::LargestError => *total = paired::largest(total.value(), more.value()).into(),
         _ => *total += more,

@@ -1,0 +1,239 @@
+//! Reads the wanted columns of delimited text: numbers as people write them, and text as codes.
+//!
+//! General CSV readers refuse a block for one `91%` or `,,`, and lose count of lines after a quoted
+//! line break. This one knows every row's line, so that any later error can name it.
+
+mod numbers;
+mod records;
+
+use std::borrow::Cow;
+
+pub use records::whole_records;
+use records::{OpenQuote, Records};
+
+use crate::labels::Dictionary;
+use crate::parallel;
+
+/// The least text worth handing to another thread.
+const TASK_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Float,
+    Integer,
+    Text,
+}
+
+pub struct Layout {
+    pub separator: u8,
+    /// The cells that a row must have. It may have more, if those past the header's are empty.
+    pub least_cells: usize,
+    pub most_cells: usize,
+    /// The position and kind of each wanted column. A position may be wanted twice.
+    pub columns: Vec<(usize, Kind)>,
+}
+
+pub enum Values {
+    /// NaN where a value is missing.
+    Floats(Vec<f64>),
+    /// With the rows where a value is missing.
+    Integers(Vec<i64>, Vec<u32>),
+    Text(Vec<u32>, Dictionary),
+}
+
+pub struct Table {
+    pub columns: Vec<Values>,
+    /// The line that each row starts on, from zero.
+    pub row_lines: Vec<u32>,
+    pub lines: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BadLine {
+    pub line: usize,
+    pub problem: Problem,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Problem {
+    OpenQuote,
+    Cells(usize),
+    /// A wanted column, and its text.
+    NotANumber(usize, String),
+    /// A cell that reads differently with each decimal mark, where no other settles it.
+    Ambiguous(usize, String),
+}
+
+impl Layout {
+    /// Visits the line and the cells of each row that is not empty, until `visit` returns false.
+    #[inline(always)]
+    fn each_row<'a>(
+        &self,
+        text: &'a str,
+        mut visit: impl FnMut(usize, &[Cow<'a, str>]) -> Result<bool, Problem>,
+    ) -> Result<usize, BadLine> {
+        let (mut records, mut cells) = (Records::new(text, self.separator), Vec::new());
+        while !records.is_done() {
+            let (line, mut count, mut filled) = (records.lines, 0, 0);
+            let bad = |problem| BadLine { line, problem };
+            cells.clear();
+            let record = records.next(|cell| {
+                count += 1;
+                if !cell.is_empty() {
+                    filled = count;
+                }
+                if count <= self.most_cells {
+                    cells.push(cell);
+                }
+            });
+            record.map_err(|OpenQuote| bad(Problem::OpenQuote))?;
+            if filled == 0 {
+                continue;
+            }
+            if count < self.least_cells || filled > self.most_cells {
+                return Err(bad(Problem::Cells(count)));
+            }
+            if !visit(line, &cells).map_err(bad)? {
+                break;
+            }
+        }
+        Ok(records.lines)
+    }
+
+    /// The decimal mark of the first number that allows only one. Failing that, a point is assumed
+    /// unless `doubt_points`. `None` if no number has a mark.
+    pub fn find_decimal(&self, text: &str, doubt_points: bool) -> Result<Option<u8>, BadLine> {
+        let (mut found, mut assumed, mut doubt) = (None, None, None);
+        self.each_row(text, |line, cells| {
+            for (column, &(position, _)) in self
+                .columns
+                .iter()
+                .enumerate()
+                .filter(|(_, (_, kind))| *kind != Kind::Text)
+            {
+                let cell = &cells[position];
+                match numbers::readings(cell) {
+                    Some([true, false]) => found = found.or(Some(b'.')),
+                    Some([false, true]) => found = found.or(Some(b',')),
+                    Some([true, true]) if !doubt_points && !cell.contains(',') => {
+                        assumed = Some(b'.')
+                    }
+                    Some([true, true]) if doubt.is_none() => {
+                        doubt = Some(BadLine {
+                            line,
+                            problem: Problem::Ambiguous(column, cell.to_string()),
+                        });
+                    }
+                    _ => {}
+                }
+            }
+            Ok(found.is_none())
+        })?;
+        doubt
+            .filter(|_| found.is_none())
+            .map_or(Ok(found.or(assumed)), Err)
+    }
+
+    /// Reads whole records, on all threads.
+    pub fn read(&self, mut text: &str, decimal: u8) -> Result<Table, BadLine> {
+        let mut pieces = Vec::new();
+        while text.len() > 2 * TASK_BYTES
+            && let len @ 1.. = whole_records(text, self.separator, TASK_BYTES)
+        {
+            let (piece, rest) = text.split_at(len);
+            pieces.push(piece);
+            text = rest;
+        }
+        pieces.push(text);
+        let tables = parallel::map(pieces.into_iter(), |piece| {
+            Ok(self.read_piece(piece, decimal))
+        });
+        let mut whole = self.table(0);
+        for table in tables.into_iter().flatten() {
+            let lines_before = whole.lines;
+            whole.append(table.map_err(|bad| BadLine {
+                line: lines_before + bad.line,
+                ..bad
+            })?);
+        }
+        Ok(whole)
+    }
+
+    fn table(&self, room: usize) -> Table {
+        let values = |&(_, kind): &(usize, Kind)| match kind {
+            Kind::Float => Values::Floats(Vec::with_capacity(room)),
+            Kind::Integer => Values::Integers(Vec::with_capacity(room), Vec::new()),
+            Kind::Text => Values::Text(Vec::with_capacity(room), Dictionary::default()),
+        };
+        Table {
+            columns: self.columns.iter().map(values).collect(),
+            row_lines: Vec::with_capacity(room),
+            lines: 0,
+        }
+    }
+
+    fn read_piece(&self, text: &str, decimal: u8) -> Result<Table, BadLine> {
+        let mut table = self.table(text.len() / (8 * self.most_cells));
+        table.lines = self.each_row(text, |line, cells| {
+            for (column, (values, &(position, _))) in
+                table.columns.iter_mut().zip(&self.columns).enumerate()
+            {
+                let cell = &cells[position];
+                values
+                    .push(cell, decimal)
+                    .ok_or_else(|| Problem::NotANumber(column, cell.to_string()))?;
+            }
+            table.row_lines.push(line as u32);
+            Ok(true)
+        })?;
+        Ok(table)
+    }
+}
+
+impl Values {
+    #[inline(always)]
+    fn push(&mut self, cell: &str, decimal: u8) -> Option<()> {
+        match self {
+            Self::Floats(values) => values.push(numbers::parse(cell, decimal)?),
+            Self::Text(codes, dictionary) => codes.push(dictionary.code(cell.as_bytes())),
+            Self::Integers(values, missing) if numbers::is_missing(cell) => {
+                missing.push(values.len() as u32);
+                values.push(0);
+            }
+            Self::Integers(values, _) => {
+                values.push(
+                    cell.parse()
+                        .ok()
+                        .or_else(|| numbers::plain_spelling(cell, decimal)?.parse().ok())?,
+                );
+            }
+        }
+        Some(())
+    }
+}
+
+impl Table {
+    fn append(&mut self, next: Self) {
+        let (rows, lines) = (self.row_lines.len() as u32, self.lines as u32);
+        self.row_lines
+            .extend(next.row_lines.iter().map(|line| lines + line));
+        self.lines += next.lines;
+        for pair in self.columns.iter_mut().zip(next.columns) {
+            match pair {
+                (Values::Floats(values), Values::Floats(more)) => values.extend(more),
+                (Values::Integers(values, missing), Values::Integers(more, more_missing)) => {
+                    values.extend(more);
+                    missing.extend(more_missing.iter().map(|row| rows + row));
+                }
+                (Values::Text(codes, dictionary), Values::Text(more, entries)) => {
+                    let renumbered: Vec<u32> = entries
+                        .entries()
+                        .map(|text| dictionary.code(text))
+                        .collect();
+                    codes.extend(more.iter().map(|&code| renumbered[code as usize]));
+                }
+                _ => unreachable!("pieces share a layout"),
+            }
+        }
+    }
+}

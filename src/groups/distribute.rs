@@ -1,0 +1,93 @@
+//! Reorders columns so that the rows of each part lie together: a stable counting sort.
+
+use std::ops::Range;
+
+use super::TASK_ROWS;
+use crate::column::{Buffer, Column, Element, Owned, blocks, with_element};
+use crate::fault::Result;
+use crate::parallel;
+
+pub struct Distribution {
+    /// Each row's part.
+    parts: Vec<u32>,
+    /// Each task's rows, and how many of them are in each part.
+    tasks: Vec<(Range<usize>, Vec<usize>)>,
+    ends: Vec<usize>,
+}
+
+impl Distribution {
+    /// Every one of `parts` must be below `count`.
+    pub fn new(parts: Vec<u32>, count: usize) -> Result<Self> {
+        let task_rows = (parts.len() / 16).max(TASK_ROWS).max(16 * count);
+        let tasks = parallel::map(parallel::pieces(parts.len(), task_rows), |rows| {
+            let mut sizes = vec![0; count];
+            parts[rows.clone()]
+                .iter()
+                .for_each(|&part| sizes[part as usize] += 1);
+            Ok((rows, sizes))
+        })?;
+        let mut end = 0;
+        let ends = (0..count).map(|part| {
+            end += tasks.iter().map(|(_, sizes)| sizes[part]).sum::<usize>();
+            end
+        });
+        Ok(Self {
+            ends: ends.collect(),
+            parts,
+            tasks,
+        })
+    }
+
+    /// Where each part ends in the new order.
+    pub fn ends(&self) -> &[usize] {
+        &self.ends
+    }
+
+    pub fn rows(&self, part: usize) -> Range<usize> {
+        part.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[part]
+    }
+
+    pub fn apply(&self, column: Column) -> Result<Owned> {
+        let mut sorted = Owned::zeroed(column.name(), column.dtype(), self.parts.len())?;
+        with_element!(column.dtype(), T => self.scatter::<T>(column, sorted.values_mut()))?;
+        Ok(sorted)
+    }
+
+    fn scatter<T: Element>(&self, column: Column, mut sorted: &mut [T]) -> Result<()> {
+        // Each task owns one stretch of each part.
+        let mut stretches: Vec<_> = self
+            .tasks
+            .iter()
+            .map(|_| Vec::with_capacity(self.ends.len()))
+            .collect();
+        for part in 0..self.ends.len() {
+            for ((_, sizes), stretches) in self.tasks.iter().zip(&mut stretches) {
+                stretches.push(
+                    sorted
+                        .split_off_mut(..sizes[part])
+                        .unwrap_or_default()
+                        .iter_mut(),
+                );
+            }
+        }
+        parallel::map(
+            self.tasks.iter().zip(stretches),
+            |((rows, _), mut stretches)| {
+                let mut buffer = Buffer::default();
+                for rows in blocks(rows.clone()) {
+                    for (&value, &part) in column
+                        .block::<T>(rows.clone(), &mut buffer)
+                        .iter()
+                        .zip(&self.parts[rows])
+                    {
+                        if let Some(slot) = stretches[part as usize].next() {
+                            *slot = value;
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )
+        .map(drop)
+    }
+}

@@ -1,0 +1,173 @@
+//! Picks out a few steps of a curve: those on a grid, and those that could be the best cutoff.
+
+use super::ByClass;
+use super::key::Key;
+use super::steps::{Steps, precision};
+use crate::column::Buffer;
+use crate::simd::vectorized;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    pub key: i64,
+    pub false_positives: f64,
+    pub true_positives: f64,
+}
+
+impl<K: Key> Steps<'_, K> {
+    #[inline(always)]
+    fn point(&self, index: usize) -> Point {
+        Point {
+            key: self.keys[index].wide(),
+            false_positives: self.false_positives[index + 1],
+            true_positives: self.true_positives[index + 1],
+        }
+    }
+}
+
+/// Cells along a curve: so many for each unit of weight of each class.
+pub struct Grid(ByClass<f64>);
+
+impl Grid {
+    pub fn of_weight(cells: usize, all: ByClass<f64>) -> Self {
+        Self([cells as f64 / (all[0] + all[1]); 2])
+    }
+
+    pub fn of_length(cells: usize, all: ByClass<f64>) -> Self {
+        Self(all.map(|all| {
+            if all > 0.0 {
+                cells as f64 / 2.0 / all
+            } else {
+                0.0
+            }
+        }))
+    }
+
+    /// Appends each step that reaches a new cell. With `approach`, also the step before, so that a
+    /// long jump is drawn from where it starts.
+    pub fn mark<K: Key>(&self, steps: &Steps<K>, approach: bool, points: &mut Vec<Point>) {
+        // A step that lands on a boundary has reached it, whatever the rounding.
+        const NUDGE: f64 = 1e-12;
+        let cell = |index: usize| {
+            let position =
+                steps.false_positives[index] * self.0[0] + steps.true_positives[index] * self.0[1];
+            (position * (1.0 + NUDGE)) as u64
+        };
+        let (mut reached, end) = (0, steps.keys.len());
+        while cell(reached) < cell(end) {
+            let (mut low, mut high) = (reached, end);
+            while high - low > 1 {
+                let middle = low.midpoint(high);
+                (low, high) = if cell(middle) > cell(reached) {
+                    (low, middle)
+                } else {
+                    (middle, high)
+                };
+            }
+            if approach && low > reached {
+                points.push(steps.point(low - 1));
+            }
+            points.push(steps.point(high - 1));
+            reached = high;
+        }
+        // The next batch cannot look back, and may open with a jump.
+        if approach && reached < end && steps.is_last {
+            points.push(steps.point(end - 1));
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub least_precision: f64,
+    pub least_recall: f64,
+    pub most_fpr: f64,
+}
+
+/// The upper convex hull of the steps within limits. Any metric whose contours are straight or
+/// bulge towards the perfect corner is best at one of its vertices: F-beta, Youden's J, MCC, cost.
+pub struct Frontier {
+    limits: Limits,
+    all: ByClass<f64>,
+    first: Option<Point>,
+    /// Each with the step that follows it, since a cutoff goes between the two.
+    vertices: Vec<(Point, Option<Point>)>,
+}
+
+impl Frontier {
+    pub fn new(limits: Limits, all: ByClass<f64>) -> Self {
+        Self {
+            limits,
+            all,
+            first: None,
+            vertices: Vec::new(),
+        }
+    }
+
+    pub fn add<K: Key>(&mut self, steps: &Steps<K>) {
+        let len = steps.keys.len();
+        if len == 0 {
+            return;
+        }
+        self.first.get_or_insert(steps.point(0));
+        if let Some((_, next @ None)) = self.vertices.last_mut() {
+            *next = Some(steps.point(0));
+        }
+        let (fp, tp) = (&steps.false_positives[1..], &steps.true_positives[1..]);
+        let (
+            Limits {
+                least_precision,
+                least_recall,
+                most_fpr,
+            },
+            [negatives, positives],
+        ) = (self.limits, self.all);
+        let mut buffer = Buffer::default();
+        let allowed = vectorized!(buffer.fill_pairwise(fp, tp, |fp, tp| {
+            let broken = (precision(fp, tp) < least_precision)
+                | (tp / positives < least_recall)
+                | (fp / negatives > most_fpr);
+            !broken
+        }));
+        // A step is no vertex if an allowed neighbour is as good in one way and better in the other.
+        let mut corners = [0_u16; crate::column::BLOCK];
+        let mut count = 0;
+        for index in 0..len {
+            let (before, after) = (index.saturating_sub(1), (index + 1).min(len - 1));
+            let beaten = (before < index) & allowed[before] & (tp[before] == tp[index])
+                | (after > index) & allowed[after] & (fp[after] == fp[index]);
+            corners[count] = index as u16;
+            count += usize::from(allowed[index] & !beaten);
+        }
+        for index in corners[..count].iter().map(|&index| usize::from(index)) {
+            let point = steps.point(index);
+            while let [.., (a, _), (b, _)] = self.vertices[..]
+                && self.is_under(a, b, point)
+            {
+                self.vertices.pop();
+            }
+            self.vertices
+                .push((point, (index + 1 < len).then(|| steps.point(index + 1))));
+        }
+    }
+
+    /// Whether `b` is on or below the line from `a` to `c`.
+    #[inline(always)]
+    fn is_under(&self, a: Point, b: Point, c: Point) -> bool {
+        // Scaled so that the products cannot overflow.
+        let unit = (self.all[0] + self.all[1]).recip();
+        let run = |to: Point| (to.false_positives - a.false_positives) * unit;
+        let rise = |to: Point| to.true_positives - a.true_positives;
+        rise(b) * run(c) <= rise(c) * run(b)
+    }
+
+    /// The vertices, their successors and the first step, from the highest score down.
+    pub fn points(self) -> Vec<Point> {
+        let vertices = self
+            .vertices
+            .into_iter()
+            .flat_map(|(vertex, next)| [Some(vertex), next]);
+        let mut points: Vec<Point> = [self.first].into_iter().chain(vertices).flatten().collect();
+        points.dedup();
+        points
+    }
+}
