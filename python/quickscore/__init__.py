@@ -1,5 +1,6 @@
 """Fast, exact metrics for model predictions."""
 
+import importlib
 import sys
 from typing import TYPE_CHECKING
 
@@ -71,8 +72,18 @@ from ._metrics.row_ranking import (
 from ._metrics.text_report import classification_report
 from ._metrics.thresholds import metric_at_thresholds
 
+if TYPE_CHECKING:
+    from ._batch.evaluate import evaluate
+    from ._batch.evaluator import Evaluator
+    from ._report.report import Report
+
+# Loaded on first use, so that a program that needs only the metric functions starts sooner.
+_LAZY = {"evaluate": "_batch.evaluate", "Evaluator": "_batch.evaluator", "Report": "_report.report"}
+
 __all__ = [
+    "Evaluator",
     "InvalidParameterError",
+    "Report",
     "UndefinedMetricWarning",
     "__version__",
     "accuracy_score",
@@ -93,6 +104,7 @@ __all__ = [
     "d2_tweedie_score",
     "dcg_score",
     "det_curve",
+    "evaluate",
     "explained_variance_score",
     "f1_score",
     "fbeta_score",
@@ -132,6 +144,12 @@ __all__ = [
 if not TYPE_CHECKING:  # which would otherwise accept any name
 
     def __getattr__(name: str) -> object:
+        if name in _LAZY:
+            found = globals()[name] = getattr(
+                importlib.import_module(f".{_LAZY[name]}", __name__), name
+            )
+            return found
+
         from ._metrics.elsewhere import NOT_COVERED
 
         if name not in NOT_COVERED:
@@ -140,3 +158,6 @@ if not TYPE_CHECKING:  # which would otherwise accept any name
         # An import statement would replace an AttributeError's message with its own.
         importing = sys._getframe(1).f_code.co_name == "_handle_fromlist"
         raise (ImportError if importing else AttributeError)(message)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})

@@ -121,3 +121,69 @@ def reduce_classes(
     """A value for each row; then the row whose scores add up furthest from 1, and their sum."""
 
 def one_vs_one(y_true: Column, classes: Array, y_score: Array, /) -> Array: ...
+
+# Codes from zero, and how many groups they number.
+Groups: TypeAlias = tuple[Column, int]
+# The series, the bytes of the scores, the false positives and the true positives of some steps.
+Points: TypeAlias = tuple[Array, Array, Array, Array] | None
+
+def factorize(values: Column, /) -> tuple[Array, Array]:
+    """Codes for whole numbers, and the distinct ones in rising order."""
+
+def combine(major: Groups, minor: Groups, /) -> Array: ...
+def bin(values: Column, edges: Array, /) -> Array:
+    """How many of the edges each value is above."""
+
+def sum_terms(
+    terms: list[tuple[str, float]],
+    y_true: Column,
+    y_pred: Column,
+    weights: Weights,
+    by: Groups | None,
+    /,
+) -> Array:
+    """A row for each term, and a column for each group."""
+
+def moments(y_true: Column, weights: Weights, by: Groups | None, /) -> list[Array]:
+    """For each group: a centre, the mean's offset from it, and the sum of squares about the
+    mean."""
+
+def survey(
+    y_true: Column,
+    classes: Classes,
+    y_score: Column,
+    weights: Weights,
+    series: tuple[Column, int, int] | None,
+    wanted: tuple[Any, ...],
+    standings: list[tuple[int, Any, Any]],
+    /,
+) -> tuple[Array, list[Points]]:
+    """The fields of `Ranks` for each series (given by codes, the first and their number), and the
+    points of the gains, the sketch and the frontier."""
+
+def split_ranges(
+    flags: Column,
+    y_score: Column,
+    weights: Weights,
+    series: Column | None,
+    cut_series: list[int],
+    cut_scores: Array,
+    /,
+) -> tuple[list[Array | None], list[int], list[Any]]:
+    """The bytes of the four columns in order of range, where each range ends, and edge weights."""
+
+class CsvError(ValueError):
+    """Its arguments are the line from zero, the problem, a column or count, and the text found."""
+
+@final
+class CsvLayout:
+    def __new__(
+        cls, separator: str, least_cells: int, most_cells: int, columns: list[tuple[int, str]]
+    ) -> CsvLayout: ...
+    def unfinished(self, text: str, /) -> str:
+        """What follows the last whole record."""
+
+    def find_decimal(self, text: str, doubt_points: bool, /) -> str | None: ...
+    def read(self, text: str, decimal: str, /) -> tuple[list[tuple[Array, Any]], Array, int]:
+        """Each column (floats; integers and their missing rows; or codes and their text), the line
+        of each row, and the number of lines."""

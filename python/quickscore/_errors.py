@@ -5,11 +5,12 @@ what we raise is a subclass of theirs as well as ours, and we never import them 
 """
 
 import functools
+import importlib
 import math
 import os
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 T = TypeVar("T", bound=BaseException)
@@ -37,7 +38,7 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         problem = self.problem
-        for role in ("y_true", "y_pred", "x"):
+        for role in ("y_true", "y_pred", "y_score", "x"):
             problem = problem.replace(f"{{{role}}}", self.names.get(role, role))
         return f"{self.names.get(self.argument, self.argument)} {problem}"
 
@@ -90,11 +91,34 @@ def show(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def show_some(values: Any) -> str:
+def show_some(values: Any, most: int = 6) -> str:
     """The first few of an array or list of labels."""
-    first = values[:6]
+    first = values[:most]
     shown = [show(value) for value in (first if isinstance(first, list) else first.tolist())]
-    return ", ".join(shown) + (f" and {len(values) - 6:,} more" if len(values) > 6 else "")
+    return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def near_matches(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers what was probably meant, or else what there is."""
+    import difflib
+
+    spellings = {other.casefold().strip(): other for other in known}
+    wanted = name.casefold()
+    close = difflib.get_close_matches(wanted, spellings)
+    close += [
+        other for other in spellings if len(wanted) > 2 and wanted in other and other not in close
+    ]
+    if close:
+        return f"Did you mean {' or '.join(show(spellings[other]) for other in close[:3])}?"
+    return f"The choices are {show_some(list(spellings.values()), most=12)}."
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        message = f'this needs {module.partition(".")[0]}: pip install "quickscore[{extra}]"'
+        raise ImportError(message) from error
 
 
 @functools.cache

@@ -3,7 +3,7 @@ use pyo3::prelude::*;
 
 use super::arrays::{Array, Classes, Floats, binary, export, optional_vector};
 use super::{run, unknown};
-use crate::fault::Result;
+use crate::fault::{Fault, Result};
 use crate::ranking::{self, Discounts, Measure, Measured, Scored, each_series};
 
 pub fn with_scored<T: Send>(
@@ -97,11 +97,18 @@ pub fn measure_each<'py>(
                 scores: scores.column(index),
                 weights,
             };
-            scored
-                .measure(measure)
-                .map_err(|fault| fault.map_row(|row| if by_row { index } else { row }))
+            match scored.measure(measure) {
+                // A later column may have a bad value in an earlier row.
+                Err(fault) if !by_row => Ok(Err(fault)),
+                found => found.map(Ok).map_err(|fault| fault.map_row(|_| index)),
+            }
         })
     })?;
+    let fault = found
+        .iter()
+        .filter_map(|found| found.err())
+        .reduce(Fault::earlier);
+    let found: Vec<_> = fault.map_or(Ok(found.into_iter().flatten().collect()), Err)?;
     let array = |part: fn(&Measured) -> f64| export(py, found.iter().map(part).collect());
     let turns_back = found.iter().any(|found| found.turns_back);
     Ok((

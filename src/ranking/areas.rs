@@ -46,6 +46,7 @@ impl Share {
     /// Adds some steps of a curve whose classes weigh `all`.
     pub(super) fn add<K>(&mut self, area: Area, steps: &Steps<K>, all: ByClass<f64>) {
         let (mut widths, mut heights) = (Buffer::default(), Buffer::default());
+        let mut spare = Buffer::default();
         let (fp, tp) = (steps.false_positives, steps.true_positives);
         let [under, over] = vectorized!(match area {
             Area::Precision => {
@@ -65,7 +66,16 @@ impl Share {
                 } else {
                     let widths = widths.fill_pairwise(fp, &fp[1..], |a, b| b - a);
                     let rate = |a: f64, b: f64| (0.5 * a + 0.5 * b) / positives;
-                    under_and_over(widths, heights.fill_pairwise(tp, &tp[1..], rate))
+                    let rates = heights.fill_pairwise(tp, &tp[1..], rate);
+                    let under = lane_sum(widths, rates, |width, rate| width * rate);
+                    // The area over is cut into rows. Columns would have to end at `positives`,
+                    // which was added up in another order and may differ in its last bits.
+                    let rises = heights.fill_pairwise(tp, &tp[1..], |a, b| (b - a) / positives);
+                    let lengths = spare.fill_pairwise(fp, &fp[1..], |a, b| 0.5 * a + 0.5 * b);
+                    [
+                        under,
+                        lane_sum(rises, lengths, |rise, length| rise * length),
+                    ]
                 }
             }
         });
@@ -84,19 +94,24 @@ fn under_and_over(widths: &[f64], heights: &[f64]) -> [f64; 2] {
 
 /// The areas under and over trapezoids, as far as `end`.
 fn cut_short(fp: &[f64], tp: &[f64], end: f64, positives: f64) -> [f64; 2] {
-    let mut areas = [0.0; 2];
+    let (mut under, mut over, mut reached) = (0.0, 0.0, tp[0]);
     for (fp, tp) in fp
         .windows(2)
         .zip(tp.windows(2))
         .take_while(|(fp, _)| fp[0] < end)
     {
         let width = fp[1].min(end) - fp[0];
-        if width > 0.0 {
-            let height = (tp[0] + (tp[1] - tp[0]) * (0.5 * width / (fp[1] - fp[0]))) / positives;
-            areas = [areas[0] + width * height, areas[1] + width * (1.0 - height)];
-        }
+        reached = match fp[1] > end {
+            true => tp[0] + (tp[1] - tp[0]) * (width / (fp[1] - fp[0])),
+            false => tp[1],
+        };
+        under += width * ((0.5 * tp[0] + 0.5 * reached) / positives);
+        over += (fp[0] + 0.5 * width) * ((reached - tp[0]) / positives);
     }
-    areas
+    [
+        under,
+        over + end * ((tp[tp.len() - 1] - reached) / positives),
+    ]
 }
 
 impl Scored<'_> {

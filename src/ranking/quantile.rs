@@ -13,7 +13,9 @@ use crate::sums::{Total, total};
 pub fn quantile(values: Column, weights: Option<Column>, share: f64) -> Result<f64> {
     let scored = Scored::one_class(values, weights);
     let (buckets, mut pile) = (Buckets::<i64>::new(&scored)?, Pile::default());
-    let bucket_weights = match buckets.weights()? {
+    let dealt = buckets.weights()?;
+    let already_filled = dealt.is_none();
+    let bucket_weights = match dealt {
         Some(weights) => weights,
         None => {
             buckets.fill(0, &mut pile)?;
@@ -33,7 +35,7 @@ pub fn quantile(values: Column, weights: Option<Column>, share: f64) -> Result<f
             search.passed += weights[0];
             continue;
         }
-        if buckets.count() > 1 {
+        if !already_filled {
             buckets.fill(index, &mut pile)?;
         }
         vectorized!(simd => search.look_in(simd, &mut pile));

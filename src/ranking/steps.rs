@@ -106,7 +106,8 @@ fn sweep_leaves<S: Simd, K: Key>(
     batch: &mut Batch<K>,
     visit: &mut dyn FnMut(Steps<K>),
 ) {
-    let leaf_rows = LEAF_ROWS.min(12 * Vector::<S, K>::LEN);
+    // Leaves set the order of additions, so their size must not follow the vector width.
+    let leaf_rows = if size_of::<K>() == 8 { 48 } else { LEAF_ROWS };
     let mut slots = Slots {
         keys: [K::LOWEST; LEAF_ROWS],
         weights: [[0.0; LEAF_ROWS]; 2],

@@ -16,7 +16,7 @@ pub use total::{Total, lane_fold, lane_sum, total};
 pub use trapezoid::{Trapezoid, trapezoid};
 
 use crate::column::{BLOCK, Buffer, blocks};
-use crate::fault::Result;
+use crate::fault::{Fault, Result};
 use crate::{memory, parallel};
 
 /// The fewest values worth handing to another thread.
@@ -27,6 +27,30 @@ const TASK_OUTPUTS: usize = 16;
 
 /// The sum of each term. Every output has an equal share of `terms`, in order.
 pub fn sums(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
+    let shares = terms.chunks(terms.len() / outputs.len());
+    sum_all(outputs, terms).map_err(|fault| first_fault(fault, outputs, shares))
+}
+
+/// Outputs are read in turn, so another may be bad in an earlier row than the one that failed.
+#[cold]
+fn first_fault<'a>(
+    mut fault: Fault,
+    outputs: &[Paired],
+    shares: impl Iterator<Item = &'a [Term]>,
+) -> Fault {
+    for (output, terms) in outputs.iter().zip(shares) {
+        for &term in terms {
+            let Fault::Value { row, .. } = fault else {
+                return fault;
+            };
+            let check = |rows| output.read(rows, |block| block.sum(term)).err();
+            fault = blocks(0..row).find_map(check).unwrap_or(fault);
+        }
+    }
+    fault
+}
+
+fn sum_all(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
     let (len, terms_each) = (outputs[0].rows(), terms.len() / outputs.len());
     let sum_part = |outputs: &[Paired], terms: &[Term], rows| {
         let mut totals = vec![Total::default(); terms.len()];
@@ -99,6 +123,7 @@ pub fn values(outputs: &[Paired], term: Term) -> Result<Vec<f64>> {
             }
             Ok(())
         },
-    )?;
+    )
+    .map_err(|fault| first_fault(fault, outputs, std::iter::repeat(&[term][..])))?;
     Ok(values)
 }

@@ -50,7 +50,6 @@ def test_values_that_are_not_finite(name, rows, first, count):
                 assert message.startswith(f"{argument} has {shown} at row {first}")
 
 
-@pytest.mark.xfail(strict=True, reason="the kernels report the first column that has a bad value")
 @each("metric", [qs.mean_squared_error, qs.median_absolute_error, qs.r2_score, qs.roc_auc_score])
 def test_the_first_bad_row_of_a_matrix_may_be_in_any_column(metric):
     with pytest.raises(ValueError, match="NaN at row 1"):

@@ -1,0 +1,7 @@
+"""`python -m quickscore`."""
+
+import sys
+
+from ._command.main import main
+
+sys.exit(main())

@@ -1,0 +1,138 @@
+"""`evaluate`: many metrics from one pass over arrays, a table, a stream or files."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from .._errors import BadValueError, InputError, show
+from .._report.progress import Progress
+from .._report.report import Report
+from .._sources.batch import Slot
+from .._sources.missing import library
+from .._sources.tables import Reading, can_read_again, in_memory, read, slots_of
+from .._types import ArrayLike, Label
+from .options import DEFAULT_MEMORY, Options
+from .plan import wants_regression
+from .state import State, batch_rows
+
+
+def evaluate(
+    data: Any = None,
+    *,
+    y_true: ArrayLike,
+    y_score: ArrayLike | None = None,
+    y_pred: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    by: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
+    metrics: Iterable[str] | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    threshold: float | None = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    confidence: float | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    tables: Iterable[str] = (),
+    bins: int = 10,
+    memory_limit: int | str = DEFAULT_MEMORY,
+    spill_dir: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Report:
+    """Scores predictions with many metrics at once: exactly, and in bounded memory.
+
+    Args:
+        data: A path, glob or folder (Parquet, CSV, Arrow or .npy); a pandas, Polars, Arrow or Dask
+            table; or a stream of tables. The arguments below then name its columns. Without it,
+            they are arrays.
+        y_true: The true labels or amounts.
+        y_score: Scores for the positive class; or for each class, as a matrix or a dict by class.
+        y_pred: Predicted labels or amounts.
+        sample_weight: A weight of 0 or more for each row.
+        by: One or several columns, for each of whose groups every metric is also reported.
+        cluster: A column, such as the customer, whose rows are resampled together for intervals.
+        metrics: Short names, such as "roc_auc" or "f1_macro". By default, the usual set.
+        task: By default it follows from the metrics, or else from the dtype of `y_pred`.
+        threshold: A score above it predicts positive. By default 0.5, for scores in [0, 1].
+        pos_label: The positive label. By default 1, True or yes.
+        labels: The class of each column of a matrix of scores.
+        missing: Whether an incomplete row is an error, or is dropped and counted.
+        confidence: A level such as 0.95, to add intervals.
+        resamples: How many the bootstrap draws.
+        seed: For the bootstrap.
+        tables: Any of "gains" and "calibration".
+        bins: For those tables and for "ece".
+        memory_limit: Bytes, or a size such as "512MiB". Scores beyond it go to `spill_dir`.
+        spill_dir: By default, the system's temporary folder.
+        progress: Whether to draw a progress bar on standard error.
+        encoding: Of text files. By default UTF-8.
+        separator: Of text files. By default it is found from the header.
+        decimal: The decimal mark of text files. By default it is found from the numbers.
+
+    >>> evaluate(y_true=[0, 1, 0, 1], y_score=[0.1, 0.3, 0.5, 0.9])["roc_auc"]
+    0.75
+    """
+    options = Options.checked(locals())
+    wanted = slots_of(
+        data is not None,
+        y_true=y_true,
+        y_score=y_score,
+        y_pred=y_pred,
+        sample_weight=sample_weight,
+        by=by,
+        cluster=cluster,
+    )
+    reading = plan_reading(options, wanted, encoding, separator, decimal)
+    with Progress(progress) as bar:
+        if any(library(values) == "dask" for values in (data, *wanted.values())):
+            from .._cluster.evaluate import evaluate_on_dask
+
+            return evaluate_on_dask(data, wanted, options, reading, bar)
+        return gather(data, wanted, options, reading, bar).report()
+
+
+def plan_reading(
+    options: Options,
+    wanted: dict[Slot, Any],
+    encoding: str | None,
+    separator: str | None,
+    decimal: str | None,
+) -> Reading:
+    separator = {"tab": "\t", "\\t": "\t"}.get(separator, separator) if separator else None
+    if separator is not None and (
+        len(separator) != 1 or not separator.isascii() or separator in '"\r\n'
+    ):
+        raise InputError("separator", f"must be one ASCII character, not {show(separator)}")
+    if decimal not in (None, ".", ","):
+        raise InputError("decimal", f"must be '.' or ',', not {show(decimal)}")
+    roles = frozenset(role for role, _ in wanted)
+    return Reading(
+        batch_rows(options, "by" in roles),
+        wants_regression(options, roles),
+        encoding,
+        separator,
+        decimal,
+    )
+
+
+def gather(
+    data: Any, wanted: dict[Slot, Any], options: Options, reading: Reading, bar: Progress
+) -> State:
+    state, is_guess = State(options), reading.regression is None
+    try:
+        state.add_batches(read(data, wanted, reading), None, in_memory(data), bar.batch)
+    except BadValueError as error:
+        # Amounts may be whole for many rows before the first fraction shows what they are.
+        if not (is_guess and error.cause == "not a label" and can_read_again(data)):
+            raise
+        options, reading = (
+            dataclasses.replace(options, task="regression"),
+            dataclasses.replace(reading, regression=True),
+        )
+        return gather(data, wanted, options, reading, bar)
+    return state

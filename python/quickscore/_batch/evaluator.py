@@ -1,0 +1,104 @@
+"""`Evaluator`: many metrics from a stream of batches."""
+
+import os
+import threading
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from .._errors import InputTypeError
+from .._report.report import Report
+from .._sources.tables import Reading, read, slots_of
+from .._types import ArrayLike, Label
+from . import stored
+from .index import Undo
+from .options import DEFAULT_MEMORY, Options
+from .plan import wants_regression
+from .state import State, batch_rows
+
+
+class Evaluator:
+    """Scores any number of batches as if they were one, in bounded memory.
+
+    The options are those of `evaluate`. An evaluator can be pickled, and shared between threads.
+
+    >>> evaluator = Evaluator(metrics=["roc_auc", "f1"])
+    >>> evaluator.update(y_true=[0, 0], y_score=[0.1, 0.6])
+    >>> evaluator.update(y_true=[1, 1], y_score=[0.4, 0.9])
+    >>> evaluator.result().metrics
+    {'roc_auc': 0.75, 'f1': 0.5}
+    """
+
+    # Pickles name this, so it must not follow the file.
+    __module__ = "quickscore"
+
+    def __init__(
+        self,
+        metrics: Iterable[str] | None = None,
+        *,
+        task: Literal["classification", "regression"] | None = None,
+        threshold: float | None = None,
+        pos_label: Label | None = None,
+        labels: ArrayLike | None = None,
+        missing: Literal["raise", "drop"] = "raise",
+        confidence: float | None = None,
+        resamples: int = 1000,
+        seed: int = 0,
+        tables: Iterable[str] = (),
+        bins: int = 10,
+        memory_limit: int | str = DEFAULT_MEMORY,
+        spill_dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._state, self._lock = State(Options.checked(locals())), threading.RLock()
+
+    def update(
+        self,
+        data: Any = None,
+        *,
+        y_true: ArrayLike,
+        y_score: ArrayLike | None = None,
+        y_pred: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        by: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+    ) -> None:
+        """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
+        wanted = slots_of(
+            data is not None,
+            y_true=y_true,
+            y_score=y_score,
+            y_pred=y_pred,
+            sample_weight=sample_weight,
+            by=by,
+            cluster=cluster,
+        )
+        with self._lock, Undo() as undo:
+            state = self._state
+            roles = frozenset(role for role, _ in wanted)
+            regression = (
+                wants_regression(state.options, roles)
+                if state.summary is None
+                else state.summary.plan.regression
+            )
+            reading = Reading(batch_rows(state.options, by is not None), regression)
+            state.add_batches(read(data, wanted, reading), undo)
+
+    def merge(self, other: "Evaluator") -> Self:
+        """Adds the rows of an evaluator with the same options, which is left as it is."""
+        if not isinstance(other, Evaluator):
+            raise InputTypeError("other", f"must be an Evaluator, not {type(other).__name__}")
+        first, second = (self, other) if id(self) < id(other) else (other, self)
+        with first._lock, second._lock, Undo() as undo:
+            self._state.merge(other._state, undo)
+        return self
+
+    def result(self) -> Report:
+        """The report on all rows so far. More may be added afterwards."""
+        with self._lock:
+            return self._state.report()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return stored.dump(self._state)
+
+    def __setstate__(self, found: dict[str, Any]) -> None:
+        self._state, self._lock = stored.load(found), threading.RLock()

@@ -1,0 +1,55 @@
+"""Numbers the classes or groups of a stream in the order met."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from .._types import Array
+
+
+class Undo(list[Callable[[], object]]):
+    """Steps that take back the changes made so far, run if the block fails for any reason."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        while error is not None and self:
+            self.pop()()
+
+    def keep(self, owner: object, *names: str) -> None:
+        """Remember attributes that are about to be replaced."""
+        before = {name: getattr(owner, name) for name in names}
+        self.append(lambda: vars(owner).update(before))
+
+
+class Index:
+    def __init__(self, keys: list[Any]) -> None:
+        self.keys = keys
+        # Built when first needed, which for a single batch is never.
+        self._positions: dict[Any, int] | None = None
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self.keys,)
+
+    def add(self, keys: list[Any], undo: Undo) -> Array:
+        """The position of each of some distinct keys. No loop here runs in Python."""
+        known = len(self.keys)
+        if self._positions is None:
+            self._positions = defaultdict(
+                itertools.count(known).__next__, zip(self.keys, itertools.count())
+            )
+        undo.append(lambda: self._truncate(known))
+        positions = np.fromiter(map(self._positions.__getitem__, keys), np.intp, len(keys))
+        self.keys.extend(itertools.compress(keys, (positions >= known).tolist()))
+        return positions
+
+    def _truncate(self, size: int) -> None:
+        del self.keys[size:]
+        self._positions = None

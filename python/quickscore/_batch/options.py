@@ -1,0 +1,150 @@
+"""The options of `evaluate` and `Evaluator`, checked once."""
+
+import math
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError, near_matches, show
+from .._input.labels import read_label_list
+from .metrics import METRICS
+
+DEFAULT_MEMORY = "1GiB"
+TABLES = ("gains", "calibration")
+MOST_BINS = 200
+MOST_RESAMPLES = 100_000
+
+
+@dataclass(frozen=True)
+class Options:
+    metrics: tuple[str, ...] | None
+    task: str | None
+    threshold: float | None
+    pos_label: Any
+    labels: tuple[Any, ...] | None
+    missing: str
+    confidence: float | None
+    resamples: int
+    seed: int
+    tables: tuple[str, ...]
+    bins: int
+    memory_limit: int
+    spill_dir: str | None
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> "Options":
+        """From a function's arguments, of which others are ignored."""
+        plain = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in given.items()
+        }
+        return cls(**{name: check(name, plain[name]) for name, check in CHECKS.items()})
+
+    def differences(self, other: "Options") -> list[str]:
+        """The options that keep two summaries from merging."""
+
+        def value(options: Options, name: str) -> object:
+            found = getattr(options, name)
+            return set(found) if name in ("metrics", "tables") and found else found
+
+        free = ("memory_limit", "spill_dir", "missing", "task", "seed", "resamples")
+        return [
+            name for name in CHECKS if name not in free and value(self, name) != value(other, name)
+        ]
+
+
+def _names(option: str, given: Any, known: Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(given, Iterable):
+        raise InputError(option, f"must be a list of names, not {show(given)}")
+    names = [
+        str(name).strip().lower()
+        for name in (given.split(",") if isinstance(given, str) else given)
+    ]
+    for name in names:
+        if name not in known:
+            raise InputError(
+                option, f"has the unknown name {show(name)}. {near_matches(name, known)}"
+            )
+    return tuple(dict.fromkeys(names))
+
+
+def _metrics(option: str, given: Any) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    if names := _names(option, given, METRICS):
+        return names
+    raise InputError(option, "is empty")
+
+
+def _choice(*choices: str | None) -> Any:
+    def check(option: str, given: Any) -> Any:
+        if not isinstance(given, str | None) or given not in choices:
+            raise InputError(
+                option,
+                f"must be {' or '.join(repr(choice) for choice in choices if choice)}, not "
+                f"{show(given)}",
+            )
+        return given
+
+    return check
+
+
+def _number(kind: type, accepts: Any, description: str, optional: bool = False) -> Any:
+    def check(option: str, given: Any) -> Any:
+        if not (optional and given is None) and not (isinstance(given, kind) and accepts(given)):
+            raise InputError(option, f"must be {description}, not {show(given)}")
+        return given
+
+    return check
+
+
+def _pos_label(option: str, given: Any) -> Any:
+    if not isinstance(given, str | Real | None):
+        raise InputError(option, f"must be a number, a bool or text, not {show(given)}")
+    return given
+
+
+def _labels(option: str, given: Any) -> tuple[Any, ...] | None:
+    return None if given is None else tuple(read_label_list(given))
+
+
+def _bytes(option: str, given: Any) -> int:
+    size = given
+    if isinstance(given, str) and (
+        found := re.fullmatch(r"(\d+\.?\d*) ?([kmgt]?)(i?)b?", given.strip().lower())
+    ):
+        number, prefix, binary = found.groups()
+        size = float(number) * (1024 if binary else 1000) ** (
+            "kmgt".find(prefix) + 1 if prefix else 0
+        )
+    if not isinstance(size, int | float) or not 1 <= size < math.inf:
+        raise InputError(
+            option, f"must be a number of bytes or a size such as '512MiB', not {show(given)}"
+        )
+    return int(size)
+
+
+CHECKS = {
+    "metrics": _metrics,
+    "task": _choice("classification", "regression", None),
+    "threshold": _number(Real, lambda value: value == value, "a number", optional=True),
+    "pos_label": _pos_label,
+    "labels": _labels,
+    "missing": _choice("raise", "drop"),
+    "confidence": _number(
+        Real, lambda value: 0 < value < 1, "between 0 and 1, such as 0.95", optional=True
+    ),
+    "resamples": _number(
+        Integral, lambda value: 2 <= value <= MOST_RESAMPLES, f"from 2 to {MOST_RESAMPLES:,}"
+    ),
+    "seed": _number(Integral, lambda value: 0 <= value < 2**64, "a whole number from 0"),
+    "tables": lambda option, given: _names(option, given or (), TABLES),
+    "bins": _number(Integral, lambda value: 1 <= value <= MOST_BINS, f"from 1 to {MOST_BINS}"),
+    "memory_limit": _bytes,
+    "spill_dir": lambda option, given: None if given is None else os.fspath(given),
+}

@@ -1,0 +1,163 @@
+"""From a summary to a report."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError, show_some
+from .._report.report import Report
+from .._report.results import Drawable, Results
+from .._report.tables import calibration_table, gains_table
+from .._types import Array
+from .figures import Classes, arrange_classes, read_figures
+from .metrics import CELLS, METRICS, Figures
+from .ranges import View
+from .ranks import Survey
+from .summary import Summary
+
+DEFAULT_THRESHOLD = 0.5
+
+
+def make_report(
+    summary: Summary | None, dropped: int, survey: Callable[[View], Survey], kept: Any = None
+) -> Report:
+    if summary is None:
+        reason = f"all {dropped:,} have a missing value" if dropped else "there is nothing to score"
+        raise InputError("the data", f"has no rows: {reason}")
+    plan, classes = summary.plan, arrange_classes(summary)
+    if summary.overall.value("weight", 1)[0] == 0:
+        raise InputError("sample_weight", "is zero in every row, which leaves nothing to score")
+    notes = (
+        [f"{dropped:,} incomplete {'row was' if dropped == 1 else 'rows were'} dropped."]
+        if dropped
+        else []
+    )
+    names, has_predictions = _available(summary, classes, notes)
+
+    def results(by_group: bool) -> tuple[Results, Figures, Survey | None]:
+        figures, found = read_figures(summary, classes, by_group, survey)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = {name: METRICS[name].formula(figures) for name in names}
+        counts = (
+            {}
+            if plan.weighted
+            else {name: values[name].astype(np.int64) for name in CELLS if name in values}
+        )
+        scored = Results(figures.sums["rows"].astype(np.int64), values | counts)
+        if "gains" in plan.options.tables and found is not None:
+            scored.tables["gains"] = gains_table(found.gains, figures.ranks)
+        if "calibration" in plan.options.tables and figures.bins is not None:
+            scored.tables["calibration"] = calibration_table(figures.bins)
+        if plan.options.confidence is not None:
+            from .._decisions.intervals import add_intervals
+
+            add_intervals(scored, figures, summary, classes, by_group, kept, notes)
+        return scored, figures, found
+
+    overall, figures, found = results(by_group=False)
+    groups = _in_key_order(results(by_group=True)[0], summary) if plan.by else None
+    notes += _undefined(overall, groups) + _undefined_classes(names, figures, classes)
+    uses_threshold = plan.binary_scores and "y_pred" not in plan.roles and has_predictions
+    threshold = DEFAULT_THRESHOLD if plan.options.threshold is None else plan.options.threshold
+    return Report(
+        task=classes.task,
+        overall=overall,
+        groups=groups,
+        notes=list(dict.fromkeys(notes)),
+        dropped=dropped,
+        threshold=threshold if uses_threshold else None,
+        confidence=plan.options.confidence,
+        labels=classes.labels,
+        class_weights=None if plan.regression else (figures.counts[0] + figures.counts[2])[:, 0],
+        drawable=Drawable(
+            matrix=_matrix(summary, classes) if has_predictions else None,
+            sketch=None if found is None else found.sketch,
+            bins=figures.bins,
+            scatter=None if summary.scatter is None else summary.scatter[1:].copy(),
+        ),
+    )
+
+
+def _available(summary: Summary, classes: Classes, notes: list[str]) -> tuple[list[str], bool]:
+    """The metrics that the data allows, and whether its rows have predicted classes."""
+    plan = summary.plan
+    names = plan.metrics(classes.task)
+    if classes.task == "multiclass" and len(classes.labels) <= 2 and plan.options.metrics is None:
+        notes.append(
+            f"Name the positive label ({show_some(classes.labels)}) to get the metrics for two "
+            "classes."
+        )
+    if summary.are_probabilities:
+        if not summary.add_up_to_one and "probabilities" in plan.needs:
+            notes.append(
+                "Some rows' probabilities do not add up to 1. They were scored as they are."
+            )
+        return list(names), True
+    has_predictions = (
+        not plan.binary_scores or "y_pred" in plan.roles or plan.options.threshold is not None
+    )
+    lacking = ("probabilities", "bins") if has_predictions else ("probabilities", "bins", "counts")
+    if left_out := [name for name in names if METRICS[name].needs in lacking]:
+        advice = "" if has_predictions else " Set a threshold to get those that need a cutoff."
+        notes.append(
+            "Some scores lie outside [0, 1], so they are not probabilities. Left out: "
+            f"{', '.join(left_out)}.{advice}"
+        )
+    if "calibration" in plan.options.tables:
+        notes.append("There is no calibration table, since some scores lie outside [0, 1].")
+    return [name for name in names if name not in left_out], has_predictions
+
+
+def _in_key_order(results: Results, summary: Summary) -> Results:
+    keys, by = summary.groups.keys, summary.plan.by
+    try:
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+    except TypeError:
+        order = sorted(range(len(keys)), key=list(map(str, keys)).__getitem__)
+    ordered = list(map(keys.__getitem__, order))
+    columns = map(list, zip(*ordered, strict=True)) if len(by) > 1 else [ordered]
+    return results.reordered(np.array(order), dict(zip(by, columns, strict=True)))
+
+
+def _undefined(overall: Results, groups: Results | None) -> list[str]:
+    notes = []
+    for name, value in overall.metrics.items():
+        reason = METRICS[name].undefined_when
+        if np.isnan(value[0]):
+            notes.append(f"{name} is undefined, because {reason}.")
+        elif np.isinf(value[0]):
+            notes.append(f"{name} is too large for a float.")
+        elif groups is not None and (count := np.count_nonzero(np.isnan(groups.metrics[name]))):
+            notes.append(
+                f"{name} is undefined in {count:,} of {len(groups.rows):,} groups, where {reason}."
+            )
+    return notes
+
+
+def _undefined_classes(names: list[str], figures: Figures, classes: Classes) -> list[str]:
+    if figures.counts is None:
+        return []
+    tp, fp, fn, seen = figures.counts[..., 0]
+    notes = []
+    for metric, total, reason in (
+        ("precision", tp + fp, "never predicted"),
+        ("recall", tp + fn, "never true"),
+    ):
+        undefined = np.flatnonzero((total == 0) & (seen > 0))
+        if len(undefined) and {f"{metric}_macro", f"{metric}_weighted"}.intersection(names):
+            labels = show_some([classes.labels[index] for index in undefined])
+            notes.append(
+                f"In averages, {metric} counts as 0 for classes that are {reason}: {labels}."
+            )
+    return notes
+
+
+def _matrix(summary: Summary, classes: Classes) -> Array | None:
+    if "matrix" not in summary.overall.sums:
+        return None
+    size, order = len(summary.classes), np.array(classes.order)
+    matrix = summary.overall.value("matrix", size, size, 1)[order[:, None], order, 0] * np.outer(
+        order >= 0, order >= 0
+    )
+    return matrix if summary.plan.weighted else matrix.astype(np.int64)  # type: ignore[no-any-return]

@@ -1,0 +1,198 @@
+"""The command's flags."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+from .._core import __version__
+from .._errors import InputError
+
+EXAMPLES = """\
+examples:
+  quickscore scores.csv --true label --score p
+  quickscore 'parts/*.parquet' --true label --score p --by country --format json
+  quickscore prices.csv --true price --pred forecast --metrics rmse,mae
+  quickscore pets.csv --true pet --score cat=p_cat --score dog=p_dog --score fish=p_fish
+  quickscore scores.csv --true label --score old --score new      (compares two models)
+  quickscore scores.csv --true label --score p --confidence 0.95 --html report.html
+  quickscore scores.csv --true label --score p --best-threshold recall --min-precision 0.9
+  gzip -dc scores.csv.gz | quickscore - --true label --score p
+"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(
+            2,
+            f"quickscore: {ascii(message)[1:-1] if not message.isprintable() else message}. See "
+            "quickscore --help.\n",
+        )
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def parser() -> argparse.ArgumentParser:
+    command = Parser(
+        prog="quickscore",
+        usage="quickscore FILE... --true COLUMN (--score COLUMN | --pred COLUMN) [options]",
+        description="Scores a model's predictions exactly, in one pass and in bounded memory.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="CSV, TSV, Parquet, Arrow or .npy files, globs or folders; - is standard input",
+    )
+    command.add_argument("--version", action="version", version=f"quickscore {__version__}")
+
+    add = command.add_argument_group("columns").add_argument
+    column: dict[str, Any] = {"metavar": "COLUMN"}
+    add("--true", dest="y_true", required=True, help="true labels or amounts", **column)
+    add(
+        "--score",
+        dest="y_score",
+        action="append",
+        help=(
+            "scores for the positive class; repeat it to compare models, or as CLASS=COLUMN for "
+            "each class"
+        ),
+        **column,
+    )
+    add(
+        "--pred",
+        dest="y_pred",
+        action="append",
+        help="predicted labels or amounts; repeat it to compare models",
+        **column,
+    )
+    add("--weight", dest="sample_weight", help="a weight for each row", **column)
+    add(
+        "--by",
+        action="append",
+        help="also report each group; repeat it for several columns",
+        **column,
+    )
+
+    add = command.add_argument_group("metrics").add_argument
+    add(
+        "--metrics",
+        type=_names,
+        action="extend",
+        metavar="A,B",
+        help="such as roc_auc,f1 (default: the usual set)",
+    )
+    add(
+        "--task",
+        choices=["classification", "regression"],
+        help="default: from the metrics, or else from --pred",
+    )
+    add(
+        "--threshold",
+        type=number,
+        metavar="T",
+        help="a score above it predicts positive (default: 0.5, for scores in [0, 1])",
+    )
+    add("--pos-label", metavar="LABEL", help="the positive label (default: 1, true or yes)")
+    add(
+        "--labels",
+        type=_names,
+        metavar="A,B",
+        help="the class of each column, where --score is a matrix",
+    )
+    add(
+        "--missing",
+        choices=["raise", "drop"],
+        help="refuse incomplete rows (the default), or drop and count them",
+    )
+
+    add = command.add_argument_group("decisions").add_argument
+    add("--confidence", type=float, metavar="LEVEL", help="add intervals, such as 0.95")
+    add("--cluster", help="resample all rows of each customer, day or the like together", **column)
+    add("--resamples", type=int, metavar="N", help="for the bootstrap (default: 1000)")
+    add("--seed", type=int, metavar="N", help="for the bootstrap (default: 0)")
+    add("--tables", type=_names, action="extend", metavar="A,B", help="any of gains,calibration")
+    add("--bins", type=int, metavar="N", help="for those tables and ece (default: 10)")
+    add(
+        "--best-threshold",
+        dest="maximize",
+        metavar="GOAL",
+        help=(
+            "find the cutoff with the best f1, fbeta, youden, mcc, accuracy, recall, precision, "
+            "specificity or cost"
+        ),
+    )
+    add("--beta", type=float, metavar="B", help="for fbeta")
+    for flag, meaning in (
+        ("--fp-cost", "the price of a false positive"),
+        ("--fn-cost", "the price of a false negative"),
+    ):
+        add(flag, type=float, metavar="X", help=meaning)
+    for flag in "--min-precision", "--min-recall", "--max-fpr":
+        add(flag, type=float, metavar="X", help="a limit on the cutoffs to consider")
+
+    add = command.add_argument_group("input and output").add_argument
+    add("--encoding", metavar="NAME", help="of text files (default: utf-8)")
+    add("--separator", metavar="CHARACTER", help="of text files (default: found from the header)")
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="'.' or ',' (default: found from the numbers)",
+    )
+    add(
+        "--format",
+        choices=["table", "json", "csv"],
+        help="default: table, or what --output ends with",
+    )
+    add(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="write the result here rather than to standard output",
+    )
+    add("--html", metavar="FILE", help="also write a page with pictures")
+    add(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="default: when standard error is a terminal",
+    )
+
+    add = command.add_argument_group("large data").add_argument
+    add("--memory-limit", metavar="SIZE", help="scores beyond it go to disk (default: 1GiB)")
+    add("--spill-dir", metavar="FOLDER", help="default: the system's temporary folder")
+    add("--scheduler", metavar="ADDRESS", help="score the files on this Dask cluster")
+    return command
+
+
+def number(text: str) -> float:
+    """An integer stays one, so that it can be compared exactly with large integer scores."""
+    return int(text) if re.fullmatch(r"[-+]?\d+", text) else float(text)
+
+
+def message(error: BaseException) -> str:
+    """An error in the command's terms, with flags in place of Python's arguments."""
+    flags = {
+        action.dest: action.option_strings[0]
+        for action in parser()._actions
+        if action.option_strings
+    }
+    if isinstance(error, InputError):
+        error.names = flags | dict(error.names)
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    if isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {text}"
+
+    def as_flag(found: re.Match[str]) -> str:
+        value = (
+            f" {found[2] if found[2].replace('-', '').isalnum() else repr(found[2])}"
+            if found[2]
+            else ""
+        )
+        return flags[found[1]] + value
+
+    text = re.sub(rf"(?<= )({'|'.join(flags)})=(?:\"([^\"]*)\"|(?![\w/]))", as_flag, text)
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

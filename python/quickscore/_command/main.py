@@ -1,0 +1,105 @@
+"""Runs the command: results go to standard output, and progress and messages to standard error."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from .._batch.classes import label_from_text
+from .._batch.evaluate import evaluate
+from .._errors import InputError, import_extra
+from .._report.exports import saved
+from .._report.report import Report
+from .._report.text import report_text
+from .arguments import message, parser
+
+CUTOFF_OPTIONS = (
+    "maximize",
+    "beta",
+    "fp_cost",
+    "fn_cost",
+    "min_precision",
+    "min_recall",
+    "max_fpr",
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    given = {
+        name: value
+        for name, value in vars(parser().parse_intermixed_args(argv)).items()
+        if value is not None
+    }
+    try:
+        run(given)
+    except BrokenPipeError:
+        # Python would complain at exit on flushing what is left.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except MemoryError as error:
+        print(f"quickscore: out of memory ({error}). Try a lower --memory-limit.", file=sys.stderr)
+        return 1
+    except (ValueError, OSError, ImportError) as error:
+        print(f"quickscore: {message(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def run(given: dict[str, Any]) -> None:
+    output, html = given.pop("output", None), given.pop("html", None)
+    suffix = os.path.splitext(output or "")[1][1:].lower()
+    form = given.pop("format", suffix if suffix in ("json", "csv") else "table")
+    _check_outputs(given["files"], output=output, html=html)
+    if html:
+        import_extra("matplotlib", "plot")
+    given.setdefault("progress", sys.stderr.isatty())
+    result = _score(given)
+
+    if html:
+        result.save_html(html)
+    if form == "table":
+        text = (report_text(result, None) if isinstance(result, Report) else str(result)) + "\n"
+    else:
+        text = result.to_json() if form == "json" else result.to_csv()
+    if output:
+        saved(text, output)
+    else:
+        sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+        sys.stdout.buffer.flush()
+    if form == "csv":
+        for note in result.notes:
+            print(f"Note: {note}", file=sys.stderr)
+
+
+def _check_outputs(files: list[str], **outputs: str | None) -> None:
+    """Before the work, rather than after it."""
+    for option, path in outputs.items():
+        if path and not os.path.isdir(os.path.dirname(os.path.abspath(path))):
+            raise InputError(option, f"is in a folder that does not exist: {path}")
+        if path and os.path.isfile(path) and files:
+            from .._sources.files import find_files
+
+            if any(
+                file.path != "-" and os.path.samefile(file.path, path) for file in find_files(files)
+            ):
+                raise InputError(option, f"would overwrite the input {path}")
+
+
+def _score(given: dict[str, Any]) -> Any:
+    data = given.pop("files") or None
+    if data is None and not given["y_true"].endswith(".npy"):
+        raise InputError("a FILE", "is needed, or - for standard input")
+    if "labels" in given:
+        given["labels"] = list(map(label_from_text, given["labels"]))
+    scores = given.get("y_score", [])
+    if len(scores) > 1 and all("=" in score for score in scores):
+        pairs = (score.split("=", 1) for score in scores)
+        given["y_score"] = [{label_from_text(label): column for label, column in pairs}]
+        if len(given["y_score"][0]) < len(scores):
+            raise InputError("y_score", "names one class twice")
+    models = {role: given.pop(role) for role in ("y_score", "y_pred") if role in given}
+    cutoff = {name: given.pop(name) for name in CUTOFF_OPTIONS if name in given}
+    return evaluate(data, **{role: columns[0] for role, columns in models.items()}, **given)

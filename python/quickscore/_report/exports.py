@@ -1,0 +1,170 @@
+"""A report as plain data: a dict, JSON, CSV or Arrow."""
+
+import csv
+import io
+import itertools
+import math
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._errors import import_extra
+from .results import Results
+
+if TYPE_CHECKING:
+    from .report import Report
+
+FORMAT = 1
+
+
+def records(columns: dict[str, list[Any]], count: int) -> list[dict[str, Any]]:
+    rows = zip(*columns.values(), strict=True) if columns else [()] * count
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _each_group(results: Results) -> list[dict[str, Any]]:
+    count = len(results.rows)
+    columns = {
+        "by": records(results.by, count),
+        "rows": results.rows.tolist(),
+        "metrics": records(
+            {name: values.tolist() for name, values in results.metrics.items()}, count
+        ),
+    }
+    if results.intervals:
+        ends = {
+            name: records(
+                {"low": low.tolist(), "high": high.tolist(), "method": [method] * count}, count
+            )
+            for name, (low, high, method) in results.intervals.items()
+        }
+        columns["intervals"] = records(ends, count)
+    for name, table in results.tables.items():
+        rows = records({key: column.tolist() for key, column in table.items() if key != "group"}, 0)
+        starts = np.searchsorted(table["group"], np.arange(count + 1)).tolist()
+        columns[name] = [rows[start:end] for start, end in itertools.pairwise(starts)]
+    return records(columns, count)
+
+
+def as_dict(report: "Report") -> dict[str, Any]:
+    overall = _each_group(report.overall)[0]
+    found = {
+        "format": FORMAT,
+        "task": report.task,
+        "rows": report.rows,
+        "metrics": overall["metrics"],
+        "intervals": overall.get("intervals", {}),
+        "groups": [] if report.groups is None else _each_group(report.groups),
+        "notes": list(report.notes),
+        "dropped": report.dropped,
+    }
+    if report.task != "regression":
+        found["threshold"] = report.threshold
+        found["classes"] = records({"label": report.labels, "share": report.class_shares}, 0)
+        found["baseline_accuracy"] = report.baseline_accuracy
+    return found | {name: overall[name] for name in report.overall.tables}
+
+
+def as_json(data: Any) -> str:
+    import json
+
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [finite(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return json.dumps(finite(data), default=str) + "\n"
+
+
+def _beside(by: dict[str, list[Any]], columns: dict[str, Any]) -> dict[str, Any]:
+    """Group keys before other columns, under names that differ from theirs."""
+    named: dict[str, Any] = {}
+    for name, keys in by.items():
+        while name in columns or name in named or name == "scope":
+            name = f"by_{name}"
+        named[name] = keys
+    return named | columns
+
+
+def table_columns(results: Results, name: str) -> dict[str, list[Any]]:
+    columns = {key: column.tolist() for key, column in results.tables[name].items()}
+    groups = columns.pop("group")
+    return _beside(
+        {key: list(map(keys.__getitem__, groups)) for key, keys in results.by.items()}, columns
+    )
+
+
+def flat_columns(report: "Report") -> dict[str, Any]:
+    """A row for all of the data, then one for each group. "scope" tells them apart."""
+    columns = report.overall.columns()
+    if report.groups is None:
+        return columns
+    groups = report.groups.columns()
+    joined = {
+        name: np.concatenate([values, groups.get(name, np.full(len(report.groups.rows), np.nan))])
+        for name, values in columns.items()
+    }
+    scope = ["all", *["group"] * len(report.groups.rows)]
+    return {"scope": scope} | _beside(
+        {name: [None, *keys] for name, keys in report.groups.by.items()}, joined
+    )
+
+
+def as_arrow(columns: dict[str, Any]) -> Any:
+    return import_extra("pyarrow", "files").table(columns)
+
+
+def as_csv(columns: dict[str, Any]) -> str:
+    text = io.StringIO()
+    # Any cell with a CR or an LF is quoted only if both end a line.
+    writer = csv.writer(text, lineterminator="\r\n")
+    writer.writerow(map(_cell, columns))
+    cells = (
+        map(_cell, column.tolist() if isinstance(column, np.ndarray) else column)
+        for column in columns.values()
+    )
+    writer.writerows(zip(*cells, strict=True))
+    return text.getvalue()
+
+
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# At the start, or where a spreadsheet that splits at semicolons or tabs would begin a cell.
+FORMULA = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
+
+
+def _cell(value: Any) -> Any:
+    """Empty for an undefined value. Text that a spreadsheet would run gets a leading apostrophe."""
+    if isinstance(value, str) and not re.fullmatch(r"-?\d+(\.\d+)?", value):
+        return FORMULA.sub(r"\1'", CONTROL.sub(lambda found: repr(found[0])[1:-1], value))
+    return None if value != value else value
+
+
+def saved(text: str, path: str | os.PathLike[str] | None) -> str:
+    """Writes a file whole or not at all, and returns the text."""
+    if path is None:
+        return text
+    data = text.encode(errors="backslashreplace")
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "wb") as device:
+            device.write(data)
+        return text
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".quickscore-{os.urandom(8).hex()}")
+    # A file that is replaced stays as private as it was.
+    mode = os.stat(target).st_mode & 0o777 if os.path.exists(target) else 0o666
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write {os.fspath(path)}: {error.strerror}") from None
+    finally:
+        if os.path.exists(draft):
+            os.remove(draft)
+    return text

@@ -1,0 +1,168 @@
+"""A report as titled grids of text, for the terminal and for HTML to draw."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._batch.metrics import CELLS, METRICS
+from .exports import table_columns
+from .results import Results
+
+if TYPE_CHECKING:
+    from .report import Report
+
+SHOWN_CLASSES = 20
+LONGEST_NAME = 120
+
+
+class Grid(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    # How many columns at the left name a row. The others hold numbers, but for any "meaning".
+    keys: int = 1
+    footer: str = ""
+
+
+def name(value: Any) -> str:
+    """Users' text, with anything that a terminal might obey spelt out."""
+    text = str(value)
+    text = text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 3]}..."
+    return (
+        "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+        or "(blank)"
+    )
+
+
+def number(value: float) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    if math.isnan(value):
+        return "undefined"
+    if value != 0 and not 1e-3 <= abs(value) < 1e12:
+        return f"{value:.3e}"
+    return f"{value:,.4f}" if abs(value) < 1e4 else f"{value:,.1f}"
+
+
+def heading(report: "Report") -> str:
+    task = (
+        "Regression"
+        if report.task == "regression"
+        else f"{report.task.capitalize()} classification"
+    )
+    cutoff = (
+        "" if report.threshold is None else f"; cutoff: positive when score > {report.threshold}"
+    )
+    return f"{task}, {report.rows:,} row{'s' * (report.rows != 1)}{cutoff}"
+
+
+def grids(report: "Report", most_groups: int | None) -> list[Grid]:
+    found = [_classes(report)] if report.labels else []
+    has_matrix = report.task == "binary" and report.drawable.matrix is not None
+    if has_matrix:
+        found.append(_confusion(report))
+    found.append(
+        _metrics(report, [metric for metric in report if not (has_matrix and metric in CELLS)])
+    )
+    found += _tables(report.overall, "", None)
+    if report.groups is not None:
+        columns = report.groups.by | {
+            key: values[:most_groups].tolist()
+            for key, values in report.groups.columns().items()
+            if key not in report.groups.by
+        }
+        found.append(
+            grid_of("Groups", columns, len(report.groups.by), most_groups, len(report.groups.rows))
+        )
+        found += _tables(report.groups, " by group", most_groups)
+    return [grid for grid in found if grid.rows]
+
+
+def grid_of(
+    title: str, columns: dict[str, list[Any]], keys: int, most: int | None = None, total: int = 0
+) -> Grid:
+    cells = [
+        list(map(name if index < keys else _cell, column[:most]))
+        for index, column in enumerate(columns.values())
+    ]
+    hidden = total - len(cells[0])
+    footer = f"{hidden:,} more rows are in the JSON, CSV and Arrow exports." if hidden > 0 else ""
+    return Grid(
+        title, list(map(name, columns)), list(map(list, zip(*cells, strict=True))), keys, footer
+    )
+
+
+def _cell(value: Any) -> str:
+    return name(value) if isinstance(value, str) else number(value)
+
+
+def class_names(report: "Report") -> list[str]:
+    if report.task != "binary":
+        return list(map(name, report.labels))
+    sides = zip(("negative", "positive"), report.labels, strict=True)
+    return [side if label is None else f"{side} ({name(label)})" for side, label in sides]
+
+
+def _classes(report: "Report") -> Grid:
+    shares = report.class_shares
+    shown = sorted(sorted(range(len(shares)), key=shares.__getitem__, reverse=True)[:SHOWN_CLASSES])
+    names = (
+        class_names(report)
+        if report.task == "binary"
+        else {index: name(report.labels[index]) for index in shown}
+    )
+    rarer = (
+        f"{len(shares) - len(shown):,} rarer classes are not shown. "
+        if len(shown) < len(shares)
+        else ""
+    )
+    footer = f"{rarer}Always guessing the commonest class has accuracy {number(max(shares))}."
+    return Grid(
+        "Classes",
+        ["class", "share"],
+        [[names[index], f"{shares[index]:.2%}"] for index in shown],
+        footer=footer,
+    )
+
+
+def _confusion(report: "Report") -> Grid:
+    assert report.drawable.matrix is not None
+    (tn, fp), (fn, tp) = (map(number, row) for row in report.drawable.matrix.tolist())
+    rows = [
+        ["actual positive", f"TP {tp}", f"FN (type II error) {fn}"],
+        ["actual negative", f"FP (type I error) {fp}", f"TN {tn}"],
+    ]
+    return Grid("Confusion matrix", ["", "predicted positive", "predicted negative"], rows)
+
+
+def _metrics(report: "Report", names: list[str]) -> Grid:
+    intervals = report.intervals
+    header = [
+        "metric",
+        "value",
+        *([f"{100 * (report.confidence or 0):g}% interval", "method"] if intervals else []),
+        "meaning",
+    ]
+    rows = []
+    for metric in names:
+        ends = ["", ""] if intervals else []
+        if interval := intervals.get(metric):
+            ends = [span(interval["low"], interval["high"]), interval["method"]]
+        rows.append([metric, number(report[metric]), *ends, METRICS[metric].meaning])
+    return Grid("Metrics", header, rows)
+
+
+def span(low: float, high: float) -> str:
+    return "undefined" if math.isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def _tables(results: Results, suffix: str, most: int | None) -> list[Grid]:
+    return [
+        grid_of(
+            table.capitalize() + suffix,
+            table_columns(results, table),
+            len(results.by) + 1,
+            most,
+            len(columns["group"]),
+        )
+        for table, columns in results.tables.items()
+    ]

@@ -1,0 +1,1 @@
+"""Tables, streams and files, as batches of the columns wanted."""

@@ -1,0 +1,96 @@
+"""A batch: some rows of the columns wanted, and where they came from."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import RULES, BadValueError, InputError, near_matches, show
+
+# An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
+Slot = tuple[str, Any]
+
+
+def argument_name(slot: Slot) -> str:
+    role, part = slot
+    return role if part is None else f"{role}[{part!r}]"
+
+
+@dataclass
+class Batch:
+    columns: dict[Slot, Any]
+    rows: int
+    # Says where a row is, as in "line 6 of scores.csv".
+    place: Callable[[int], str]
+    # What the user calls each argument, if not by its own name.
+    names: Mapping[str, str]
+    # Whether the labels were read from text, and so may mix numbers and words.
+    from_text: bool = False
+    # The share of the whole source that has been read, if that is known.
+    progress: float | None = None
+    dropped: int = 0
+
+    def roles(self) -> frozenset[str]:
+        return frozenset(role for role, _ in self.columns)
+
+    def one(self, role: str) -> Any:
+        if (role, None) not in self.columns:
+            raise InputError(role, "must be given in the same form for every batch")
+        return self.columns[role, None]
+
+    def several(self, role: str) -> dict[Any, Any]:
+        return {
+            part: column
+            for (own, part), column in self.columns.items()
+            if own == role and part is not None
+        }
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        """Makes an error in the block name the user's column and row."""
+        try:
+            yield
+        except InputError as error:
+            error.names = self.names
+            if isinstance(error, BadValueError):
+                error.place = self.place(error.row)
+                if self.from_text and error.value != error.value:
+                    error.cause, error.rule = "missing", RULES["missing"]
+                if error.cause == "missing" or error.value != error.value:
+                    error.rule += '. To skip incomplete rows, set missing="drop"'
+                elif error.cause == "not a label" and "y_score" not in self.roles():
+                    error.rule += '. If they are amounts, set task="regression"'
+            raise
+
+
+def row_place(first: int, source: str = "") -> Callable[[int], str]:
+    return lambda row: f"row {first + row}" + (source and f" of {source}")
+
+
+def column_names(wanted: Mapping[Slot, Any]) -> dict[str, str]:
+    return {
+        argument_name(slot): f"column {show(name)}"
+        for slot, name in wanted.items()
+        if isinstance(name, str | int)
+    }
+
+
+def loosely(name: object) -> str:
+    """A column's name without its letter case, and with any run of spaces as one."""
+    return " ".join(str(name).casefold().split())
+
+
+def find_column(name: Any, names: list[Any], source: str) -> int:
+    """The position of a column: by its exact name, or else regardless of case and spaces."""
+    found = [index for index, other in enumerate(names) if other == name]
+    found = found or [index for index, other in enumerate(names) if loosely(other) == loosely(name)]
+    if len(found) > 1:
+        count = "two" if len(found) == 2 else len(found)
+        raise InputError(
+            source, f"has {count} columns called {show(name)}, so it is unclear which is meant"
+        )
+    if not found:
+        raise InputError(
+            source, f"has no column {show(name)}. {near_matches(str(name), map(str, names))}"
+        )
+    return found[0]

@@ -1,0 +1,105 @@
+"""Finds and drops incomplete rows, in the container that they came in."""
+
+import dataclasses
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._input.forms import Coded, is_missing
+from .._types import Array
+from .batch import Batch
+
+
+def library(values: Any) -> str:
+    modules = (base.__module__.partition(".")[0] for base in type(values).__mro__)
+    return next(
+        (name for name in modules if name in ("pandas", "polars", "pyarrow", "torch", "dask")), ""
+    )
+
+
+def missing_rows(values: Any) -> Array | None:
+    """A mask of the rows with a null, a NaN or a masked entry, or None if there are none."""
+    mask = _missing(values)
+    mask = mask.reshape(len(mask), -1).any(1) if mask.ndim > 1 else mask
+    return mask if mask.any() else None
+
+
+def _missing(values: Any) -> Any:
+    if isinstance(values, Coded):
+        return np.array([name is None for name in values.names], bool)[np.asarray(values.codes)]
+    match library(values):
+        case "pandas":
+            mask = np.asarray(values.isna())
+            # A nullable float column tells NaN from null.
+            if (
+                values.ndim == 1
+                and not isinstance(values.dtype, np.dtype)
+                and values.dtype.kind == "f"
+            ):
+                return np.isnan(values.to_numpy(float, na_value=np.nan))
+            return mask
+        case "polars" | "pyarrow" if len(getattr(values, "shape", ())) == 2:
+            columns = values.get_columns() if library(values) == "polars" else values.columns
+            return np.stack([_missing(column) for column in columns], 1)
+        case "polars":
+            return (
+                (values.fill_nan(None) if values.dtype.is_float() else values).is_null().to_numpy()
+            )
+        case "pyarrow":
+            return (
+                sys.modules["pyarrow"]
+                .chunked_array(_chunks(values.is_null(nan_is_null=True)))
+                .to_numpy()
+            )
+        case "torch":
+            return values.isnan().numpy(force=True)
+    array = np.asarray(values, object) if isinstance(values, list | tuple) else np.asarray(values)
+    if array.dtype.kind in "OT":
+        mask = np.frompyfunc(is_missing, 1, 1)(array.astype(object)).astype(bool)
+    else:
+        mask = array != array
+    return mask | getattr(values, "mask", False)
+
+
+def _chunks(values: Any) -> list[Any]:
+    return list(getattr(values, "chunks", [values]))
+
+
+def take(values: Any, rows: slice | Array) -> Any:
+    """Some rows of a container, by a slice or by their numbers."""
+    if isinstance(values, Coded):
+        return Coded(np.asarray(values.codes)[rows], values.names)
+    if isinstance(values, list | tuple | range) and not isinstance(rows, slice):
+        return list(map(values.__getitem__, rows.tolist()))
+    if library(values) == "pyarrow" and not isinstance(rows, slice):
+        return values.take(rows)
+    return getattr(values, "iloc", values)[rows]
+
+
+def without_incomplete(batch: Batch) -> Batch:
+    masks = (
+        [mask for mask in map(missing_rows, batch.columns.values()) if mask is not None]
+        if batch.rows
+        else []
+    )
+    if not masks:
+        return batch
+    kept = np.flatnonzero(~np.logical_or.reduce(masks))
+    columns = {slot: _plain(take(values, kept)) for slot, values in batch.columns.items()}
+    return dataclasses.replace(
+        batch,
+        columns=columns,
+        rows=len(kept),
+        place=lambda row: batch.place(int(kept[row])),
+        dropped=batch.rows - len(kept),
+    )
+
+
+def _plain(values: Any) -> Any:
+    """Numbers that were held as objects only because of the missing ones beside them."""
+    is_objects = getattr(values, "dtype", None) is np.dtype(object) and library(values) in (
+        "",
+        "pandas",
+    )
+    return np.asarray(values).tolist() if is_objects else values
