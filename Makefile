@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench build
 
 demo: build
-	$(BIN)/python examples/demo.py
+	$(BIN)/quickscore examples/breast_cancer.csv --true malignant --score logistic --by tumour_size
 
 test: build
 	cargo test --locked
@@ -22,6 +22,7 @@ bench: build
 
 build: .venv/installed
 	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --release --locked --quiet
+	$(BIN)/python -m compileall -q python
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -4,6 +4,7 @@
 //! leaves a summary: [`labels`] counts, [`sums`] of errors, or scores in order ([`ranking`]).
 //! Values are checked inside that pass. Only the `python` module knows of Python.
 
+pub mod bootstrap;
 pub mod column;
 pub mod csv;
 pub mod fault;

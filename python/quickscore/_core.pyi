@@ -187,3 +187,19 @@ class CsvLayout:
     def read(self, text: str, decimal: str, /) -> tuple[list[tuple[Array, Any]], Array, int]:
         """Each column (floats; integers and their missing rows; or codes and their text), the line
         of each row, and the number of lines."""
+
+def bootstrap(
+    design: tuple[list[int], Array | None, Array | None, int, int],
+    sums: list[tuple[Array | None, int, Array | None]],
+    curves: list[tuple[Array, Array, int]],
+    wanted: tuple[Any, ...],
+    /,
+) -> Array:
+    """For each group and resample: the cells of each sum, then the `Ranks` of each curve.
+
+    The design is the groups' ends, the clusters, the weights, the number of resamples and the seed.
+    A sum is each row's cell, their number and each row's value. A curve is flags, scores, and how
+    many of them a row has.
+    """
+
+def placements(flags: Array, y_score: Column, /) -> Array: ...

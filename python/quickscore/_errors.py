@@ -47,6 +47,10 @@ class InputTypeError(InputError, TypeError):
     """An argument of a type that cannot be scored."""
 
 
+class OnDaskError(InputTypeError):
+    """A Dask collection, where rows were expected to be at hand."""
+
+
 class InvalidParameterError(InputTypeError):
     """An option with a value that the function does not offer."""
 

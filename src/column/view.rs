@@ -102,6 +102,20 @@ impl<'a> Column<'a> {
         self.len == 0
     }
 
+    /// Some rows of a column that is not in chunks.
+    pub fn slice(self, rows: Range<usize>) -> Self {
+        assert!(
+            rows.start <= rows.end
+                && rows.end <= self.len
+                && matches!(self.storage, Storage::Whole(_))
+        );
+        Self {
+            len: rows.len(),
+            storage: Storage::Whole(self.run_from(rows.start).0),
+            ..self
+        }
+    }
+
     /// The elements from `row` to the end of its chunk, and how many they are.
     #[inline(always)]
     fn run_from(&self, row: usize) -> (Strided, usize) {

@@ -2,6 +2,7 @@
 //! `python/quickscore/_core.pyi` documents each function.
 
 mod arrays;
+mod bootstrap;
 mod csv;
 mod groups;
 mod labels;
@@ -86,6 +87,8 @@ fn use_vector_level(name: &str) -> PyResult<()> {
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::bootstrap::{bootstrap, placements};
     #[pymodule_export]
     use super::csv::{CsvError, CsvLayout};
     #[pymodule_export]

@@ -8,7 +8,7 @@ use super::groups::groups;
 use super::ranking::with_scored;
 use crate::column::{Dtype, Owned};
 use crate::groups::Groups;
-use crate::ranking::{self, ByClass, Limits, Point, Standing, Survey, Wanted};
+use crate::ranking::{self, ByClass, FIELDS, Limits, Point, Standing, Survey, Wanted};
 
 #[derive(FromPyObject)]
 pub struct WantedArgument(
@@ -42,33 +42,6 @@ impl From<WantedArgument> for Wanted {
     }
 }
 
-pub const FIELDS: usize = 11;
-
-/// In the order of `Ranks` in Python. The count of pairs is cut in two, so that floats can add it
-/// up exactly.
-pub fn fields(survey: &Survey) -> [f64; FIELDS] {
-    let ([negatives, positives], [roc_under, roc_over]) = (survey.weights, survey.roc.parts());
-    let [precision_under, precision_over] = survey.precision.parts();
-    let (high, low) = (
-        (survey.half_pairs >> 32) as f64,
-        f64::from(survey.half_pairs as u32),
-    );
-    let [negative_squares, positive_squares] = survey.squares.map(|total| total.value());
-    [
-        negatives,
-        positives,
-        high,
-        low,
-        roc_under,
-        roc_over,
-        precision_under,
-        precision_over,
-        negative_squares,
-        positive_squares,
-        survey.separation,
-    ]
-}
-
 #[derive(Default)]
 struct Found {
     fields: Vec<(usize, [f64; FIELDS])>,
@@ -78,7 +51,7 @@ struct Found {
 
 impl Found {
     fn add(&mut self, series: usize, survey: Survey) {
-        self.fields.push((series, fields(&survey)));
+        self.fields.push((series, survey.fields()));
         for (points, more) in
             self.points
                 .iter_mut()

@@ -30,6 +30,7 @@ pub struct Buckets<'a, K> {
     scored: &'a Scored<'a>,
     /// `None` for a small input, which is read straight into a pile.
     dealt: Option<Dealt<K>>,
+    gathers_ties: bool,
 }
 
 struct Dealt<K> {
@@ -46,7 +47,19 @@ impl<'a, K: Key> Buckets<'a, K> {
     pub fn new(scored: &'a Scored) -> Result<Self> {
         let dealt = (scored.rows() > SMALL).then(|| Dealt::new(scored));
         let dealt = dealt.transpose()?;
-        Ok(Self { scored, dealt })
+        Ok(Self {
+            scored,
+            dealt,
+            gathers_ties: false,
+        })
+    }
+
+    /// Makes a bucket of one score yield its rows, rather than just their totals.
+    pub fn gathering_ties(self) -> Self {
+        Self {
+            gathers_ties: true,
+            ..self
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -91,7 +104,7 @@ impl<'a, K: Key> Buckets<'a, K> {
     /// Fills a pile with a bucket, counted from the highest scores.
     pub fn fill(&self, index: usize, pile: &mut Pile<K>) -> Result<()> {
         match &self.dealt {
-            Some(dealt) => dealt.gather(self.count() - 1 - index, pile),
+            Some(dealt) => dealt.gather(self.count() - 1 - index, self.gathers_ties, pile),
             None => pile.read(self.scored),
         }
     }
@@ -162,10 +175,10 @@ impl<K: Key> Dealt<K> {
         })
     }
 
-    fn gather(&self, bucket: usize, pile: &mut Pile<K>) -> Result<()> {
+    fn gather(&self, bucket: usize, even_ties: bool, pile: &mut Pile<K>) -> Result<()> {
         const TILES_AHEAD: usize = 6;
         let (rows, (lowest, highest)) = (self.rows(bucket), self.splitters.bounds(bucket));
-        if lowest == highest {
+        if lowest == highest && !even_ties {
             pile.set_tied(lowest, rows, self.weights(bucket));
             return Ok(());
         }

@@ -54,6 +54,30 @@ impl<K: Key> Batch<K> {
         vectorized!(simd => sweep_leaves(simd, pile, self, visit));
     }
 
+    /// Visits the steps of entries that are in order already, as for [`Self::extend`].
+    #[inline]
+    pub fn sweep_ordered(
+        &mut self,
+        mut entries: impl ExactSizeIterator<Item = (K, ByClass<f64>, bool)>,
+        visit: &mut dyn FnMut(Steps<K>),
+    ) {
+        (self.weights[0][0], self.weights[1][0]) = (0.0, 0.0);
+        while entries.len() > 0 {
+            self.extend(entries.by_ref().take(BLOCK));
+            // The weight since the last step belongs to the next.
+            let pending = [0, 1].map(|class| {
+                self.running[class]
+                    - if self.len == 0 {
+                        0.0
+                    } else {
+                        self.weights[class][self.len]
+                    }
+            });
+            self.flush(entries.len() == 0, visit);
+            self.running = pending;
+        }
+    }
+
     /// Takes keys with their weights and whether they are steps. That is hard to predict where
     /// there are ties, so every key is written and a non-step is written over.
     #[inline(always)]

@@ -63,7 +63,27 @@ pub struct Survey {
     pub frontier: Vec<Point>,
 }
 
+pub const FIELDS: usize = 11;
+
 impl Survey {
+    /// The totals as floats, in the order of `Ranks` in Python. The count of pairs is cut in two,
+    /// so that floats can add it up exactly.
+    pub fn fields(&self) -> [f64; FIELDS] {
+        let pairs = [
+            (self.half_pairs >> 32) as f64,
+            f64::from(self.half_pairs as u32),
+        ];
+        let squares = self.squares.map(Total::value);
+        let sums = [
+            self.weights,
+            pairs,
+            self.roc.parts(),
+            self.precision.parts(),
+            squares,
+        ];
+        std::array::from_fn(|field| *sums.as_flattened().get(field).unwrap_or(&self.separation))
+    }
+
     /// Adds the survey of the next lower scores.
     fn merge(&mut self, mut lower: Self) {
         self.half_pairs += lower.half_pairs;

@@ -1,20 +1,22 @@
 """`evaluate`: many metrics from one pass over arrays, a table, a stream or files."""
 
-import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Literal
 
 from .._errors import BadValueError, InputError, show
 from .._report.progress import Progress
 from .._report.report import Report
-from .._sources.batch import Slot
+from .._sources.batch import Batch, Slot
 from .._sources.missing import library
 from .._sources.tables import Reading, can_read_again, in_memory, read, slots_of
 from .._types import ArrayLike, Label
+from .index import Undo
 from .options import DEFAULT_MEMORY, Options
 from .plan import wants_regression
-from .state import State, batch_rows
+from .state import State, batch_rows, complete
+from .summary import MIXED_TASKS
 
 
 def evaluate(
@@ -90,18 +92,19 @@ def evaluate(
     reading = plan_reading(options, wanted, encoding, separator, decimal)
     with Progress(progress) as bar:
         if any(library(values) == "dask" for values in (data, *wanted.values())):
-            from .._cluster.evaluate import evaluate_on_dask
+            from .._cluster.evaluate import Job
+            from .._cluster.partitions import collection_partitions
 
-            return evaluate_on_dask(data, wanted, options, reading, bar)
-        return gather(data, wanted, options, reading, bar).report()
+            return Job(collection_partitions(data, wanted), options, reading, bar).report()
+        return gather(data, wanted, options, reading, bar)[0].report()
 
 
 def plan_reading(
     options: Options,
     wanted: dict[Slot, Any],
-    encoding: str | None,
-    separator: str | None,
-    decimal: str | None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
 ) -> Reading:
     separator = {"tab": "\t", "\\t": "\t"}.get(separator, separator) if separator else None
     if separator is not None and (
@@ -121,18 +124,35 @@ def plan_reading(
 
 
 def gather(
-    data: Any, wanted: dict[Slot, Any], options: Options, reading: Reading, bar: Progress
-) -> State:
-    state, is_guess = State(options), reading.regression is None
+    data: Any,
+    wanted: dict[Slot, Any],
+    options: Options,
+    reading: Reading,
+    bar: Progress,
+    models: int = 1,
+    share: Callable[[Batch], Iterable[Batch]] = lambda batch: [batch],
+) -> list[State]:
+    """Reads the data once, into a state for each model. `share` makes a batch for each."""
+    states, is_guess = [State(options) for _ in range(models)], reading.regression is None
     try:
-        state.add_batches(read(data, wanted, reading), None, in_memory(data), bar.batch)
-    except BadValueError as error:
-        # Amounts may be whole for many rows before the first fraction shows what they are.
-        if not (is_guess and error.cause == "not a label" and can_read_again(data)):
+        with complete(read(data, wanted, reading), options) as batches:
+            for batch in batches:
+                for state, own in zip(states, share(batch), strict=True):
+                    state.add(own, Undo(), borrow=in_memory(data))
+                bar.batch(batch)
+    except InputError as error:
+        if not (is_guess and suggests_regression(error) and can_read_again(data)):
             raise
-        options, reading = (
-            dataclasses.replace(options, task="regression"),
-            dataclasses.replace(reading, regression=True),
-        )
-        return gather(data, wanted, options, reading, bar)
-    return state
+        options, reading = replace(options, task="regression"), replace(reading, regression=True)
+        bar.rows = 0
+        return gather(data, wanted, options, reading, bar, models, share)
+    return states
+
+
+def suggests_regression(error: InputError) -> bool:
+    """Amounts may be whole for many rows before the first fraction shows what they are."""
+    return (
+        error.cause == "not a label"
+        if isinstance(error, BadValueError)
+        else error.problem == MIXED_TASKS
+    )

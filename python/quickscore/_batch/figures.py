@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import InputError, show, show_some
+from .._types import Array
 from .classes import positive_side, spelt
 from .metrics import METRICS, Figures
 from .plan import only_binary
@@ -24,6 +25,11 @@ class Classes(NamedTuple):
     labels: list[Any]
     # Where each stands in the summary, or -1 if it never occurred.
     order: list[int]
+
+    def arranged(self, counts: Array) -> Array:
+        """Counts whose second axis is the summary's classes, in this order."""
+        order = np.array(self.order)
+        return counts[:, order] * (order >= 0)[:, None]
 
 
 def arrange_classes(summary: Summary) -> Classes:
@@ -84,7 +90,7 @@ def _require_sound_labels(summary: Summary) -> None:
         raise InputError("y_pred", f"holds {kinds[0]}, but {{y_true}} holds {kinds[1]}")
 
 
-def views(summary: Summary, by_group: bool, with_variance: bool) -> dict[str, View]:
+def views(summary: Summary, by_group: bool) -> dict[str, View]:
     """The sweeps that some figures need, by the attribute of `Figures` that each fills."""
     plan, options = summary.plan, summary.plan.options
     if "ranks" not in plan.needs:
@@ -95,7 +101,7 @@ def views(summary: Summary, by_group: bool, with_variance: bool) -> dict[str, Vi
         counted=not plan.weighted,
         precision=any(name.startswith("average_precision") for name in names),
         separation="ks" in names,
-        variance=with_variance,
+        variance=options.confidence is not None and plan.has_independent_rows,
         gains=options.bins if drawn or "gains" in options.tables else 0,
         sketch=SKETCH_POINTS if drawn else 0,
     )
@@ -113,7 +119,6 @@ def read_figures(
     summary: Summary, classes: Classes, by_group: bool, survey: Callable[[View], Survey]
 ) -> tuple[Figures, Survey | None]:
     """The figures overall or for each group, and the survey of the main curves."""
-    plan = summary.plan
     totals = summary.grouped if by_group and summary.grouped else summary.overall
     groups = len(summary.groups) if by_group else 1
     figures = Figures(
@@ -125,20 +130,11 @@ def read_figures(
         )
         figures.sums["spread"] = totals.moments[3, :groups]
     if "counts" in totals.sums:
-        order = np.array(classes.order)
-        figures.counts = (
-            totals.value("counts", len(summary.classes), groups)[:, order] * (order >= 0)[:, None]
-        )
+        figures.counts = classes.arranged(totals.value("counts", len(summary.classes), groups))
     if "bins" in totals.sums:
         figures.bins = totals.value("bins", groups)
     main = None
-    with_variance = (
-        plan.options.confidence is not None
-        and not plan.weighted
-        and "cluster" not in plan.roles
-        and plan.curves == 1
-    )
-    for kind, view in views(summary, by_group, with_variance).items():
+    for kind, view in views(summary, by_group).items():
         found = survey(view)
         setattr(
             figures,

@@ -10,7 +10,7 @@ from .._input.containers import unwrap
 from .._input.forms import Coded, encode_fixed_width, encode_strings, refuse_missing
 from .._sources.missing import missing_rows
 from .._types import Array
-from .index import Index, Undo
+from .index import Index
 
 MOST_GROUPS = 10_000_000
 
@@ -95,4 +95,4 @@ def _encode(array: Array, argument: str) -> Coded:
     if (missing := missing_rows(array)) is not None:
         refuse_missing(argument, missing)
     index = Index(list(dict.fromkeys(items)))
-    return Coded(index.add(items, Undo()), index.keys)
+    return Coded(index.find(items), index.keys)

@@ -13,6 +13,9 @@ from .._types import Array
 class Undo(list[Callable[[], object]]):
     """Steps that take back the changes made so far, run if the block fails for any reason."""
 
+    def __init__(self) -> None:
+        self._kept: set[tuple[int, tuple[str, ...]]] = set()
+
     def __enter__(self) -> Self:
         return self
 
@@ -21,9 +24,12 @@ class Undo(list[Callable[[], object]]):
             self.pop()()
 
     def keep(self, owner: object, *names: str) -> None:
-        """Remember attributes that are about to be replaced."""
-        before = {name: getattr(owner, name) for name in names}
-        self.append(lambda: vars(owner).update(before))
+        """Remember attributes that are about to be replaced. Only their first values matter, and
+        later ones would hold on to scores that have been spilled."""
+        if (id(owner), names) not in self._kept:
+            self._kept.add((id(owner), names))
+            before = {name: getattr(owner, name) for name in names}
+            self.append(lambda: vars(owner).update(before))
 
 
 class Index:
@@ -38,15 +44,19 @@ class Index:
     def __reduce__(self) -> tuple[Any, ...]:
         return Index, (self.keys,)
 
-    def add(self, keys: list[Any], undo: Undo) -> Array:
-        """The position of each of some distinct keys. No loop here runs in Python."""
-        known = len(self.keys)
+    def find(self, keys: list[Any]) -> Array:
+        """The position of each key. No loop here runs in Python."""
         if self._positions is None:
             self._positions = defaultdict(
-                itertools.count(known).__next__, zip(self.keys, itertools.count())
+                itertools.count(len(self)).__next__, zip(self.keys, itertools.count())
             )
+        return np.fromiter(map(self._positions.__getitem__, keys), np.intp, len(keys))
+
+    def add(self, keys: list[Any], undo: Undo) -> Array:
+        """As `find`, for distinct keys of which some may be new."""
+        known = len(self.keys)
         undo.append(lambda: self._truncate(known))
-        positions = np.fromiter(map(self._positions.__getitem__, keys), np.intp, len(keys))
+        positions = self.find(keys)
         self.keys.extend(itertools.compress(keys, (positions >= known).tolist()))
         return positions
 

@@ -22,28 +22,29 @@ MOST_RESAMPLES = 100_000
 
 @dataclass(frozen=True)
 class Options:
-    metrics: tuple[str, ...] | None
-    task: str | None
-    threshold: float | None
-    pos_label: Any
-    labels: tuple[Any, ...] | None
-    missing: str
-    confidence: float | None
-    resamples: int
-    seed: int
-    tables: tuple[str, ...]
-    bins: int
-    memory_limit: int
-    spill_dir: str | None
+    metrics: tuple[str, ...] | None = None
+    task: str | None = None
+    threshold: float | None = None
+    pos_label: Any = None
+    labels: tuple[Any, ...] | None = None
+    missing: str = "raise"
+    confidence: float | None = None
+    resamples: int = 1000
+    seed: int = 0
+    tables: tuple[str, ...] = ()
+    bins: int = 10
+    memory_limit: int = 2**30
+    spill_dir: str | None = None
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Options":
         """From a function's arguments, of which others are ignored."""
+        own = {name: given[name] for name in CHECKS if name in given}
         plain = {
             name: value.item() if isinstance(value, np.generic) else value
-            for name, value in given.items()
+            for name, value in own.items()
         }
-        return cls(**{name: check(name, plain[name]) for name, check in CHECKS.items()})
+        return cls(**{name: CHECKS[name](name, value) for name, value in plain.items()})
 
     def differences(self, other: "Options") -> list[str]:
         """The options that keep two summaries from merging."""

@@ -44,6 +44,11 @@ class Plan:
         return "sample_weight" in self.roles
 
     @property
+    def has_independent_rows(self) -> bool:
+        """Whether each row counts once and stands alone, as the closed-form intervals assume."""
+        return not self.weighted and "cluster" not in self.roles
+
+    @property
     def curves(self) -> int:
         """How many curves a group has: one, or with scores for three or more classes, one each."""
         return len(self.columns) if self.columns and len(self.columns) > 2 else 1

@@ -1,7 +1,6 @@
 """From a summary to a report."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from .._report.results import Drawable, Results
 from .._report.tables import calibration_table, gains_table
 from .._types import Array
 from .figures import Classes, arrange_classes, read_figures
+from .kept import Kept
 from .metrics import CELLS, METRICS, Figures
 from .ranges import View
 from .ranks import Survey
@@ -20,7 +20,7 @@ DEFAULT_THRESHOLD = 0.5
 
 
 def make_report(
-    summary: Summary | None, dropped: int, survey: Callable[[View], Survey], kept: Any = None
+    summary: Summary | None, dropped: int, survey: Callable[[View], Survey], kept: Kept | None
 ) -> Report:
     if summary is None:
         reason = f"all {dropped:,} have a missing value" if dropped else "there is nothing to score"
@@ -49,6 +49,12 @@ def make_report(
             scored.tables["gains"] = gains_table(found.gains, figures.ranks)
         if "calibration" in plan.options.tables and figures.bins is not None:
             scored.tables["calibration"] = calibration_table(figures.bins)
+        for table in () if plan.weighted else scored.tables.values():
+            table |= {
+                name: table[name].astype(np.int64)
+                for name in ("weight", "positives")
+                if name in table
+            }
         if plan.options.confidence is not None:
             from .._decisions.intervals import add_intervals
 

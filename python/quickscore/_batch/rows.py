@@ -8,13 +8,16 @@ import numpy as np
 
 from .. import _core
 from .._errors import BadValueError, InputError, show, show_some
-from .._input.numbers import read_numbers, read_scores
-from .._metrics.probability import EPSILON, EPSILONS
+from .._input.numbers import float_epsilon, read_numbers, read_scores, require_no_negative_weight
 from .._sources.batch import Batch
 from .._types import Array
 from .classes import Classified, classify, positive_side, same_label
 from .groups import Grouped, group_rows
 from .plan import Plan
+
+# The name of a term, its parameter, and the two columns that it reads.
+Term = tuple[str, float, Any, Any]
+ERRORS = "squared_error", "absolute_error", "relative_error", "largest_error"
 
 
 @dataclass
@@ -24,12 +27,12 @@ class Rows:
     predicted: Any
     weights: Any
     groups: Grouped | None
+    clusters: Grouped | None
     classes: list[Any] = field(default_factory=list)
     # With one column of scores: the label that the data has for 0 and for 1.
     sides: dict[int, Any] = field(default_factory=dict)
     scores: Any = None
-    # For each term to be summed: its parameter, and the two columns that it reads.
-    terms: dict[str, tuple[str, float, Any, Any]] = field(default_factory=dict)
+    terms: dict[str, Term] = field(default_factory=dict)
     are_probabilities: bool = True
     add_up_to_one: bool = True
 
@@ -39,17 +42,18 @@ def read_rows(batch: Batch, plan: Plan, sides: dict[int, Any]) -> Rows:
     weights = _weights(batch.one("sample_weight")) if plan.weighted else None
     by = {f"by[{name!r}]": column for name, column in batch.several("by").items()}
     groups = group_rows(by) if by else None
+    clusters = group_rows({"cluster": batch.one("cluster")}) if "cluster" in plan.roles else None
     if plan.regression:
         truth, predicted = (
             _vector(read_numbers(batch.one(role), role), role) for role in ("y_true", "y_pred")
         )
-        names = "squared_error", "absolute_error", "relative_error", "largest_error"
         return Rows(
             truth,
             predicted,
             weights,
             groups,
-            terms={name: (name, 0.0, truth, predicted) for name in names},
+            clusters,
+            terms=row_terms(plan, truth, predicted, None),
         )
 
     labelled = {
@@ -57,7 +61,7 @@ def read_rows(batch: Batch, plan: Plan, sides: dict[int, Any]) -> Rows:
         for role in ("y_true", "y_pred")
         if role in batch.roles()
     }
-    rows = Rows(None, None, weights, groups)
+    rows = Rows(None, None, weights, groups, clusters)
     if plan.binary_scores:
         rows.classes, rows.sides = [0, 1], dict(sides)
         codes = [_flags(column, role, plan, rows.sides) for role, column in labelled.items()]
@@ -86,6 +90,26 @@ def read_rows(batch: Batch, plan: Plan, sides: dict[int, Any]) -> Rows:
     return rows
 
 
+def row_terms(plan: Plan, truth: Any, predicted: Any, scores: Any) -> dict[str, Term]:
+    """The sums behind the errors of amounts, or the losses of probabilities."""
+    if plan.regression:
+        return {name: (name, 0.0, truth, predicted) for name in ERRORS}
+    clip = float_epsilon(scores)
+    if plan.curves == 1:
+        return {
+            "log_loss": ("log_loss", clip, truth, scores),
+            "brier": ("brier", 0.0, truth, scores),
+        }
+    given, distances = (
+        _core.reduce_classes(name, truth, np.arange(plan.curves), scores)[0]
+        for name in ("probability", "squared_distance")
+    )
+    return {
+        "log_loss": ("log_loss", clip, np.broadcast_to(1.0, len(given)), given),
+        "brier": ("truth", 0.0, distances, distances),
+    }
+
+
 def _vector(values: Any, argument: str) -> Array:
     if values.shape[1:] not in ((), (1,)):
         raise InputError(argument, f"must be one column, not {values.shape}")
@@ -94,12 +118,7 @@ def _vector(values: Any, argument: str) -> Array:
 
 def _weights(values: Any) -> Array:
     weights = _vector(read_numbers(values, "sample_weight"), "sample_weight")
-    if not weights.min() >= 0:
-        row = int((weights >= 0).argmin())
-        value = float(weights[row])
-        raise BadValueError(
-            "sample_weight", row, value, "0 or more" if math.isfinite(value) else "not finite"
-        )
+    require_no_negative_weight(weights)
     return weights
 
 
@@ -225,11 +244,7 @@ def _use_binary_scores(rows: Rows, plan: Plan) -> None:
         lambda: _core.sum_term("brier", 0.0, 0.0, rows.scores, None)
     )
     if rows.are_probabilities and "probabilities" in plan.needs:
-        clip = EPSILONS.get(rows.scores.dtype.char, EPSILON)
-        rows.terms = {
-            "log_loss": ("log_loss", clip, rows.truth, rows.scores),
-            "brier": ("brier", 0.0, rows.truth, rows.scores),
-        }
+        rows.terms = row_terms(plan, rows.truth, None, rows.scores)
 
 
 def exceeds(scores: Array, threshold: float) -> Array:
@@ -254,20 +269,11 @@ def _are_probabilities(check: Any) -> bool:
 
 
 def _use_class_scores(rows: Rows, plan: Plan) -> None:
-    def reduce(name: str) -> tuple[Array, int, float]:
-        return _core.reduce_classes(name, rows.truth, np.arange(plan.curves), rows.scores)
-
-    def use_probabilities() -> None:
-        given, distances = reduce("probability")[0], reduce("squared_distance")[0]
-        rows.terms = {
-            "log_loss": ("log_loss", clip, np.broadcast_to(1.0, len(given)), given),
-            "brier": ("truth", 0.0, distances, distances),
-        }
-
-    best, _, row_sum = reduce("best")
+    best, _, row_sum = _core.reduce_classes("best", rows.truth, np.arange(plan.curves), rows.scores)
     if rows.predicted is None:
         rows.predicted = best.astype(np.int32)
-    clip = EPSILONS.get(rows.scores.dtype.char, EPSILON)
-    rows.add_up_to_one = abs(row_sum - 1) <= max(math.sqrt(clip), 1e-3)
+    rows.add_up_to_one = abs(row_sum - 1) <= max(math.sqrt(float_epsilon(rows.scores)), 1e-3)
     if "probabilities" in plan.needs:
-        rows.are_probabilities = _are_probabilities(use_probabilities)
+        rows.are_probabilities = _are_probabilities(
+            lambda: rows.terms.update(row_terms(plan, rows.truth, None, rows.scores))
+        )

@@ -1,17 +1,21 @@
 """Everything gathered from a stream so far: the summary, and the scores."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+import copy
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from .._errors import InputError
 from .._report.report import Report
 from .._sources.batch import Batch
 from .._sources.missing import without_incomplete
 from .index import Undo
+from .kept import Kept
 from .options import Options
 from .plan import Plan
-from .ranges import Piece
+from .ranges import Piece, View
+from .ranks import Survey
 from .results import make_report
 from .rows import read_rows
 from .scores import Scores
@@ -30,31 +34,27 @@ def batch_rows(options: Options, by_group: bool) -> int:
 
 
 class State:
-    def __init__(self, options: Options) -> None:
+    def __init__(
+        self, options: Options, memory_limit: int | None = None, keeps_rows: bool = True
+    ) -> None:
         self.options = options
         self.summary: Summary | None = None
-        self.scores = Scores(options.memory_limit, options.spill_dir)
+        self.scores = Scores(memory_limit or options.memory_limit, options.spill_dir)
+        self.kept = (
+            Kept(options.memory_limit) if keeps_rows and options.confidence is not None else None
+        )
         self.dropped = 0
 
-    def add_batches(
-        self,
-        batches: Iterable[Batch],
-        undo: Undo | None,
-        borrow: bool = False,
-        show: Callable[[Batch], None] | None = None,
-    ) -> None:
-        """Without `undo`, a failure may leave some batches added. See `Scores.add` for `borrow`."""
-        with closing(batches):
-            for batch in batches:
-                if undo == [] and batch.progress != 1:
-                    self.scores.make_room(batch.rows / (batch.progress or 1e-3))
-                if self.options.missing == "drop":
-                    batch = without_incomplete(batch)
-                self.add(batch, Undo() if undo is None else undo, borrow)
-                if show:
-                    show(batch)
+    def add_batches(self, batches: Iterable[Batch], undo: Undo | None = None) -> None:
+        """Without `undo`, a failure may leave some batches added."""
+        with complete(batches, self.options) as usable:
+            for number, batch in enumerate(usable):
+                if number == 0 and batch.progress:
+                    self.scores.make_room(batch.rows / batch.progress)
+                self.add(batch, Undo() if undo is None else undo)
 
     def add(self, batch: Batch, undo: Undo, borrow: bool = False) -> None:
+        """See `Scores.add` for `borrow`."""
         undo.keep(self, "summary", "dropped")
         self.dropped += batch.dropped
         if batch.rows == 0:
@@ -63,51 +63,49 @@ class State:
             plan = Plan.of(batch, self.options) if self.summary is None else self.summary.plan
             plan.require_same_inputs(batch.roles() - {"y_true", "by"}, tuple(batch.several("by")))
             rows = read_rows(batch, plan, {} if self.summary is None else self.summary.sides)
-            summary, piece = Summary.of(rows, plan), scored_piece(rows, plan)
-            self._add(summary, [] if piece is None else [piece], undo, borrow, batch.from_text)
+            summary, piece = Summary.of(rows, plan, batch.from_text), scored_piece(rows, plan)
+            kept = self.kept and Kept.of(rows, self.options.memory_limit)
+            self._add(summary, [] if piece is None else [piece], kept, undo, borrow)
 
     def merge(self, other: "State", undo: Undo) -> None:
-        import copy
-
         for name in self.options.differences(other.options):
             raise InputError(name, "differs between the two, so they cannot be merged")
         undo.keep(self, "summary", "dropped")
         self.dropped += other.dropped
         if other.summary is not None:
-            shared = self.summary is None or other is self
-            self._add(
-                copy.deepcopy(other.summary) if shared else other.summary,
-                other.scores.pieces(),
-                undo,
-            )
+            is_shared = self.summary is None or other is self
+            summary = copy.deepcopy(other.summary) if is_shared else other.summary
+            self._add(summary, other.scores.pieces(), copy.copy(other.kept), undo)
+
+    def survey(self, view: View) -> Survey:
+        return self.scores.survey(view)
 
     def report(self) -> Report:
-        return make_report(self.summary, self.dropped, self.scores.survey)
+        return make_report(self.summary, self.dropped, self.survey, self.kept)
 
     def _add(
         self,
         summary: Summary,
         pieces: Iterable[Piece],
+        kept: Kept | None,
         undo: Undo,
         borrow: bool = False,
-        mixed_labels: bool = False,
     ) -> None:
         if self.summary is None:
-            self.summary, groups = summary, None
+            self.summary = summary
+            classes, groups = np.arange(len(summary.classes)), np.arange(len(summary.groups))
         else:
-            groups = self.summary.merge(summary, undo, mixed_labels)
+            classes, groups = self.summary.merge(summary, undo)
         for piece in pieces:
-            self.scores.add(
-                piece if groups is None else regrouped(piece, groups, summary.plan.curves),
-                undo,
-                borrow,
-            )
+            self.scores.add(regrouped(piece, groups, summary.plan.curves), undo, borrow)
+        if self.kept is not None and kept is not None:
+            self.kept.merge(kept, classes, groups, undo, borrow)
 
 
 @contextlib.contextmanager
-def closing(batches: Any) -> Iterator[None]:
-    """Stops a reader as soon as scoring fails, rather than when the error is forgotten."""
+def complete(batches: Iterable[Batch], options: Options) -> Iterator[Iterable[Batch]]:
+    """The batches without any rows to be dropped. Their reader stops as soon as the block ends."""
     try:
-        yield
+        yield map(without_incomplete, batches) if options.missing == "drop" else batches
     finally:
         getattr(batches, "close", lambda: None)()

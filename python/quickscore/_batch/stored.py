@@ -39,9 +39,16 @@ def dump(state: State) -> dict[str, Any]:
             "grouped": summary.grouped and _dump_totals(summary.grouped),
             "are_probabilities": summary.are_probabilities,
             "add_up_to_one": summary.add_up_to_one,
+            "from_text": summary.from_text,
             "scatter": summary.scatter,
         }
     stored["scores"] = list(state.scores.pieces())
+    if (kept := state.kept) is not None:
+        stored["kept"] = {
+            "bytes": kept.bytes,
+            "pieces": kept.pieces and list(kept.pieces),
+            "clusters": list(kept.clusters.keys),
+        }
     return stored
 
 
@@ -70,9 +77,17 @@ def load(stored: dict[str, Any]) -> State:
             found["grouped"] and _load_totals(found["grouped"]),
             found["are_probabilities"],
             found["add_up_to_one"],
+            found["from_text"],
             found["scatter"],
         )
     state.scores.restore(stored["scores"])
+    if state.kept is not None:
+        kept = stored["kept"]
+        state.kept.bytes, state.kept.pieces, state.kept.clusters = (
+            kept["bytes"],
+            kept["pieces"],
+            Index(kept["clusters"]),
+        )
     return state
 
 

@@ -22,6 +22,7 @@ MOST_CLASS_GROUPS = 25_000_000
 MOST_MATRIX_CLASSES = 40
 # Rows kept for a plot of predicted against actual values.
 SCATTER_ROWS = 2000
+MIXED_TASKS = "holds floats in one part and class labels in another: say which with task="
 ONLY_GROUP = np.zeros(1, np.intp)
 
 
@@ -35,11 +36,13 @@ class Summary:
     grouped: Totals | None
     are_probabilities: bool
     add_up_to_one: bool
+    # Whether labels were read from text, where words and numbers may go together.
+    from_text: bool
     # A random priority, a true value and a prediction for each of the rows of lowest priority.
     scatter: Array | None
 
     @classmethod
-    def of(cls, rows: Rows, plan: Plan) -> "Summary":
+    def of(cls, rows: Rows, plan: Plan, from_text: bool) -> "Summary":
         groups = [] if rows.groups is None else rows.groups.keys
         _require_room(plan, len(rows.classes), len(groups))
         return cls(
@@ -51,27 +54,22 @@ class Summary:
             None if rows.groups is None else _totals(rows, plan, rows.groups),
             rows.are_probabilities,
             rows.add_up_to_one,
+            from_text,
             _scatter(rows) if plan.regression else None,
         )
 
-    def merge(self, other: "Summary", undo: Undo, mixed_labels: bool = False) -> Array:
-        """Adds another summary, and returns where its groups stand here.
-
-        Labels that are text and labels that are numbers go together only with `mixed_labels`.
-        """
-        self._require_compatible(other, mixed_labels)
+    def merge(self, other: "Summary", undo: Undo) -> tuple[Array, Array]:
+        """Adds another summary, and returns where its classes and its groups stand here."""
+        self._require_compatible(other)
         undo.keep(self, "sides", "are_probabilities", "add_up_to_one", "scatter")
         classes, groups = (
             self.classes.add(other.classes.keys, undo),
             self.groups.add(other.groups.keys, undo),
         )
         _require_room(self.plan, len(self.classes), len(self.groups))
-        if len(self.classes) > MOST_MATRIX_CLASSES:
-            undo.keep(self.overall, "sums")
-            self.overall.sums = {
-                name: sums for name, sums in self.overall.sums.items() if name != "matrix"
-            }
         self.overall.merge(other.overall, ONLY_GROUP, classes, undo)
+        if len(self.classes) > MOST_MATRIX_CLASSES:
+            self.overall.sums.pop("matrix", None)
         if self.grouped is not None and other.grouped is not None:
             self.grouped.merge(other.grouped, groups, classes, undo)
         self.sides = other.sides | self.sides
@@ -80,15 +78,12 @@ class Summary:
         if self.scatter is not None and other.scatter is not None:
             both = np.concatenate([self.scatter, other.scatter], 1)
             self.scatter = both[:, np.argsort(both[0], kind="stable")[:SCATTER_ROWS]]
-        return groups
+        return classes, groups
 
-    def _require_compatible(self, other: "Summary", mixed_labels: bool) -> None:
+    def _require_compatible(self, other: "Summary") -> None:
         self.plan.require_same_inputs(other.plan.roles, other.plan.by)
         if self.plan.regression != other.plan.regression:
-            raise InputError(
-                "y_pred",
-                "holds floats in one part and class labels in another: say which with task=",
-            )
+            raise InputError("y_pred", MIXED_TASKS)
         if self.plan.columns != other.plan.columns:
             raise InputError("y_score", "has columns for other classes than before")
         for side, label in other.sides.items():
@@ -101,7 +96,11 @@ class Summary:
                     f"has the labels {labels}, but one column of scores serves one positive and "
                     "one negative",
                 )
-        pairs = [] if mixed_labels else [("y_true", self.classes.keys[:1], other.classes.keys[:1])]
+        pairs = (
+            []
+            if self.from_text and other.from_text
+            else [("y_true", self.classes.keys[:1], other.classes.keys[:1])]
+        )
         if self.plan.by:
             ours, theirs = (
                 keys[0] if len(self.plan.by) > 1 else keys[:1]

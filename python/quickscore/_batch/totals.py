@@ -32,7 +32,8 @@ class Totals:
 
     def value(self, name: str, *sizes: int) -> Array:
         """A sum, with its last axes cut to their true sizes."""
-        rounded, error = self.sums[name][(..., *map(slice, sizes))]
+        used: Any = (..., *map(slice, sizes))
+        rounded, error = self.sums[name][used]
         return rounded + error  # type: ignore[no-any-return]
 
     def merge(self, other: "Totals", groups: Array, classes: Array, undo: Undo) -> None:
@@ -47,7 +48,7 @@ class Totals:
         if self.largest is not None and other.largest is not None:
             self.largest = _update(self.largest, other.largest, (groups,), np.maximum, undo)
         if self.moments is not None and other.moments is not None:
-            self.moments = _update(self.moments, other.moments, (groups,), _pool, undo)
+            self.moments = _update(self.moments, other.moments, (groups,), pool_moments, undo)
 
 
 def _update(values: Array, more: Array, axes: tuple[Array, ...], combine: Any, undo: Undo) -> Array:
@@ -81,7 +82,7 @@ def _add(first: Array, second: Array) -> Array:
     return total
 
 
-def _pool(first: Array, second: Array) -> Array:
+def pool_moments(first: Array, second: Array) -> Array:
     """Chan's update of a weight, a mean (as a centre and an offset) and a sum of squares."""
     (weight, centre, offset, squares), (more, other_centre, other_offset, other_squares) = (
         first,

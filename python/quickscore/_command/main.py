@@ -1,5 +1,6 @@
 """Runs the command: results go to standard output, and progress and messages to standard error."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -7,13 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._batch.classes import label_from_text
-from .._batch.evaluate import evaluate
+from .._batch.evaluate import evaluate, gather, plan_reading
+from .._batch.options import Options
 from .._errors import InputError, import_extra
 from .._report.exports import saved
-from .._report.report import Report
-from .._report.text import report_text
+from .._report.progress import Progress
+from .._sources.tables import slots_of
 from .arguments import message, parser
 
+ROLES = ("y_true", "y_score", "y_pred", "sample_weight", "by", "cluster")
 CUTOFF_OPTIONS = (
     "maximize",
     "beta",
@@ -53,6 +56,8 @@ def run(given: dict[str, Any]) -> None:
     suffix = os.path.splitext(output or "")[1][1:].lower()
     form = given.pop("format", suffix if suffix in ("json", "csv") else "table")
     _check_outputs(given["files"], output=output, html=html)
+    if html and set(given) & set(CUTOFF_OPTIONS):
+        raise InputError("html", "is for reports: run again with the cutoff found, as threshold=")
     if html:
         import_extra("matplotlib", "plot")
     given.setdefault("progress", sys.stderr.isatty())
@@ -61,7 +66,7 @@ def run(given: dict[str, Any]) -> None:
     if html:
         result.save_html(html)
     if form == "table":
-        text = (report_text(result, None) if isinstance(result, Report) else str(result)) + "\n"
+        text = result.to_text() + "\n"
     else:
         text = result.to_json() if form == "json" else result.to_csv()
     if output:
@@ -70,7 +75,7 @@ def run(given: dict[str, Any]) -> None:
         sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
         sys.stdout.buffer.flush()
     if form == "csv":
-        for note in result.notes:
+        for note in getattr(result, "notes", ()):
             print(f"Note: {note}", file=sys.stderr)
 
 
@@ -80,7 +85,7 @@ def _check_outputs(files: list[str], **outputs: str | None) -> None:
         if path and not os.path.isdir(os.path.dirname(os.path.abspath(path))):
             raise InputError(option, f"is in a folder that does not exist: {path}")
         if path and os.path.isfile(path) and files:
-            from .._sources.files import find_files
+            from .._sources.paths import find_files
 
             if any(
                 file.path != "-" and os.path.samefile(file.path, path) for file in find_files(files)
@@ -102,4 +107,40 @@ def _score(given: dict[str, Any]) -> Any:
             raise InputError("y_score", "names one class twice")
     models = {role: given.pop(role) for role in ("y_score", "y_pred") if role in given}
     cutoff = {name: given.pop(name) for name in CUTOFF_OPTIONS if name in given}
-    return evaluate(data, **{role: columns[0] for role, columns in models.items()}, **given)
+    if any(len(columns) > 1 for columns in models.values()):
+        if cutoff or "scheduler" in given:
+            raise InputError("comparing models", "cannot be combined with maximize= or scheduler=")
+        from .._decisions.compare import compare
+
+        return compare(data, **models, **given)
+    given |= {role: columns[0] for role, columns in models.items()}
+    return (
+        _in_steps(data, given, cutoff)
+        if cutoff or "scheduler" in given
+        else evaluate(data, **given)
+    )
+
+
+def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
+    """As `evaluate`, but perhaps on a cluster, and perhaps ending in a search for a cutoff."""
+    from .._decisions.cutoff import Goal, cutoff_of_stream
+
+    goal = Goal(**cutoff) if cutoff else None
+    if goal:
+        for name in set(given) & {"by", "y_pred", "metrics", "threshold", "confidence", "tables"}:
+            raise InputError(name, "cannot be combined with a search for the best threshold")
+        given["metrics"] = ["roc_auc"]
+    options = Options.checked(given)
+    wanted = slots_of(data is not None, **{role: given.get(role) for role in ROLES})
+    reading = plan_reading(options, wanted, *map(given.get, ("encoding", "separator", "decimal")))
+    with Progress(given["progress"]) as bar, contextlib.ExitStack() as stack:
+        job: Any
+        if "scheduler" in given:
+            stack.enter_context(import_extra("distributed", "dask").Client(given["scheduler"]))
+            from .._cluster.evaluate import Job
+            from .._cluster.partitions import file_partitions
+
+            job = Job(file_partitions(data or [given["y_true"]], wanted), options, reading, bar)
+        else:
+            job = gather(data, wanted, options, reading, bar)[0]
+        return cutoff_of_stream(job.summary, job.survey, goal) if goal else job.report()

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import BadValueError, InputError, InputTypeError, invalid_parameter
+from .._errors import BadValueError, InputError, InputTypeError, OnDaskError, invalid_parameter
 from .._types import Array, ArrayLike
 from .forms import Chunks, Coded, array_of, chunked, encode_strings, refuse_missing
 
@@ -178,9 +178,14 @@ def from_torch(tensor: ArrayLike, argument: str) -> Form:
     return from_sequence(tensor.numpy(), argument)
 
 
+def from_dask(collection: ArrayLike, argument: str) -> Form:
+    raise OnDaskError(argument, "is a Dask collection: pass it to evaluate(), or use .compute()")
+
+
 NUMPY_FLOATS = {f"torch.float{bits}" for bits in (16, 32, 64)}
 
 ADAPTERS: dict[str, Callable[[ArrayLike, str], Form]] = {
+    "dask": from_dask,
     "numpy": from_numpy,
     "pandas": from_pandas,
     "polars": from_polars,

@@ -87,6 +87,36 @@ class MatrixCounts:
         )
 
 
+class MergedCounts(MatrixCounts):
+    """Counts added up over partitions, with a matrix only if the metric needs one."""
+
+    def __init__(self, labels: Array, outcomes: Array, matrix: Any) -> None:
+        super().__init__(labels, matrix)
+        self.outcomes = outcomes
+
+    @classmethod
+    def merged(cls, parts: list["MergedCounts"]) -> "MergedCounts":
+        labels = np.unique(np.concatenate([part.labels() for part in parts]))
+        outcomes = np.zeros((3, len(labels)))
+        matrix = None if parts[0]._matrix is None else np.zeros((len(labels), len(labels)))
+        for part in parts:
+            index = np.searchsorted(labels, part.labels())
+            outcomes[:, index] += part.outcomes
+            if matrix is not None:
+                matrix[index[:, None], index] += part.matrix()
+        return cls(labels, outcomes, matrix)
+
+    def right_and_wrong(self) -> tuple[Values, Values]:
+        return float(self.outcomes[0].sum()), float(self.outcomes[2].sum())
+
+    def by_class(self) -> Outcomes:
+        return self.outcomes[0], self.outcomes[1], self.outcomes[2]
+
+    def _outcomes(self, index: int) -> Outcomes:
+        tp, fp, fn = self.outcomes[:, index].tolist()
+        return tp, fp, fn
+
+
 class Multilabel:
     """Two indicator matrices of one shape, to be counted by label or by row."""
 
@@ -225,7 +255,7 @@ def count_pairs(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, labels: ArrayLike | None
 ) -> Counts:
     """Counts with a matrix. Of many classes, those not in `labels` are pooled to keep it small."""
-    if labels is None:
+    if labels is None or isinstance(y_pred, MatrixCounts):
         return count_classes(y_true, y_pred, sample_weight, with_matrix=True)
     counts = count_classes(y_true, y_pred, sample_weight)
     if len(counts) <= MANY_CLASSES:

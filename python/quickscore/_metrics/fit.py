@@ -32,7 +32,7 @@ def _spreads(
     return errors, spread
 
 
-def _score(
+def fit_score(
     loss: Values, baseline: Values, multioutput: Any, force_finite: bool, *inputs: ArrayLike
 ) -> Any:
     scores = explained(loss, baseline)
@@ -66,7 +66,7 @@ def r2_score(
     loss, baseline = _spreads(truth, predicted, weights, centre_errors=False)
     if too_few_rows(truth, "R²"):
         return math.nan
-    return _score(loss, baseline, multioutput, force_finite, y_true, y_pred, sample_weight)
+    return fit_score(loss, baseline, multioutput, force_finite, y_true, y_pred, sample_weight)
 
 
 @checked(multioutput=OUTPUTS_OR_VARIANCE)
@@ -86,7 +86,7 @@ def explained_variance_score(
     1.0
     """
     loss, baseline = _spreads(*read(y_true, y_pred, sample_weight), centre_errors=True)
-    return _score(loss, baseline, multioutput, force_finite, y_true, y_pred, sample_weight)
+    return fit_score(loss, baseline, multioutput, force_finite, y_true, y_pred, sample_weight)
 
 
 @checked()

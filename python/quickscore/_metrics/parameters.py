@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from .._errors import InputError, invalid_parameter, show
+from .._errors import InputError, OnDaskError, invalid_parameter, show
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -111,7 +111,11 @@ def checked(**own_rules: Rule) -> Callable[[Callable[P, R]], Callable[P, R]]:
             if positional_options:
                 check(dict(zip(positional_options, args[2:], strict=False)), rules)
             try:
-                return function(*args, **options)
+                try:
+                    return function(*args, **options)
+                except OnDaskError:
+                    from .._cluster.functions import call_on_dask
+                return call_on_dask(function, args, options)  # type: ignore[no-any-return]
             except InputError as error:
                 error.names = error.names or {"y_true": names[0], "y_pred": names[1]}
                 raise

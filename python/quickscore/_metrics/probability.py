@@ -17,6 +17,7 @@ from .._input.classes import (
 )
 from .._input.labels import Labels, present_labels, read_label_list, read_labels
 from .._input.numbers import (
+    float_epsilon,
     read_numbers,
     read_weights,
     refuse_zero_total,
@@ -27,8 +28,6 @@ from .._types import Array, ArrayLike, Classes, Label
 from .outputs import too_few_rows
 from .parameters import ARRAY, BOOLEAN, NONE, checked, instance, one_of
 
-EPSILONS = {"e": 2.0**-10, "f": 2.0**-23}
-EPSILON = 2.0**-52
 FOR_EACH_CLASS = "more than two classes need a column of scores for each"
 
 
@@ -84,7 +83,7 @@ def _per_row(reduction: str, truth: Labels, proba: Any, labels: ArrayLike | None
         (codes, _), classes, _ = column_classes(truth, labels, proba.shape[1])
         _warn_unless_sorted(labels)
     values, row, row_sum = _core.reduce_classes(reduction, codes, classes, proba)
-    if abs(row_sum - 1) > math.sqrt(EPSILONS.get(proba.dtype.char, EPSILON)) + 1e-8:
+    if abs(row_sum - 1) > math.sqrt(float_epsilon(proba)) + 1e-8:
         warn(
             f"The probabilities in row {row} add up to {row_sum:.9g}, not 1. They are scored as "
             "they are."
@@ -108,7 +107,7 @@ def _log_loss(
         read_numbers(y_proba, "y_pred"),
         read_weights(sample_weight),
     )
-    clip = EPSILONS.get(proba.dtype.char, EPSILON)
+    clip = float_epsilon(proba)
     if truth.is_matrix:
         return _indicator_loss("cross_entropy", clip, truth, proba, weights), clip
     if not is_one_column(proba):

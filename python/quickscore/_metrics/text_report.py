@@ -81,7 +81,10 @@ def _found_labels(counts: Counts | Multilabel, y_true: ArrayLike, y_pred: ArrayL
     labels = counts.labels()
     if not isinstance(counts, Multilabel) and labels.dtype != object:
         tp, _, fn = counts.by_class()
-        sides = [unwrap(side, "") for side in ([y_true] if (tp + fn).all() else [y_true, y_pred])]
+        sides = [
+            unwrap(side, "")
+            for side in ([y_true] if (tp + fn).all() or y_pred is counts else [y_true, y_pred])
+        ]
         labels = labels.astype(
             np.result_type(*(side.dtype for side in sides if not isinstance(side, Coded)))
         )

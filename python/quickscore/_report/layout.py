@@ -18,9 +18,11 @@ class Grid(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
-    # How many columns at the left name a row. The others hold numbers, but for any "meaning".
+    # How many columns at the left name a row.
     keys: int = 1
     footer: str = ""
+    # Whether the last column explains its row, which a terminal has no room for.
+    explained: bool = False
 
 
 def name(value: Any) -> str:
@@ -63,7 +65,11 @@ def grids(report: "Report", most_groups: int | None) -> list[Grid]:
     found.append(
         _metrics(report, [metric for metric in report if not (has_matrix and metric in CELLS)])
     )
-    found += _tables(report.overall, "", None)
+    return [grid for grid in found if grid.rows] + detail_grids(report, most_groups)
+
+
+def detail_grids(report: "Report", most_groups: int | None) -> list[Grid]:
+    found = _tables(report.overall, "", None)
     if report.groups is not None:
         columns = report.groups.by | {
             key: values[:most_groups].tolist()
@@ -148,7 +154,7 @@ def _metrics(report: "Report", names: list[str]) -> Grid:
         if interval := intervals.get(metric):
             ends = [span(interval["low"], interval["high"]), interval["method"]]
         rows.append([metric, number(report[metric]), *ends, METRICS[metric].meaning])
-    return Grid("Metrics", header, rows)
+    return Grid("Metrics", header, rows, explained=True)
 
 
 def span(low: float, high: float) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 from .._errors import InputError, near_matches
 from .._types import Array
 from . import exports
+from .layout import Grid, grids, heading
 from .results import Drawable, Results
-from .text import report_text
+from .text import page_text
 
 # Printing a million groups would help nobody; the exports hold them all.
 PRINTED_GROUPS = 50
@@ -77,12 +78,18 @@ class Report:
         return iter(self.overall.metrics)
 
     def __repr__(self) -> str:
-        return report_text(self, PRINTED_GROUPS)
+        return self.to_text(PRINTED_GROUPS)
+
+    def to_text(self, most_groups: int | None = None) -> str:
+        return page_text(*self._page(most_groups))
 
     def _repr_html_(self) -> str:
-        from .html import report_fragment
+        from .html import fragment
 
-        return report_fragment(self, PRINTED_GROUPS)
+        return fragment(*self._page(PRINTED_GROUPS))
+
+    def _page(self, most_groups: int | None) -> tuple[str, list[Grid], list[str]]:
+        return heading(self), grids(self, most_groups), self.notes
 
     def table(self, name: str, by_group: bool = False) -> dict[str, list[Any]]:
         """The columns of "gains" or "calibration", which must have been asked for with `tables`."""
@@ -115,12 +122,12 @@ class Report:
         `kind` is "roc", "precision_recall", "confusion", "calibration", "gains", "threshold" or,
         for regression, "predicted".
         """
-        from .plots import plot_report
+        from .plots import plot
 
-        return plot_report(self, kind, ax)
+        return plot({"": self}, kind, ax)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained page with the metrics and the pictures."""
-        from .html import report_page
+        from .html import PAGE_GROUPS, page
 
-        exports.saved(report_page(self), path)
+        exports.saved(page(*self._page(PAGE_GROUPS), {"": self}), path)

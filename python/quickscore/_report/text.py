@@ -3,18 +3,10 @@
 import os
 import textwrap
 import unicodedata
-from typing import TYPE_CHECKING
 
-from .layout import Grid, grids, heading
-
-if TYPE_CHECKING:
-    from .report import Report
+from .layout import Grid
 
 GAP = "  "
-
-
-def report_text(report: "Report", most_groups: int | None) -> str:
-    return page_text(heading(report), grids(report, most_groups), report.notes)
 
 
 def page_text(title: str, tables: list[Grid], notes: list[str]) -> str:
@@ -46,8 +38,8 @@ def _grid_text(grid: Grid, room: int | None) -> str:
     """Columns that do not fit a terminal continue in a block below."""
     columns = []
     for index, cells in enumerate(zip(grid.header, *grid.rows, strict=True)):
-        if index >= grid.keys and cells[0] == "meaning":
-            continue
+        if grid.explained and index == len(grid.header) - 1:
+            break
         pads = [" " * gap for gap in _gaps(list(map(_width, cells)))]
         pairs = (
             zip(cells, pads, strict=True) if index < grid.keys else zip(pads, cells, strict=True)

@@ -1,0 +1,113 @@
+"""The steps of an exact evaluation across machines. They know nothing of the engine that runs them.
+
+Each is a function of its arguments alone and changes none of them, so it is safe to run twice.
+
+1. `summarise` a partition; `merge_outlines` of all, in a tree.
+2. With cuts drawn from the merged sample, `split_part` each partition's scores by range, and
+   `split_again` if there are too many ranges for one round.
+3. `ranges.survey_range` each range where it lands; `ranges.join_ranges` the small results.
+"""
+
+import copy
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._sources.batch import Batch
+from .._types import Array
+from .index import Undo
+from .options import Options
+from .ranges import Cuts, Piece, View, draw_sample, size, split
+from .scores import common_dtype
+from .state import State
+from .summary import Summary, regrouped
+
+# A partition is about the size of a range, and this many put a cut within a tenth of its place.
+SAMPLE_ROWS = 256
+
+
+@dataclass
+class Outline:
+    """All that is known of some partitions but their scores: small enough to send anywhere."""
+
+    summary: Summary | None
+    dropped: int
+    samples: list[Piece]
+    score_type: tuple[np.dtype[Any], bool] | None
+
+
+def summarise(batches: Iterable[Batch], options: Options) -> tuple[Outline, list[Piece]]:
+    # The engine decides what to spill.
+    state = State(options, memory_limit=2**60, keeps_rows=False)
+    state.add_batches(batches)
+    pieces = [_joined(list(state.scores.pieces()))] if state.scores.type else []
+    samples = [draw_sample(piece, max(SAMPLE_ROWS, size(piece) >> 16)) for piece in pieces]
+    return Outline(state.summary, state.dropped, samples, state.scores.type), pieces
+
+
+def _joined(pieces: list[Piece]) -> Piece:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def merge_outlines(outlines: list[Outline]) -> Outline:
+    merged = Outline(None, sum(outline.dropped for outline in outlines), [], None)
+    for outline in outlines:
+        if outline.summary is None:
+            continue
+        if merged.summary is None:
+            merged = replace(
+                outline,
+                summary=copy.deepcopy(outline.summary),
+                dropped=merged.dropped,
+                samples=list(outline.samples),
+            )
+            continue
+        _, groups = merged.summary.merge(outline.summary, Undo())
+        merged.samples += [
+            regrouped(sample, groups, merged.summary.plan.curves) for sample in outline.samples
+        ]
+        if merged.score_type and outline.score_type:
+            merged.score_type = common_dtype(merged.score_type, outline.score_type)
+    return merged
+
+
+def split_part(
+    part: tuple[Outline, list[Piece]],
+    whole: Outline | None,
+    view: View,
+    cuts: Cuts,
+    bounds: list[int],
+) -> tuple[list[list[Piece]], Array]:
+    """A partition's scores in bundles of ranges, and the weights that place the ranges.
+
+    Bundle `i` holds the ranges from `bounds[i]` up to the next. `whole` is needed only with groups.
+    """
+    outline, pieces = part
+    if whole and whole.summary and outline.summary:
+        groups = whole.summary.groups.find(outline.summary.groups.keys)
+        pieces = [regrouped(piece, groups, view.curves) for piece in pieces]
+    return split_again([[view.apply(piece, cuts.scores.dtype) for piece in pieces]], cuts, bounds)
+
+
+def split_again(
+    bundles: list[list[Piece]], cuts: Cuts, bounds: list[int]
+) -> tuple[list[list[Piece]], Array]:
+    """As `split_part`, for the bundles of an earlier round."""
+    pieces = [piece for bundle in bundles for piece in bundle if size(piece)]
+    if not pieces:
+        return [[] for _ in bounds[1:]], np.zeros((2 * len(cuts.series) + 1, 2, 2))
+    ordered, stretches, edges = split(pieces[0] if len(pieces) == 1 else _joined(pieces), cuts)
+
+    def bundle(first: int, end: int) -> Piece:
+        # A copy, or it would hold on to the whole partition.
+        return {
+            name: np.concatenate(
+                [column[start:stop] for start, stop in stretches[first:end].tolist()]
+            )
+            for name, column in ordered.items()
+        }
+
+    return [[bundle(first, end)] for first, end in itertools.pairwise(bounds)], edges

@@ -1,0 +1,247 @@
+"""`best_threshold`: the cutoff that serves a goal best, among all distinct scores."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+
+from .. import _core
+from .. import _formulas as formulas
+from .._batch.classes import positive_side
+from .._batch.ranges import View
+from .._batch.ranks import Survey, Wanted
+from .._batch.summary import Summary
+from .._errors import BadValueError, InputError, near_matches, show
+from .._formulas import divide
+from .._input.classes import default_classes, named_classes, needs_pos_label, third_label
+from .._input.labels import present_labels, read_labels
+from .._input.numbers import (
+    read_scores,
+    read_weights,
+    require_no_negative_weight,
+    require_some_weight,
+)
+from .._report.cutoff import Cutoff
+from .._types import Array, ArrayLike, Label, Values
+
+GOALS = ("f1", "fbeta", "youden", "mcc", "accuracy", "recall", "precision", "specificity", "cost")
+LIMITS = ("min_precision", "min_recall", "max_fpr")
+
+
+@dataclass
+class Goal:
+    maximize: str | None = None
+    beta: float | None = None
+    fp_cost: float | None = None
+    fn_cost: float | None = None
+    min_precision: float | None = None
+    min_recall: float | None = None
+    max_fpr: float | None = None
+
+    def __post_init__(self) -> None:
+        given = {
+            name: value
+            for name, value in vars(self).items()
+            if value is not None and name != "maximize"
+        }
+        for name, value in given.items():
+            if not isinstance(value, int | float | Real) or not 0 <= float(value) <= (
+                1 if name in LIMITS else 1e300
+            ):
+                raise InputError(
+                    name,
+                    f"must be {'from 0 to 1' if name in LIMITS else '0 or more'}, not "
+                    f"{show(value)}",
+                )
+        self.limits = {name: value for name, value in given.items() if name in LIMITS}
+        implied = (
+            "cost" if {"fp_cost", "fn_cost"} & set(given) else "fbeta" if "beta" in given else None
+        )
+        by_limits = "precision" if "min_recall" in given else "recall" if self.limits else "f1"
+        self.name = self.maximize or implied or by_limits
+        if self.name not in GOALS:
+            raise InputError(
+                "maximize",
+                f"is the unknown goal {show(self.name)}. {near_matches(str(self.name), GOALS)}",
+            )
+        for goal, options in ("cost", ("fp_cost", "fn_cost")), ("fbeta", ("beta",)):
+            for option in options:
+                if (option in given) != (self.name == goal):
+                    raise InputError(option, f"is needed for the goal {goal}, and for no other")
+        if self.name in ("recall", "precision", "specificity") and not self.limits:
+            raise InputError(
+                "maximize",
+                f"is {self.name}, which needs a limit: min_precision=, min_recall= or max_fpr=",
+            )
+
+    def wanted(self, counted: bool) -> Wanted:
+        most_fpr = 1.0 if self.max_fpr is None else self.max_fpr
+        # Totals of weights round differently from the curve, so its end may pass 1 by a hair.
+        return Wanted(
+            counted,
+            frontier=(
+                self.min_precision or 0.0,
+                min(self.min_recall or 0.0, 1 - 1e-12),
+                most_fpr if most_fpr < 1 else 2.0,
+            ),
+        )
+
+    def formulas(self) -> dict[str, Callable[[Values, Values, Values, Values], Values]]:
+        """What is reported at a cutoff, from TP, FP, FN and TN."""
+        found = dict(AT_A_CUTOFF)
+        if self.beta is not None:
+            f_beta = formulas.f_beta(self.beta)
+            found["fbeta"] = lambda tp, fp, fn, tn: divide(*f_beta(tp, fp, fn))
+        if self.name == "cost":
+            found["cost"] = lambda tp, fp, fn, tn: self.fp_cost * fp + self.fn_cost * fn
+        return found
+
+
+AT_A_CUTOFF: dict[str, Callable[[Values, Values, Values, Values], Values]] = {
+    "accuracy": lambda tp, fp, fn, tn: (tp + tn) / (tp + fp + fn + tn),
+    "precision": lambda tp, fp, fn, tn: divide(*formulas.precision(tp, fp, fn)),
+    "recall": lambda tp, fp, fn, tn: divide(*formulas.recall(tp, fp, fn)),
+    "f1": lambda tp, fp, fn, tn: divide(*formulas.f1(tp, fp, fn)),
+    "fpr": lambda tp, fp, fn, tn: fp / (fp + tn),
+    "specificity": lambda tp, fp, fn, tn: tn / (fp + tn),
+    "youden": lambda tp, fp, fn, tn: tp / (tp + fn) - fp / (fp + tn),
+    "mcc": lambda tp, fp, fn, tn: formulas.matthews(*np.array([[tn, tp], [fn, fp], [fp, fn]])),
+}
+
+
+def best_threshold(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    maximize: Literal[
+        "f1", "fbeta", "youden", "mcc", "accuracy", "recall", "precision", "specificity", "cost"
+    ]
+    | None = None,
+    beta: float | None = None,
+    fp_cost: float | None = None,
+    fn_cost: float | None = None,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+    max_fpr: float | None = None,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Cutoff:
+    """The best cutoff, midway between two neighbouring scores, and the metrics there.
+
+    The goal is F1 by default. Given the two costs, it is their lowest total; given `min_precision`
+    or `max_fpr`, the best recall within that; given `min_recall`, the best precision (or with
+    `maximize="specificity"`, the lowest FPR). Of equally good cutoffs the highest is chosen, unless
+    a lower one finds more positives at the same precision or specificity.
+
+    >>> cutoff = best_threshold([0, 1, 0, 1, 1], [1, 2, 3, 4, 5], maximize="youden")
+    >>> cutoff.threshold, cutoff["tp"], cutoff["fp"]
+    (3.5, 2, 0)
+    """
+    goal = Goal(maximize, beta, fp_cost, fn_cost, min_precision, min_recall, max_fpr)
+    try:
+        return choose_cutoff(
+            _survey(y_true, y_score, sample_weight, pos_label, goal), goal, sample_weight is None
+        )
+    except InputError as error:
+        error.names = {"y_pred": "y_score"}
+        raise
+
+
+def _survey(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    sample_weight: ArrayLike | None,
+    pos_label: Label | None,
+    goal: Goal,
+) -> Survey:
+    truth, scores, weights = read_labels(y_true), read_scores(y_score), read_weights(sample_weight)
+    if weights is not None:
+        require_no_negative_weight(weights)
+    if pos_label is None and truth.names is not None:
+        pos_label = next(
+            (label for label in present_labels(truth) if positive_side(label, None) == 1), None
+        )
+    classes = default_classes(truth) if pos_label is None else named_classes(truth, pos_label)
+    if classes is None:
+        raise needs_pos_label(truth)
+    try:
+        found = _core.survey(
+            truth.codes, classes, scores, weights, None, goal.wanted(weights is None), []
+        )
+    except BadValueError as error:
+        if error.cause == "stray label":
+            raise third_label(truth, "a cutoff separates two") from None
+        raise
+    if found[1][2] is None:
+        require_some_weight(weights)
+    return Survey.of(found, scores.dtype)
+
+
+def cutoff_of_stream(
+    summary: Summary | None, survey: Callable[[View], Survey], goal: Goal
+) -> Cutoff:
+    if summary is None:
+        raise InputError("the data", "has no rows")
+    counted = not summary.plan.weighted
+    return choose_cutoff(survey(View(1, 1, False, True, goal.wanted(counted))), goal, counted)
+
+
+def choose_cutoff(survey: Survey, goal: Goal, counted: bool) -> Cutoff:
+    negatives, positives = survey.fields[:2, 0].tolist()
+    if survey.frontier is None or negatives == 0 or positives == 0:
+        raise InputError("y_true", "has only one class, so there is no cutoff to choose")
+    _, scores, fp, tp = survey.frontier
+    # Before the first step comes the cutoff that predicts nothing positive.
+    fp, tp = np.concatenate([[0.0], fp]), np.concatenate([[0.0], tp])
+    cells = tp, fp, np.maximum(positives - tp, 0), np.maximum(negatives - fp, 0)
+    named = goal.formulas()
+    merit = named[goal.name](*cells) * (-1 if goal.name == "cost" else 1)
+    merit[merit != merit] = 0
+    if goal.limits:
+        least_precision, least_recall, most_fpr = goal.wanted(counted).frontier or (0, 0, 1)
+        allowed = (
+            (named["precision"](*cells) >= least_precision)
+            & (tp / positives >= least_recall)
+            & (fp / negatives <= most_fpr)
+        )
+        if not allowed.any():
+            raise _unreachable(goal)
+        merit[~allowed] = -np.inf
+    # Values that differ only by rounding are equally good.
+    best = np.flatnonzero(
+        merit >= merit.max() - 4e-16 * max(abs(merit.max()), goal.name in ("youden", "mcc"))
+    )
+    index = int(best[tp[best].argmax()] if goal.name in ("precision", "specificity") else best[0])
+    at = [float(cell[index]) for cell in cells]
+    counts = {
+        name: int(cell) if counted else cell
+        for name, cell in zip(("tp", "fp", "fn", "tn"), at, strict=True)
+    }
+    metrics = counts | {name: float(formula(*at)) for name, formula in named.items()}
+    return Cutoff(_between(scores, index), goal.name, metrics)
+
+
+def _unreachable(goal: Goal) -> InputError:
+    (name, value), *others = goal.limits.items()
+    together = "".join(f" together with {other}= {limit}" for other, limit in others)
+    return InputError(
+        name,
+        f"of {value}{together} cannot be reached: no cutoff that predicts any row positive "
+        "meets it",
+    )
+
+
+def _between(scores: Array, above: int) -> float:
+    """A threshold under the first `above` of some falling scores, and over the next."""
+    if above in (0, len(scores)):
+        return math.inf if above == 0 else -math.inf
+    high, low = scores[above - 1 : above + 1].tolist()
+    if scores.dtype.kind != "f":
+        return (high + low) / 2 if max(abs(high), abs(low)) < 2**52 else (high + low) // 2  # type: ignore[no-any-return]
+    middle = float(scores.dtype.type(high / 2 + low / 2))
+    # Neighbouring floats have nothing between them. A score must exceed the threshold, so the lower
+    # serves.
+    return middle if low < middle < high else float(low)

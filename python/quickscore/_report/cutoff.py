@@ -1,0 +1,54 @@
+"""The result of a search for a cutoff."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from . import exports
+from .layout import Grid, number
+from .text import page_text
+
+
+@dataclass(frozen=True, repr=False)
+class Cutoff:
+    """A score above `threshold` predicts positive. Each metric there is an item and an
+    attribute."""
+
+    threshold: float
+    goal: str
+    metrics: dict[str, float]
+
+    def __getitem__(self, name: str) -> float:
+        return self.metrics[name]
+
+    def __getattr__(self, name: str) -> float:
+        if name not in vars(self).get("metrics", ()):
+            raise AttributeError(f"a Cutoff has no {name!r}")
+        return self.metrics[name]
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def to_text(self) -> str:
+        title = (
+            f"{'Lowest' if self.goal == 'cost' else 'Best'} {self.goal}: positive when score > "
+            f"{self.threshold}"
+        )
+        rows = [[name, number(value)] for name, value in self.metrics.items()]
+        return page_text(title, [Grid("At that cutoff", ["metric", "value"], rows)], [])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": exports.FORMAT,
+            "goal": self.goal,
+            "threshold": self.threshold,
+            "metrics": dict(self.metrics),
+        }
+
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
+        """A threshold beyond every score is infinite, which JSON writes as null."""
+        return exports.saved(exports.as_json(self.to_dict()), path)
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
+        row = {"goal": self.goal, "threshold": self.threshold} | self.metrics
+        return exports.saved(exports.as_csv({name: [value] for name, value in row.items()}), path)

@@ -1,0 +1,79 @@
+//! A curve whose scores are ordered once, and then swept under many different weights.
+
+use super::order::order;
+use super::steps::Batch;
+use super::{Survey, Wanted};
+use crate::column::Column;
+use crate::fault::Result;
+use crate::simd::vectorized;
+use crate::sums::lane_sum;
+
+struct Entry {
+    row: u32,
+    is_positive: bool,
+    is_step: bool,
+}
+
+pub struct Ordered {
+    entries: Vec<Entry>,
+    /// How many of each row's scores are of each class.
+    per_row: [Vec<f64>; 2],
+}
+
+/// A thread's working space.
+#[derive(Default)]
+pub struct Sweeper(Option<Box<Batch<i32>>>);
+
+impl Ordered {
+    /// Each row has `width` consecutive flags and scores.
+    pub fn new(flags: &[u8], scores: Column, width: usize) -> Result<Self> {
+        let entry = |ranked: super::order::Ranked| Entry {
+            row: (ranked.row() / width) as u32,
+            is_positive: flags[ranked.row()] != 0,
+            is_step: ranked.ends_tie(),
+        };
+        let mut entries: Vec<Entry> = order(scores)?.into_iter().map(entry).collect();
+        // Nothing that is measured changes along a run of negatives, so it can be one step.
+        let mut starts_tie = true;
+        for index in 1..entries.len() {
+            let is_lone_negative = |entry: &Entry| entry.is_step && !entry.is_positive;
+            let merges = starts_tie
+                && is_lone_negative(&entries[index - 1])
+                && is_lone_negative(&entries[index]);
+            starts_tie = entries[index - 1].is_step;
+            entries[index - 1].is_step &= !merges;
+        }
+        let count = |wanted: bool| {
+            flags
+                .chunks(width)
+                .map(move |row| row.iter().filter(|&&flag| (flag != 0) == wanted).count() as f64)
+        };
+        Ok(Self {
+            entries,
+            per_row: [count(false).collect(), count(true).collect()],
+        })
+    }
+
+    pub fn survey(&self, weights: &[f64], wanted: &Wanted, Sweeper(batch): &mut Sweeper) -> Survey {
+        let all = [0, 1].map(|class| {
+            vectorized!(lane_sum(
+                &self.per_row[class],
+                weights,
+                |count, weight| count * weight
+            ))
+        });
+        let mut survey = Survey {
+            weights: all,
+            ..Survey::default()
+        };
+        let steps = self.entries.iter().map(|entry| {
+            let weight = weights[entry.row as usize];
+            let positive = weight * f64::from(entry.is_positive);
+            (0, [weight - positive, positive], entry.is_step)
+        });
+        batch
+            .get_or_insert_with(Batch::new)
+            .sweep_ordered(steps, &mut |steps| survey.add(wanted, &steps, all));
+        survey
+    }
+}
