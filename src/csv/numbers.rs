@@ -24,7 +24,7 @@ pub fn parse(cell: &str, decimal: u8) -> Option<f64> {
 }
 
 /// Rewrites a decimal comma, thousands separators, a percentage, a currency sign, a typographic
-/// minus or an accountant's brackets in the form that Rust reads.
+/// or trailing minus or an accountant's brackets in the form that Rust reads.
 pub fn plain_spelling(cell: &str, decimal: u8) -> Option<String> {
     let (negative, digits, percent) = strip_signs(cell);
     let digits = digits.trim_start_matches('+');
@@ -63,6 +63,7 @@ fn strip_signs(cell: &str) -> (bool, &str, bool) {
     let cell = bracketed.unwrap_or(cell).trim_matches(currency);
     let unsigned = cell
         .strip_prefix(['-', '−'])
+        .or_else(|| cell.strip_suffix('-'))
         .filter(|_| bracketed.is_none());
     let digits = unsigned.unwrap_or(cell).trim_start_matches(currency);
     let share = digits.strip_suffix('%').map(str::trim_end);

@@ -16,7 +16,7 @@ pub struct Records<'a> {
     pub lines: usize,
 }
 
-/// A quote was still open at the end of the text.
+/// A quote was still open at the end of the text, or ran on into a later line's cell.
 pub struct OpenQuote;
 
 impl<'a> Records<'a> {
@@ -42,6 +42,7 @@ impl<'a> Records<'a> {
             while bytes.get(self.at) == Some(&b' ') {
                 self.at += 1;
             }
+            let line = self.lines;
             let quoted = match bytes.get(self.at) {
                 Some(b'"') => Some(self.quoted()?),
                 _ => None,
@@ -51,6 +52,8 @@ impl<'a> Records<'a> {
             visit(match quoted {
                 None => trim(rest).into(),
                 Some(quoted) if rest.is_empty() && !quoted.contains('"') => trim(quoted).into(),
+                // A stray quote that met another would otherwise swallow the rows between them.
+                Some(_) if self.lines > line && !trim(rest).is_empty() => return Err(OpenQuote),
                 Some(quoted) => trim(&(quoted.replace("\"\"", "\"") + rest))
                     .to_owned()
                     .into(),

@@ -1,7 +1,8 @@
 """A batch: some rows of the columns wanted, and where they came from."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from .._errors import RULES, BadValueError, InputError, near_matches, show
 
 # An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
 Slot = tuple[str, Any]
+LABEL_ROLES = "y_true", "y_pred"
 
 
 def argument_name(slot: Slot) -> str:
@@ -76,8 +78,8 @@ def column_names(wanted: Mapping[Slot, Any]) -> dict[str, str]:
 
 
 def loosely(name: object) -> str:
-    """A column's name without its letter case, and with any run of spaces as one."""
-    return " ".join(str(name).casefold().split())
+    """A column's name, whatever its letter case, its spaces and the way its accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
 
 
 def find_column(name: Any, names: list[Any], source: str) -> int:
@@ -94,3 +96,8 @@ def find_column(name: Any, names: list[Any], source: str) -> int:
             source, f"has no column {show(name)}. {near_matches(str(name), map(str, names))}"
         )
     return found[0]
+
+
+def find_columns(wanted: Iterable[Any], names: list[str], source: str) -> list[str]:
+    """The source's own names for some columns, each once."""
+    return list(dict.fromkeys(names[find_column(name, names, source)] for name in wanted))

@@ -1,5 +1,4 @@
-"""Finds the header of a text file, and with it the separator, from the columns that the user
-named."""
+"""Finds the header and the separator of a text file, from the columns that the user named."""
 
 import csv
 import io
@@ -11,8 +10,7 @@ from typing import Any, NamedTuple
 from .._errors import InputError, near_matches, show
 from .batch import loosely
 
-# Spaces come last, since the words of a title are also separated by them.
-SEPARATORS = (",", ";", "\t", "|", " ")
+SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 1000
 
 
@@ -26,23 +24,17 @@ class Header(NamedTuple):
 
 def find_header(text: str, wanted: list[Any], separator: str | None, source: str) -> Header:
     lines = list(itertools.islice(io.StringIO(text, newline=""), MOST_TITLE_LINES))
-    stated = re.match(r'"?sep=(.)"?\W*$', lines[0].rstrip("\r\n"), re.IGNORECASE) if lines else None
-    separators = (
-        (separator,)
-        if separator
-        else (stated[1], *SEPARATORS)
-        if stated and stated[1].isascii()
-        else SEPARATORS
-    )
-    needed = {loosely(name) for name in wanted}
+    needed = set(map(loosely, wanted))
+    if needed and all(name.isdigit() for name in needed):
+        # A later row of data could pass for a header such as 0,1.
+        lines = lines[: 1 + next((at for at, line in enumerate(lines) if line.strip()), 0)]
     best, best_score = None, (-1, False)
-    for group in separators[:-1], separators[-1:]:
-        for header in _candidates(lines, group):
-            found = needed.intersection(map(loosely, header.names))
-            if found == needed:
-                return header
-            if (score := (len(found), len(header.names) > 1)) > best_score:
-                best, best_score = header, score
+    for header in _candidates(lines, separator):
+        found = needed.intersection(map(loosely, header.names))
+        if found == needed:
+            return header
+        if (score := (len(found), len(header.names) > 1)) > best_score:
+            best, best_score = header, score
     if "\0" in text:
         raise InputError(source, 'is not UTF-8 text. If it is UTF-16, set encoding="utf-16"')
     if best is None:
@@ -55,17 +47,29 @@ def find_header(text: str, wanted: list[Any], separator: str | None, source: str
     )
 
 
-def _candidates(lines: list[str], separators: tuple[str, ...]) -> Iterator[Header]:
-    """The record that starts on each line, cut at each separator."""
+def _candidates(lines: list[str], separator: str | None) -> Iterator[Header]:
+    """The likeliest first. Spaces come last, since they also separate the words of a title."""
+    stated = re.match(r'"?sep=([\t -~])"?\W*$', lines[0], re.IGNORECASE) if lines else None
+    marks = separator or (stated[1] if stated else "") + SEPARATORS
+    spaces = "" if separator else " "
+    yield from _records(lines, marks)
+    # numpy.savetxt writes the header as a comment.
+    yield from _records(lines, marks + spaces, prefix="#")
+    yield from _records(lines, spaces)
+
+
+def _records(lines: list[str], separators: str, prefix: str = "") -> Iterator[Header]:
+    """The record that starts on each line with the prefix, cut at each separator."""
     ends = list(itertools.accumulate(map(len, lines)))
     for first, line in enumerate(lines):
-        for separator in separators if line.strip() else ():
-            # A name may hold quoted line breaks, but not without end.
-            reader = csv.reader(
-                lines[first : first + 20], delimiter=separator, skipinitialspace=True
-            )
+        if not line.strip() or not line.startswith(prefix):
+            continue
+        # A name may hold quoted line breaks, but not without end.
+        record = [line.removeprefix(prefix), *lines[first + 1 : first + 20]]
+        for separator in separators:
+            reader = csv.reader(record, delimiter=separator, skipinitialspace=True)
             try:
-                names = [name.strip() for name in next(reader)]
+                names = [name.strip() for name in next(reader, [])]
             except csv.Error:
                 continue
             used = first + reader.line_num

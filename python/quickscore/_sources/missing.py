@@ -1,6 +1,7 @@
 """Finds and drops incomplete rows, in the container that they came in."""
 
 import dataclasses
+import importlib
 import sys
 from typing import Any
 
@@ -42,16 +43,23 @@ def _missing(values: Any) -> Any:
         case "polars" | "pyarrow" if len(getattr(values, "shape", ())) == 2:
             columns = values.get_columns() if library(values) == "polars" else values.columns
             return np.stack([_missing(column) for column in columns], 1)
+        case "polars" if values.dtype.base_type().__name__ in ("List", "Array"):
+            lists = values.cast(sys.modules["polars"].List(float))
+            gaps = lists.list.eval(sys.modules["polars"].element().fill_nan(None).is_null())
+            return gaps.list.any().fill_null(True).to_numpy()
+        case "pyarrow" if hasattr(values.type, "value_field"):
+            compute = importlib.import_module("pyarrow.compute")
+            mask = np.array(values.is_null())
+            lengths = np.asarray(compute.list_value_length(values).fill_null(0))
+            rows = np.repeat(np.arange(len(values)), lengths)
+            mask[rows[_missing(compute.list_flatten(values))]] = True
+            return mask
         case "polars":
             return (
                 (values.fill_nan(None) if values.dtype.is_float() else values).is_null().to_numpy()
             )
         case "pyarrow":
-            return (
-                sys.modules["pyarrow"]
-                .chunked_array(_chunks(values.is_null(nan_is_null=True)))
-                .to_numpy()
-            )
+            return np.asarray(values.is_null(nan_is_null=True))
         case "torch":
             return values.isnan().numpy(force=True)
     array = np.asarray(values, object) if isinstance(values, list | tuple) else np.asarray(values)
@@ -62,10 +70,6 @@ def _missing(values: Any) -> Any:
     return mask | getattr(values, "mask", False)
 
 
-def _chunks(values: Any) -> list[Any]:
-    return list(getattr(values, "chunks", [values]))
-
-
 def take(values: Any, rows: slice | Array) -> Any:
     """Some rows of a container, by a slice or by their numbers."""
     if isinstance(values, Coded):
@@ -73,7 +77,10 @@ def take(values: Any, rows: slice | Array) -> Any:
     if isinstance(values, list | tuple | range) and not isinstance(rows, slice):
         return list(map(values.__getitem__, rows.tolist()))
     if library(values) == "pyarrow" and not isinstance(rows, slice):
-        return values.take(rows)
+        arrow = sys.modules["pyarrow"]
+        # Arrow cannot take from views, which is how Polars hands over text.
+        is_view = getattr(values, "type", None) == arrow.string_view()
+        return (values.cast(arrow.large_string()) if is_view else values).take(rows)
     return getattr(values, "iloc", values)[rows]
 
 
@@ -86,7 +93,7 @@ def without_incomplete(batch: Batch) -> Batch:
     if not masks:
         return batch
     kept = np.flatnonzero(~np.logical_or.reduce(masks))
-    columns = {slot: _plain(take(values, kept)) for slot, values in batch.columns.items()}
+    columns = {slot: take(values, kept) for slot, values in batch.columns.items()}
     return dataclasses.replace(
         batch,
         columns=columns,
@@ -94,12 +101,3 @@ def without_incomplete(batch: Batch) -> Batch:
         place=lambda row: batch.place(int(kept[row])),
         dropped=batch.rows - len(kept),
     )
-
-
-def _plain(values: Any) -> Any:
-    """Numbers that were held as objects only because of the missing ones beside them."""
-    is_objects = getattr(values, "dtype", None) is np.dtype(object) and library(values) in (
-        "",
-        "pandas",
-    )
-    return np.asarray(values).tolist() if is_objects else values

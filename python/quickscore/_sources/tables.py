@@ -1,5 +1,6 @@
 """Turns the arguments of `evaluate` into batches, whatever holds the data."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, InputTypeError, import_extra
+from .._errors import InputError, InputTypeError, import_extra, show
 from .._input.containers import unwrap
-from .._input.forms import Coded
-from .batch import Batch, Slot, argument_name, column_names, find_column, row_place
+from .._input.forms import Coded, is_missing
+from .batch import Batch, Slot, argument_name, column_names, find_column, find_columns, row_place
 from .missing import library, take
 
 
@@ -24,6 +25,8 @@ class Reading:
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
+    # Whether a text file has shown labels that are words. From then on NA and None are, too.
+    has_words: bool = False
 
 
 def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
@@ -36,19 +39,7 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
                 for part, column in value.items()
             }
         elif role == "by" and value is not None:
-            is_several = isinstance(value, list | tuple) and all(
-                _is_column(item, has_table) for item in value
-            )
-            for index, column in enumerate(value if is_several else [value]):
-                name = column if isinstance(column, str | int) else getattr(column, "name", None)
-                is_unnamed = (
-                    name is None
-                    or name == ""
-                    or (library(column) == "dask" and not hasattr(column, "index"))
-                )
-                slots[
-                    role, f"group{index + 1 if is_several else ''}" if is_unnamed else str(name)
-                ] = column
+            slots |= {(role, name): column for name, column in _named(value, has_table).items()}
         elif (
             role == "y_score"
             and has_table
@@ -64,6 +55,23 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
     if ("y_true", None) not in slots:
         raise InputError("y_true", "is needed")
     return slots
+
+
+def _named(by: Any, has_table: bool) -> dict[str, Any]:
+    """The columns to group by, each with a name for the report."""
+    is_several = isinstance(by, list | tuple) and all(_is_column(item, has_table) for item in by)
+    columns: dict[str, Any] = {}
+    for index, column in enumerate(by if is_several else [by]):
+        if isinstance(column, str | int):
+            columns[str(column)] = column
+            continue
+        # A Dask array's name is that of its task.
+        is_task = library(column) == "dask" and not hasattr(column, "index")
+        name = None if is_task else getattr(column, "name", None)
+        if name is None or name == "" or str(name) in columns:
+            name = f"group{index + 1 if is_several else ''}"
+        columns[str(name)] = column
+    return columns
 
 
 def _plain(label: Any) -> Any:
@@ -85,7 +93,7 @@ def is_files(data: Any) -> bool:
 
 def can_read_again(data: Any) -> bool:
     if is_files(data):
-        from .files import find_files
+        from .paths import find_files
 
         return all(file.path != "-" and os.path.isfile(file.path) for file in find_files(data))
     return in_memory(data)
@@ -119,6 +127,8 @@ def table_names(table: Any) -> list[Any]:
         return list(table.dtype.names or range(table.shape[1] if table.ndim == 2 else 0))
     if library(table) == "pyarrow":
         return list(table.schema.names)
+    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
+        raise InputTypeError("data", "is a single column: arrays go in y_true= and y_score=")
     return list(table if isinstance(table, Mapping) else table.columns)
 
 
@@ -132,23 +142,25 @@ def table_column(table: Any, name: Any, source: str = "the table") -> Any:
 
 def _column(data: Any, slot: Slot, value: Any) -> Any:
     if data is not None and isinstance(value, str | int):
-        return table_column(data, value)
-    if isinstance(value, str | os.PathLike):
+        value = table_column(data, value)
+        if value is None or np.isscalar(value):
+            raise InputTypeError("data", f"must hold a column under each name, not {show(value)}")
+    elif isinstance(value, str | os.PathLike):
         if not os.fspath(value).endswith(".npy"):
             raise InputTypeError(
                 argument_name(slot), f"names the column {value!r}, but no table or file was given"
             )
-        from .files import load_npy
+        from .binary import load_npy
 
         return load_npy(os.fspath(value))
     if library(value) or isinstance(value, list | tuple | np.ndarray):
         return value
+    if hasattr(value, "__arrow_c_stream__") and not hasattr(value, "__array__"):
+        return import_extra("pyarrow", "files").chunked_array(value)
     return unwrap(value, argument_name(slot))
 
 
-def _sliced(
-    data: Any, wanted: dict[Slot, Any], batch_rows: int, first: int = 0, source: str = ""
-) -> Iterator[Batch]:
+def _sliced(data: Any, wanted: dict[Slot, Any], batch_rows: int, first: int = 0) -> Iterator[Batch]:
     columns = {slot: _column(data, slot, value) for slot, value in wanted.items()}
     names = {} if data is None else column_names(wanted)
     lengths = {slot: _length(column, slot) for slot, column in columns.items()}
@@ -160,15 +172,21 @@ def _sliced(
             raise error
     step = max(1, batch_rows // _widest(columns))
     for start in range(0, rows, step):
-        part = (
-            columns
-            if rows <= step
-            else {
-                slot: take(column, slice(start, start + step)) for slot, column in columns.items()
-            }
-        )
+        part = {
+            slot: _unboxed(column if rows <= step else take(column, slice(start, start + step)))
+            for slot, column in columns.items()
+        }
         end = min(rows, start + step)
-        yield Batch(part, end - start, row_place(first + start, source), names, progress=end / rows)
+        yield Batch(part, end - start, row_place(first + start), names, progress=end / rows)
+
+
+def _unboxed(column: Any) -> Any:
+    """Numbers that are held as objects, as they are beside a None, take their type from a list."""
+    if getattr(column, "dtype", None) is not np.dtype(object):
+        return column
+    items = np.asarray(column)
+    first = next((item for item in items.flat if not is_missing(item)), None)
+    return column.tolist() if isinstance(first, int | float | np.number | np.bool_) else column
 
 
 def _length(column: Any, slot: Slot) -> int:
@@ -188,30 +206,24 @@ def _widest(columns: dict[Slot, Any]) -> int:
 
 def _tables(data: Any, names: list[Any], batch_rows: int) -> Iterable[Any]:
     """The tables of a stream, with no more columns than needed where it can leave them out."""
-
-    def chosen(known: list[str]) -> list[str]:
-        return list(dict.fromkeys(known[find_column(name, known, "the table")] for name in names))
-
     if hasattr(data, "collect_schema"):
-        lazy = data.select(chosen(data.collect_schema().names()))
+        lazy = data.select(find_columns(names, data.collect_schema().names(), "the table"))
         return lazy.collect_batches(chunk_size=min(batch_rows, 2**20))  # type: ignore[no-any-return]
     if hasattr(data, "scanner"):
-        scanner = data.scanner(
-            columns=chosen(data.schema.names), batch_readahead=2, fragment_readahead=1
-        )
-        return scanner.to_batches()  # type: ignore[no-any-return]
+        columns = find_columns(names, data.schema.names, "the table")
+        data = data.scanner(columns=columns, batch_readahead=2, fragment_readahead=1)
+    if hasattr(data, "scan_batches"):
+        return data.to_batches()  # type: ignore[no-any-return]
     if hasattr(data, "__arrow_c_stream__"):
         return import_extra("pyarrow", "files").RecordBatchReader.from_stream(data)  # type: ignore[no-any-return]
-    if isinstance(data, Iterable) and not isinstance(data, bytes) and not hasattr(data, "read"):
+    if isinstance(data, Iterable) and not isinstance(data, bytes | io.IOBase):
         return data
     raise InputTypeError(
         "data", f"must be a table, a stream of tables or a path, not {type(data).__name__}"
     )
 
 
-def _streamed(
-    tables: Iterable[Any], wanted: dict[Slot, Any], batch_rows: int, source: str = ""
-) -> Iterator[Batch]:
+def _streamed(tables: Iterable[Any], wanted: dict[Slot, Any], batch_rows: int) -> Iterator[Batch]:
     first = 0
     for table in tables:
         if table is None or not in_memory(table):
@@ -219,7 +231,7 @@ def _streamed(
                 "data",
                 f"must yield tables, not {type(table).__name__}; arrays go in y_true= and y_score=",
             )
-        for batch in _sliced(table, wanted, batch_rows, first, source):
+        for batch in _sliced(table, wanted, batch_rows, first):
             first += batch.rows
             batch.progress = None
             yield batch

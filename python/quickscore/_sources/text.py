@@ -1,6 +1,5 @@
 """Reads CSV and its relatives, as people save them."""
 
-import codecs
 import contextlib
 import io
 import re
@@ -10,91 +9,93 @@ from typing import IO, Any
 import numpy as np
 
 from .. import _core
-from .._batch.classes import MOST_CLASSES, label_from_text, require_few
-from .._errors import BadValueError, InputError, show
+from .._errors import InputError, show
 from .._input.forms import Coded
-from .batch import Batch, Slot, argument_name, column_names, find_column
-from .header import Header, find_header
+from .batch import LABEL_ROLES, Batch, Slot, argument_name, column_names, find_column
+from .cells import (
+    are_amounts,
+    are_huge_integers,
+    as_labels,
+    has_words,
+    without_third_na,
+    without_words,
+)
+from .header import find_header
+from .paths import File
 from .tables import Reading
 
+BOM = "\ufeff"
 BLOCK_CHARACTERS = 2**23
 # A record, with any quoted line breaks. Real ones are far shorter; past this a quote was left open.
 LONGEST_RECORD = 2**24
-NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
-FRACTION = re.compile(
-    r"[-+\u2212(]?[$€£¥]? ?[\d., ']*(?:[.,]\d+|\d ?%|\d[eE][-+]?\d+)(?:[eE][-+]?\d+)?[ %€)]*"
-)
+# The text from which the kind of each column is judged.
+SAMPLE_CHARACTERS = 2**16
 
 
 def read_text(
-    stream: IO[bytes], source: str, wanted: dict[Slot, Any], reading: Reading
+    stream: IO[bytes], file: File, wanted: dict[Slot, Any], reading: Reading
 ) -> Iterator[Batch]:
     encoding = reading.encoding or "utf-8"
     try:
-        codecs.lookup(encoding)
+        decoded = io.TextIOWrapper(stream, encoding, newline="")
     except LookupError:
         raise InputError(
             "encoding", f"must name one that Python knows, not {show(encoding)}"
         ) from None
-    decoded = io.TextIOWrapper(stream, encoding, newline="")
     try:
-        yield from TextFile(decoded, source, wanted, reading).batches()
+        with decoded:
+            yield from TextFile(decoded, file, wanted, reading).batches()
     except UnicodeError:
         examples = 'encoding="utf-16" or encoding="cp1252"'
         raise InputError(
-            source, f"is not {encoding} text. Name its encoding, as in {examples}"
+            file.name, f"is not {encoding} text. Name its encoding, as in {examples}"
         ) from None
-    finally:
-        decoded.detach()
 
 
 class TextFile:
     def __init__(
-        self, stream: IO[str], source: str, wanted: dict[Slot, Any], reading: Reading
+        self, stream: IO[str], file: File, wanted: dict[Slot, Any], reading: Reading
     ) -> None:
-        self.stream, self.source, self.wanted, self.reading = stream, source, wanted, reading
+        self.stream, self.source, self.reading = stream, file.name, reading
         self.block = min(BLOCK_CHARACTERS, max(2**20, 16 * reading.batch_rows))
-        head = stream.read(self.block).removeprefix("\ufeff")
-        head += stream.readline(LONGEST_RECORD)
-        self._require_short(len(head) - self.block, 0)
-        self.header: Header = find_header(head, list(wanted.values()), reading.separator, source)
-        self.positions = [find_column(name, self.header.names, source) for name in wanted.values()]
-        self.text, self.line, self.decimal = (
-            head[self.header.end :],
-            self.header.lines + 1,
-            reading.decimal,
-        )
+        head, line_end = stream.read(self.block), stream.readline(LONGEST_RECORD)
+        self._require_short(len(line_end), 0)
+        head = head.removeprefix(BOM) + line_end
+        needed = list(file.inside(wanted, []).values())
+        self.header = find_header(head, needed, reading.separator, self.source)
+        names = self.header.names
+        self.wanted = file.inside(wanted, names)
+        self.positions = [find_column(name, names, self.source) for name in self.wanted.values()]
+        self.text, self.line = head[self.header.end :], self.header.lines + 1
+        self.decimal = reading.decimal
         self.kinds = self._choose_kinds()
 
     def _layout(self, kinds: list[str]) -> _core.CsvLayout:
         names = self.header.names
-        named = max(index for index, name in enumerate(names) if name) + 1
-        columns = [
-            (position, "text" if kind == "label" else kind)
-            for position, kind in zip(self.positions, kinds, strict=True)
-        ]
-        return _core.CsvLayout(
-            self.header.separator, max(named, max(self.positions) + 1), len(names), columns
-        )
+        # A row may leave out the cells under a header's trailing separators.
+        last = max([0, *self.positions, *(index for index, name in enumerate(names) if name)])
+        columns = list(zip(self.positions, kinds, strict=True))
+        return _core.CsvLayout(self.header.separator, last + 1, len(names), columns)
 
     def _choose_kinds(self) -> list[str]:
         """Scores are floats however they begin, unless they are integers too large for that."""
-        layout, sample = self._layout(["text"] * len(self.positions)), self.text[: 2**16]
+        layout, sample = self._layout(["text"] * len(self.positions)), self.text[:SAMPLE_CHARACTERS]
         if len(sample) < len(self.text):
-            sample = sample[: len(sample) - len(layout.unfinished(sample))]
+            sample = sample.removesuffix(layout.unfinished(sample))
         with self._explained():
-            columns = layout.read(sample, ".")[0]
-        cells = {slot: texts for slot, (_, texts) in zip(self.wanted, columns, strict=False)}
-        if self.reading.regression is None and any(cells.values()):
-            amounts = (texts for (role, _), texts in cells.items() if role in ("y_true", "y_pred"))
-            self.reading.regression = any(_are_amounts(texts) for texts in amounts)
-        kinds = {"by": "text", "cluster": "text", "sample_weight": "float", "y_score": "float"}
-        numeric = "float" if self.reading.regression else "label"
-        chosen = [kinds.get(role, numeric) for role, _ in self.wanted]
-        return [
-            "integer" if kind == "float" and _are_huge_integers(cells.get(slot, [])) else kind
-            for slot, kind in zip(self.wanted, chosen, strict=True)
-        ]
+            columns, row_lines, _ = layout.read(sample, ".")
+        cells = {slot: texts for slot, (_, texts) in zip(self.wanted, columns, strict=True)}
+        if self.reading.regression is None and len(row_lines):
+            truth, predicted = (cells.get((role, None), []) for role in LABEL_ROLES)
+            self.reading.regression = are_amounts(truth, predicted)
+
+        def kind(role: str, texts: list[str]) -> str:
+            if role == "y_score":
+                return "integer" if are_huge_integers(texts) else "float"
+            is_amount = role in LABEL_ROLES and self.reading.regression
+            return "float" if is_amount or role == "sample_weight" else "text"
+
+        return [kind(role, texts) for (role, _), texts in cells.items()]
 
     def batches(self) -> Iterator[Batch]:
         layout, text = self._layout(self.kinds), self.text
@@ -131,13 +132,45 @@ class TextFile:
         )
         values: Any
         for slot, kind, (values, extra) in zip(self.wanted, self.kinds, columns, strict=True):
-            if kind in ("text", "label"):
-                with batch.explained():
-                    values = cells_as(kind, Coded(values, extra), argument_name(slot))
+            if kind == "text":
+                values = Coded(values, extra)
             elif kind == "integer" and len(extra):
                 values = np.ma.array(values, mask=np.isin(np.arange(len(values)), extra))
             batch.columns[slot] = values
+        if "float" not in self.kinds:
+            self._refuse_second_header(batch)
+        if not self.reading.regression:
+            self._read_labels(batch)
         return batch
+
+    def _refuse_second_header(self, batch: Batch) -> None:
+        """Without a column of numbers to trip on it, it would count as a row."""
+        repeats = np.full(batch.rows, len(self.positions) > 1)
+        for position, cells in zip(self.positions, batch.columns.values(), strict=True):
+            name = self.header.names[position]
+            # A header such as 0,1 is also a fair row.
+            if not isinstance(cells, Coded) or name.isdigit():
+                return
+            codes = [code for code, cell in enumerate(cells.names) if cell.lstrip(BOM) == name]
+            if not codes:
+                return
+            repeats &= np.isin(cells.codes, codes)
+        if repeats.any():
+            raise _second_header(batch.place(int(repeats.argmax())))
+
+    def _read_labels(self, batch: Batch) -> None:
+        """Labels become what they mean, while group keys stay as typed."""
+        with batch.explained():
+            labels = {
+                slot: as_labels(cells, argument_name(slot))
+                for slot, cells in batch.columns.items()
+                if slot[0] in LABEL_ROLES
+            }
+        self.reading.has_words = self.reading.has_words or any(map(has_words, labels.values()))
+        for slot, column in labels.items():
+            if ("y_score", None) in self.wanted:
+                column = without_third_na(column)
+            batch.columns[slot] = column if self.reading.has_words else without_words(column)
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -156,6 +189,8 @@ class TextFile:
                     self.source,
                     f"has {cells} on {place}, but its header has {len(self.header.names)}",
                 ) from None
+            if text.lstrip(BOM) == self.header.names[self.positions[index]]:
+                raise _second_header(f"{place} of {self.source}") from None
             found = f"has {show(text)} at {place} of {self.source}"
             column = f"column {show(list(self.wanted.values())[index])}"
             if problem == "ambiguous":
@@ -166,7 +201,7 @@ class TextFile:
                 ) from None
             hint = (
                 f" with the decimal mark {self.decimal!r}"
-                if self.decimal and re.search("[.,]", text)
+                if self.decimal and re.fullmatch(r"\W*\d*[.,][\d\W]*", text)
                 else ""
             )
             raise InputError(
@@ -176,41 +211,7 @@ class TextFile:
             ) from None
 
 
-def _are_amounts(cells: list[str]) -> bool:
-    """Whether cells are written as floats. Labels 0.0 and 1.0 are not."""
-    return any(
-        FRACTION.fullmatch(cell) and label_from_text(cell) not in (0, 1, -1) for cell in cells
+def _second_header(place: str) -> InputError:
+    return InputError(
+        place, "repeats the header. Name the files one by one instead of joining them"
     )
-
-
-def _are_huge_integers(cells: list[str]) -> bool:
-    values = [cell for cell in cells if cell.lower() not in NO_VALUE]
-    are_whole = all(re.fullmatch(r"[-+]?\d{1,19}", cell) for cell in values)
-    return are_whole and 2**53 < max(map(abs, map(int, values)), default=0) < 2**63
-
-
-def cells_as(kind: str, cells: Coded, argument: str) -> Coded:
-    """Group keys stay as typed. Labels become what they mean."""
-    if kind == "text":
-        return cells
-    if len(cells.names) > MOST_CLASSES:
-        _refuse_fractions(cells._replace(names=cells.names[:1000]), argument)
-        require_few(len(cells.names), argument)
-    _refuse_fractions(cells, argument)
-    labels = [label_from_text(text) if text else None for text in cells.names]
-    # NA is a missing value among numbers, but among words it may be North America.
-    if all(not isinstance(label, str) or label.lower() in NO_VALUE for label in labels):
-        labels = [None if isinstance(label, str) else label for label in labels]
-    return Coded(cells.codes, labels)
-
-
-def _refuse_fractions(cells: Coded, argument: str) -> None:
-    for code, text in enumerate(cells.names):
-        if (
-            FRACTION.fullmatch(text)
-            and text.count(".") < 2
-            and isinstance(label_from_text(text), str)
-        ):
-            raise BadValueError(
-                argument, int((np.asarray(cells.codes) == code).argmax()), text, "not a label"
-            )
