@@ -1,0 +1,1 @@
+"""Tests of reading tables, streams and files."""
