@@ -1,5 +1,6 @@
 """What a benchmark is: one metric on one kind of input, computed by several rivals."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,6 +33,10 @@ class Case:
     tolerance: float = 1e-9
     # Another variant of the same metric, against which our time is also shown.
     relative_to: str | None = None
+    # Sides that only set a pace, and have no answer to compare.
+    unchecked: tuple[str, ...] = ()
+    # Of the default sizes, the largest worth waiting for.
+    largest: float = math.inf
 
     @property
     def name(self) -> str:

@@ -59,6 +59,7 @@ def pytest_generate_tests(metafunc):
             pytest.param(case, size, side, id=f"{case.name}-{size}-{side}".replace(" ", "_"))
             for size in metafunc.config.option.sizes or metafunc.module.SIZES
             for case in metafunc.module.CASES
+            if size <= case.largest or metafunc.config.option.sizes
             for side in case.sides
         ]
         metafunc.parametrize(("case", "size", "side"), runs)
@@ -128,7 +129,7 @@ def measure(benchmark, request, case, size, side):
         kept = shared(case, size)
         if side == OURS:
             kept["answer"] = answer
-        else:
+        elif side not in case.unchecked:
             if "answer" not in kept:
                 kept["answer"] = case.sides[OURS](*arguments, **options)
             assert_agree(kept["answer"], answer, case.tolerance)

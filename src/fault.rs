@@ -14,6 +14,7 @@ pub enum Fault {
     OutOfMemory {
         bytes: usize,
     },
+    Interrupted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,7 @@ impl Fault {
             (Self::Value { row, .. }, Self::Value { row: other_row, .. }) if other_row < row => {
                 other
             }
+            (_, Self::Interrupted) => other,
             _ => self,
         }
     }

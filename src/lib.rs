@@ -9,6 +9,7 @@ pub mod column;
 pub mod csv;
 pub mod fault;
 pub mod groups;
+pub mod interrupt;
 pub mod labels;
 pub mod memory;
 pub mod multiclass;

@@ -13,13 +13,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::fault::Result;
+use crate::interrupt::{self, Watch};
 
 /// Enough tasks to balance many cores, and few enough that their results take no room.
 const MOST_TASKS: usize = 256;
 
+/// A kernel can be interrupted only between tasks, so past this many rows there are more of them.
+const LONGEST_TASK: usize = 1 << 26;
+
 /// `0..len` in pieces of at least `least`, each a multiple of it but for the last.
 pub fn pieces(len: usize, least: usize) -> impl Tasks<Item = Range<usize>> + Clone {
-    let size = least * (len / least / MOST_TASKS + 1);
+    let size = least * ((len / MOST_TASKS).min(LONGEST_TASK) / least + 1);
     ranges(0..len, size)
 }
 
@@ -50,6 +54,12 @@ pub fn map_with<I: Tasks, S: Default, T: Send>(
     work: impl Fn(&mut S, I::Item) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let count = tasks.len();
+    let work = |scratch: &mut S, task| {
+        if count > 1 {
+            interrupt::check()?;
+        }
+        work(scratch, task)
+    };
     if count.min(most_threads) <= 1 {
         let mut scratch = S::default();
         return tasks.map(|task| work(&mut scratch, task)).collect();
@@ -113,7 +123,11 @@ impl Gate {
             match spins {
                 _ if self.state.load(Acquire) == Self::CLOSED => break,
                 ..200 => std::hint::spin_loop(),
-                _ => std::thread::yield_now(),
+                _ => {
+                    // The helpers must hear of an interruption even when this thread has no task.
+                    interrupt::check().ok();
+                    std::thread::yield_now();
+                }
             }
         }
     }
@@ -130,8 +144,8 @@ fn share(most_helpers: usize, job: &Job) {
         for _ in 0..most_helpers.min(helpers.current_num_threads()) {
             // SAFETY: only the lifetime changes, and the gate is closed before it ends.
             let sent = SentJob(unsafe { std::mem::transmute::<*const Job, *const Job>(job) });
-            let gate = Arc::clone(&gate);
-            helpers.spawn(move || gate.run({ sent }.0, false));
+            let (gate, watch) = (Arc::clone(&gate), Watch::for_helper());
+            helpers.spawn(move || watch.over(|| gate.run({ sent }.0, false)));
         }
     }
     gate.run(job, true);

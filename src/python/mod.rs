@@ -12,11 +12,13 @@ mod sums;
 mod survey;
 mod text;
 
-use pyo3::exceptions::{PyMemoryError, PyValueError};
-use pyo3::marker::Ungil;
+use std::cell::Cell;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::fault::{Cause, Fault};
+use crate::interrupt::Watch;
 use crate::{parallel, simd};
 
 pyo3::import_exception!(quickscore._errors, BadValueError);
@@ -39,6 +41,7 @@ impl From<Fault> for PyErr {
                 };
                 BadValueError::new_err((argument, row, value, cause))
             }
+            Fault::Interrupted => PyKeyboardInterrupt::new_err(()),
             Fault::OutOfMemory { bytes } => {
                 PyMemoryError::new_err(format!("could not allocate {bytes} bytes"))
             }
@@ -46,21 +49,30 @@ impl From<Fault> for PyErr {
     }
 }
 
-/// Runs a kernel, letting other Python threads run if it has enough values to repay the switch.
-fn run<T>(
+thread_local! {
+    /// What a signal handler raised while a kernel was running.
+    static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+fn signal_handler_raised() -> bool {
+    let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+    raised.map(|error| RAISED.set(Some(error))).is_some()
+}
+
+/// Runs a kernel. If it has enough values to repay the switch, other Python threads and signal
+/// handlers may run meanwhile.
+#[inline]
+fn run<T: Send>(
     py: Python,
     values: usize,
-    kernel: impl Ungil + FnOnce() -> crate::fault::Result<T>,
-) -> PyResult<T>
-where
-    crate::fault::Result<T>: Ungil,
-{
+    kernel: impl Send + FnOnce() -> crate::fault::Result<T>,
+) -> PyResult<T> {
     const RELEASE_FROM: usize = 16 * 1024;
-    Ok(if values < RELEASE_FROM {
-        kernel()
-    } else {
-        py.detach(kernel)
-    }?)
+    if values < RELEASE_FROM {
+        return Ok(kernel()?);
+    }
+    let result = py.detach(|| Watch::new(signal_handler_raised).over(kernel));
+    RAISED.take().map_or_else(|| Ok(result?), Err)
 }
 
 #[cold]

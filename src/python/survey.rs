@@ -42,6 +42,9 @@ impl From<WantedArgument> for Wanted {
     }
 }
 
+/// The fields of each series, and three lists of points.
+type Surveyed<'py> = (Bound<'py, PyArray2<f64>>, Vec<Bound<'py, PyAny>>);
+
 #[derive(Default)]
 struct Found {
     fields: Vec<(usize, [f64; FIELDS])>,
@@ -72,7 +75,7 @@ pub fn survey<'py>(
     series: Option<(Bound<PyAny>, i64, usize)>,
     wanted: WantedArgument,
     standings: Vec<(usize, ByClass<f64>, ByClass<f64>)>,
-) -> PyResult<(Bound<'py, PyArray2<f64>>, Vec<Bound<'py, PyAny>>)> {
+) -> PyResult<Surveyed<'py>> {
     let (py, truth, wanted) = (
         y_true.py(),
         Array::new("y_true", y_true)?,

@@ -18,9 +18,11 @@ const LEAF_STEPS_PER_ROW: usize = 2;
 /// Keeps the count of a leaf within 32-bit lanes.
 const MOST_LEAF_ROWS: usize = 1 << 20;
 
-/// Among this many pairs, the top 32 bits of the keys' range seldom tie by chance.
-const NARROWED_PAIRS: usize = 1 << 27;
-const NARROWED_ROWS: usize = 64 * 1024;
+/// Among this many pairs, the top 32 bits of the keys' range tie by chance about once.
+const NARROWED_PAIRS: usize = 1 << 31;
+const NARROWED_ROWS: usize = 128 * 1024;
+/// More ties than this are no chance, and are left to the full keys.
+const CHANCE_TIES: u128 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pairs {
@@ -77,7 +79,7 @@ impl Scored<'_> {
 }
 
 /// Twice as many 32-bit keys fit in a vector, so wide keys are first tried by their leading bits.
-/// That gives the exact count unless those bits tie across the classes where the keys do not.
+/// Only a leaf in which those tie across the classes has to be counted again.
 pub(super) fn count<K: Key>(pile: &mut Pile<K>, narrow: &mut Pile<i32>) -> Result<Pairs> {
     let (mut pairs, mut worth_trying) = (Pairs::default(), size_of::<K>() > 4);
     vectorized!(pile.begin());
@@ -86,17 +88,14 @@ pub(super) fn count<K: Key>(pile: &mut Pile<K>, narrow: &mut Pile<i32>) -> Resul
             negatives.len + positives.len <= NARROWED_ROWS
                 && negatives.len * positives.len <= NARROWED_PAIRS
         };
-        let (sides, low, high) = match vectorized!(simd => pile.next_leaf(simd, fits)) {
-            Some(Leaf::Mixed { sides, low, high }) => (sides, low.wide(), high.wide()),
-            Some(Leaf::Tied(tie)) => {
-                pairs = pairs.then(Pairs::of_tie(tie.rows));
-                continue;
+        let counted = match vectorized!(simd => pile.next_leaf(simd, fits)) {
+            Some(Leaf::Mixed { sides, low, high }) => {
+                count_narrowed(sides, Narrowing::new(low.wide(), high.wide()), narrow)?
             }
-            None => break,
+            Some(Leaf::Tied(tie)) => Some(Pairs::of_tie(tie.rows)),
+            None => return Ok(pairs),
         };
-        narrow.reset(sides.map(|side| side.len), false)?;
-        let lossless = vectorized!(keep_leading_bits(sides, low, high, narrow));
-        match count_exactly(narrow, lossless) {
+        match counted {
             Some(leaf) => pairs = pairs.then(leaf),
             None => {
                 pile.put_back();
@@ -104,40 +103,89 @@ pub(super) fn count<K: Key>(pile: &mut Pile<K>, narrow: &mut Pile<i32>) -> Resul
             }
         }
     }
-    Ok(pairs.then(count_exactly(pile, true).unwrap_or_default()))
+    Ok(pairs.then(count_exactly(pile)))
 }
 
-/// Fills `narrow` and readies it. Returns whether the bits dropped were all zero.
-#[inline(always)]
-fn keep_leading_bits<K: Key>(
-    sides: ByClass<Side<K>>,
+/// Maps keys within some bounds to their leading 32 bits.
+#[derive(Clone, Copy)]
+struct Narrowing {
     low: i64,
     high: i64,
-    narrow: &mut Pile<i32>,
-) -> bool {
-    let shift = 33_u32.saturating_sub(high.abs_diff(low).leading_zeros());
-    let narrowed = |key: i64| ((key >> shift) - (low >> shift) + i64::from(i32::MIN)) as i32;
-    let mut all_bits = 0;
-    for (class, side) in sides.into_iter().enumerate() {
-        for (slot, key) in narrow.grow(class, side.len).iter_mut().zip(side.keys()) {
-            *slot = narrowed(key.wide());
-            all_bits |= key.wide();
-        }
-    }
-    narrow.begin_within(narrowed(low), narrowed(high));
-    all_bits.trailing_zeros() >= shift
+    shift: u32,
 }
 
-/// Counts the rest of a pile. Unless `ties_are_real`, gives up at the first tied pair.
-fn count_exactly<K: Key>(pile: &mut Pile<K>, ties_are_real: bool) -> Option<Pairs> {
-    vectorized!(simd => count_leaves(simd, pile, ties_are_real))
+impl Narrowing {
+    fn new(low: i64, high: i64) -> Self {
+        let shift = 33_u32.saturating_sub(high.abs_diff(low).leading_zeros());
+        Self { low, high, shift }
+    }
+
+    #[inline(always)]
+    fn of(self, key: i64) -> i32 {
+        ((key >> self.shift) - (self.low >> self.shift) + i64::from(i32::MIN)) as i32
+    }
+
+    /// Fills `narrow` and readies it. Returns whether the bits dropped were all zero.
+    #[inline(always)]
+    fn fill<K: Key>(self, sides: ByClass<Side<K>>, narrow: &mut Pile<i32>) -> bool {
+        let mut all_bits = 0;
+        for (class, side) in sides.into_iter().enumerate() {
+            for (slot, key) in narrow.grow(class, side.len).iter_mut().zip(side.keys()) {
+                *slot = self.of(key.wide());
+                all_bits |= key.wide();
+            }
+        }
+        narrow.begin_within(self.of(self.low), self.of(self.high));
+        all_bits.trailing_zeros() >= self.shift
+    }
+}
+
+/// `None` if the leading bits tie too often.
+fn count_narrowed<K: Key>(
+    sides: ByClass<Side<K>>,
+    narrowing: Narrowing,
+    narrow: &mut Pile<i32>,
+) -> Result<Option<Pairs>> {
+    narrow.reset(sides.map(|side| side.len), false)?;
+    if vectorized!(narrowing.fill(sides, narrow)) {
+        return Ok(Some(count_exactly(narrow)));
+    }
+    let mut ties = 0;
+    let mut recount = |leaf: Pairs, low: i32, high: i32| {
+        ties += leaf.tied;
+        let mut wide = (ties <= CHANCE_TIES).then(Pile::<K>::default)?;
+        wide.reset(leaf.rows.map(|rows| rows as usize), false)
+            .ok()?;
+        for (class, side) in sides.iter().enumerate() {
+            let is_inside =
+                |key: &&K| narrowing.of(key.wide()).wrapping_sub(low) as u32 <= high.abs_diff(low);
+            side.keys()
+                .iter()
+                .filter(is_inside)
+                .for_each(|&key| wide.extend(class, &[key], &[]));
+        }
+        wide.begin();
+        Some(count_exactly(&mut wide))
+    };
+    Ok(count_rest(narrow, &mut recount))
+}
+
+fn count_exactly<K: Key>(pile: &mut Pile<K>) -> Pairs {
+    count_rest(pile, &mut |leaf, _, _| Some(leaf)).unwrap_or_default()
+}
+
+/// Settles a leaf that has tied pairs, given its bounds, or gives up.
+type Settle<'a, K> = dyn FnMut(Pairs, K, K) -> Option<Pairs> + 'a;
+
+fn count_rest<K: Key>(pile: &mut Pile<K>, settle: &mut Settle<K>) -> Option<Pairs> {
+    vectorized!(simd => count_leaves(simd, pile, settle))
 }
 
 #[inline(always)]
 fn count_leaves<S: Simd, K: Key>(
     simd: S,
     pile: &mut Pile<K>,
-    ties_are_real: bool,
+    settle: &mut Settle<K>,
 ) -> Option<Pairs> {
     let (lanes, one) = (Vector::<S, K>::LEN, one::<S, K>(simd));
     let is_small = |[negatives, positives]: ByClass<Side<K>>| {
@@ -149,13 +197,15 @@ fn count_leaves<S: Simd, K: Key>(
     };
     let mut pairs = Pairs::default();
     while let Some(leaf) = pile.next_leaf(simd, is_small) {
-        pairs = pairs.then(match leaf {
-            Leaf::Tied(tie) => Pairs::of_tie(tie.rows),
-            Leaf::Mixed { sides, .. } => compare_all(simd, one, sides),
+        let (leaf, low, high) = match leaf {
+            Leaf::Tied(tie) => (Pairs::of_tie(tie.rows), tie.key, tie.key),
+            Leaf::Mixed { sides, low, high } => (compare_all(simd, one, sides), low, high),
+        };
+        pairs = pairs.then(if leaf.tied > 0 {
+            settle(leaf, low, high)?
+        } else {
+            leaf
         });
-        if pairs.tied > 0 && !ties_are_real {
-            return None;
-        }
     }
     Some(pairs)
 }

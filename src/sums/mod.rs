@@ -75,7 +75,7 @@ fn sum_all(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
     let width = outputs.len().min(TASK_OUTPUTS);
     let stripes = outputs.len().div_ceil(width);
     let task_rows = (TASK_VALUES / width.next_power_of_two())
-        .max(len * stripes / 256)
+        .max((len * (stripes - 1)) / 256)
         .min(len);
     let pieces: Vec<_> = parallel::pieces(len, task_rows).collect();
     let parts = parallel::map(0..pieces.len() * stripes, |task| {
