@@ -153,3 +153,76 @@ fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
         _ => lane_sum(values, values, |value, _| term(value)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn class_scores_reduce_to_one_number_a_row() {
+        for (len, width) in [
+            (1, 2),
+            (1025, 2),
+            (30_000, 3),
+            (100, 63),
+            (100, 64),
+            (40, 2100),
+        ] {
+            let random = &mut Random::new(width);
+            let mut numbers = random.vec(len * width, |r| r.below(9) as f64 / 8.0);
+            let labels = random.vec(len, |r| 10 * r.below(width) as i64);
+            let classes = &Codebook::of((0..width as i64).map(|class| 10 * class).collect());
+            let (mut expected, mut worst) = ([const { Vec::new() }; 4], (0, 1.0_f64));
+            for (row, scores) in numbers.chunks(width).enumerate() {
+                let own = labels[row] as usize / 10;
+                let others = || (0..width).filter(|&class| class != own);
+                let distances =
+                    (0..width).map(|class| (scores[class] - f64::from(class == own)).powi(2));
+                let ahead = others().filter(|&class| (scores[class], class) > (scores[own], own));
+                expected[0].push(scores[own]);
+                expected[1].push(distances.sum());
+                expected[2]
+                    .push(scores[own] - others().map(|class| scores[class]).fold(0.0, f64::max));
+                expected[3].push(ahead.count() as f64);
+                let sum: f64 = scores.iter().sum();
+                if (sum - 1.0).abs() > (worst.1 - 1.0).abs() {
+                    worst = (row, sum);
+                }
+            }
+            let truth = Column::new("truth", &labels);
+            each_order("scores", &numbers, width, |scores| {
+                let scores = ClassScores {
+                    truth,
+                    classes,
+                    scores,
+                };
+                let reductions = [
+                    Reduction::Probability,
+                    Reduction::SquaredDistance,
+                    Reduction::Margin,
+                ];
+                each_level(|| {
+                    for (reduction, expected) in reductions.into_iter().zip(&expected) {
+                        let (found, sum) = scores.reduce(reduction).unwrap();
+                        assert_same(&found, expected, (reduction, width));
+                        assert_eq!((sum.row, sum.sum), worst);
+                    }
+                    assert_same(&scores.ranks().unwrap().0, &expected[3], width);
+                });
+            });
+            (numbers[len / 2 * width + 1], numbers[len * width - 1]) = (1.5, 1.5);
+            let scores = ClassScores {
+                truth,
+                classes,
+                scores: Matrix::new("scores", &numbers, width),
+            };
+            let outside = Cause::Outside(Domain::PROBABILITY.rule);
+            assert_eq!(
+                fault(scores.reduce(Reduction::Probability)),
+                ("scores", len / 2, outside)
+            );
+            assert!(scores.reduce(Reduction::Margin).is_ok());
+        }
+    }
+}

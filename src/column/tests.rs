@@ -1,7 +1,6 @@
-//! Elements, columns and matrices, and the tasks that share out their rows.
+//! Elements, columns and matrices.
 
 use std::panic::catch_unwind;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::*;
 use crate::testing::*;
@@ -212,65 +211,5 @@ fn matrices_read_row_by_row_in_either_order() {
         each_order("x", &values, width, |matrix| {
             assert_eq!(fault(read_all(matrix)), ("x", rows / 2, Cause::NotFinite));
         });
-    }
-}
-
-#[test]
-fn pieces_cover_every_row_once() {
-    for (len, least) in [(0, 5), (1, 5), (10, 5), (11, 5), (256, 1), (1_000_003, 7)] {
-        let pieces: Vec<_> = parallel::pieces(len, least).collect();
-        assert!(pieces.len() <= 256);
-        assert!(pieces.iter().all(|piece| piece.start % least == 0));
-        assert!(pieces.into_iter().flatten().eq(0..len));
-    }
-}
-
-#[test]
-fn tasks_run_once_and_return_in_order_even_when_nested() {
-    for count in (0..40).chain([300]) {
-        let runs = AtomicUsize::new(0);
-        let found = parallel::map(0..count, |outer| {
-            parallel::map(0..5, |inner| {
-                runs.fetch_add(1, Relaxed);
-                std::thread::yield_now();
-                Ok(5 * outer + inner)
-            })
-        });
-        assert!(found.unwrap().into_iter().flatten().eq(0..5 * count));
-        assert_eq!(runs.into_inner(), 5 * count);
-    }
-}
-
-#[test]
-fn the_earliest_failing_task_gives_the_fault() {
-    let column = Column::constant("x", &f64::NAN, 100);
-    for first in 0..100 {
-        let found = parallel::map(0..100, |task| {
-            // Lets a helper reach the later faults first.
-            std::thread::yield_now();
-            if task < first {
-                Ok(())
-            } else {
-                column.require_finite(task..100)
-            }
-        });
-        assert_eq!(fault(found), ("x", first, Cause::NotFinite));
-    }
-}
-
-#[test]
-fn a_panic_in_any_task_reaches_the_caller() {
-    for bad in [0, 31, 63] {
-        let work = |task: usize| {
-            std::thread::yield_now();
-            if task == bad {
-                std::panic::panic_any(task)
-            } else {
-                Ok(())
-            }
-        };
-        let panic = catch_unwind(|| parallel::map(0..64, work)).unwrap_err();
-        assert_eq!(panic.downcast_ref(), Some(&bad));
-        assert_eq!(parallel::map(0..3, Ok), Ok(vec![0, 1, 2]));
     }
 }

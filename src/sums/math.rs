@@ -111,3 +111,83 @@ pub fn exp_and_exp_m1(x: f64) -> (f64, f64) {
     let exp = (1.0 + excess) * first * second;
     (exp, if k == 0.0 { excess } else { exp - 1.0 })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn logarithms_are_accurate_over_the_whole_range() {
+        let random = &mut Random::new(2);
+        let (tiny, small) = (f64::from_bits(1), f64::MIN_POSITIVE);
+        let edges = [
+            tiny,
+            small.next_down(),
+            small,
+            1.0_f64.next_down(),
+            1.0,
+            1.5,
+            f64::MAX,
+        ];
+        let any = random.vec(100_000, |r| {
+            f64::from_bits((r.bits() % f64::MAX.to_bits()) >> r.pick(&[0, 0, 12, 40]))
+        });
+        let near_one = random.vec(100_000, |r| r.between(0.5, 2.0));
+        for x in [&edges[..], &any, &near_one]
+            .concat()
+            .into_iter()
+            .filter(|&x| x > 0.0)
+        {
+            assert_close(ln_ratio(x, 1.0), x.ln(), 1e-15, x);
+            assert_close(ln_ratio(1.0, x), -x.ln(), 1e-15, x);
+            let close = x * random.between(0.5, 1.0);
+            if close > 0.0 {
+                assert_close(ln_ratio(x, close), ((x - close) / close).ln_1p(), 1e-15, x);
+            }
+        }
+        assert_close(
+            ln_ratio(f64::MAX, tiny),
+            f64::MAX.ln() - tiny.ln(),
+            1e-15,
+            "widest",
+        );
+        assert_close(
+            ln_ratio(tiny, f64::MAX),
+            tiny.ln() - f64::MAX.ln(),
+            1e-15,
+            "widest",
+        );
+        for x in random.vec(50_000, |r| {
+            r.between(-60.0, -0.1).exp() * r.pick(&[-1.0, 1.0])
+        }) {
+            assert_close(ln_close_ratio(1.0 + x, 1.0, x), x.ln_1p(), 1e-15, x);
+        }
+    }
+
+    #[test]
+    fn exponentials_are_accurate_over_the_whole_range() {
+        let random = &mut Random::new(3);
+        let edges = [
+            0.0,
+            709.78,
+            709.79,
+            -745.0,
+            -746.0,
+            f64::MAX,
+            f64::NEG_INFINITY,
+            f64::NAN,
+        ];
+        let any = random.vec(200_000, |r| {
+            r.between(-1.0, 1.0) * r.pick(&[760.0, 2.0, 1e-9, 1e-310])
+        });
+        for x in edges.into_iter().chain(any) {
+            let (exp, exp_m1) = exp_and_exp_m1(x);
+            // A subnormal result has few digits, and may be off by the last of them.
+            if exp.to_bits().abs_diff(x.exp().to_bits()) > 1 {
+                assert_close(exp, x.exp(), 1e-15, x);
+            }
+            assert_close(exp_m1, x.exp_m1(), 1e-15, x);
+        }
+    }
+}

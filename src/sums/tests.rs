@@ -1,11 +1,8 @@
 //! Sums against the textbook formulas, worked out with the standard library's maths.
 
-use super::math::{exp_and_exp_m1, ln_close_ratio, ln_ratio};
 use super::*;
 use crate::column::{Column, Dtype, Element, Matrix};
 use crate::fault::Cause;
-use crate::labels::Codebook;
-use crate::multiclass::{ClassScores, Reduction};
 use crate::testing::*;
 
 const CLIP: f64 = f64::EPSILON;
@@ -315,80 +312,6 @@ fn the_first_bad_row_may_be_in_any_output() {
 }
 
 #[test]
-fn logarithms_are_accurate_over_the_whole_range() {
-    let random = &mut Random::new(2);
-    let (tiny, small) = (f64::from_bits(1), f64::MIN_POSITIVE);
-    let edges = [
-        tiny,
-        small.next_down(),
-        small,
-        1.0_f64.next_down(),
-        1.0,
-        1.5,
-        f64::MAX,
-    ];
-    let any = random.vec(100_000, |r| {
-        f64::from_bits((r.bits() % f64::MAX.to_bits()) >> r.pick(&[0, 0, 12, 40]))
-    });
-    let near_one = random.vec(100_000, |r| r.between(0.5, 2.0));
-    for x in [&edges[..], &any, &near_one]
-        .concat()
-        .into_iter()
-        .filter(|&x| x > 0.0)
-    {
-        assert_close(ln_ratio(x, 1.0), x.ln(), 1e-15, x);
-        assert_close(ln_ratio(1.0, x), -x.ln(), 1e-15, x);
-        let close = x * random.between(0.5, 1.0);
-        if close > 0.0 {
-            assert_close(ln_ratio(x, close), ((x - close) / close).ln_1p(), 1e-15, x);
-        }
-    }
-    assert_close(
-        ln_ratio(f64::MAX, tiny),
-        f64::MAX.ln() - tiny.ln(),
-        1e-15,
-        "widest",
-    );
-    assert_close(
-        ln_ratio(tiny, f64::MAX),
-        tiny.ln() - f64::MAX.ln(),
-        1e-15,
-        "widest",
-    );
-    for x in random.vec(50_000, |r| {
-        r.between(-60.0, -0.1).exp() * r.pick(&[-1.0, 1.0])
-    }) {
-        assert_close(ln_close_ratio(1.0 + x, 1.0, x), x.ln_1p(), 1e-15, x);
-    }
-}
-
-#[test]
-fn exponentials_are_accurate_over_the_whole_range() {
-    let random = &mut Random::new(3);
-    let edges = [
-        0.0,
-        709.78,
-        709.79,
-        -745.0,
-        -746.0,
-        f64::MAX,
-        f64::NEG_INFINITY,
-        f64::NAN,
-    ];
-    let any = random.vec(200_000, |r| {
-        r.between(-1.0, 1.0) * r.pick(&[760.0, 2.0, 1e-9, 1e-310])
-    });
-    for x in edges.into_iter().chain(any) {
-        let (exp, exp_m1) = exp_and_exp_m1(x);
-        // A subnormal result has few digits, and may be off by the last of them.
-        if exp.to_bits().abs_diff(x.exp().to_bits()) > 1 {
-            assert_close(exp, x.exp(), 1e-15, x);
-        }
-        assert_close(exp_m1, x.exp_m1(), 1e-15, x);
-    }
-}
-
-#[test]
 fn spreads_survive_a_large_mean_and_a_far_first_row() {
     for (len, mean, first) in [
         (2, 0, 5),
@@ -467,71 +390,5 @@ fn trapezoids_join_across_blocks_and_tasks() {
             fault(trapezoid(x.column("x"), Column::new("y", &y))),
             ("y", rise, Cause::NotFinite)
         );
-    }
-}
-
-#[test]
-fn class_scores_reduce_to_one_number_a_row() {
-    for (len, width) in [
-        (1, 2),
-        (1025, 2),
-        (30_000, 3),
-        (100, 63),
-        (100, 64),
-        (40, 2100),
-    ] {
-        let random = &mut Random::new(width);
-        let mut numbers = random.vec(len * width, |r| r.below(9) as f64 / 8.0);
-        let labels = random.vec(len, |r| 10 * r.below(width) as i64);
-        let classes = &Codebook::of((0..width as i64).map(|class| 10 * class).collect());
-        let (mut expected, mut worst) = ([const { Vec::new() }; 4], (0, 1.0_f64));
-        for (row, scores) in numbers.chunks(width).enumerate() {
-            let own = labels[row] as usize / 10;
-            let others = || (0..width).filter(|&class| class != own);
-            let distances =
-                (0..width).map(|class| (scores[class] - f64::from(class == own)).powi(2));
-            let ahead = others().filter(|&class| (scores[class], class) > (scores[own], own));
-            expected[0].push(scores[own]);
-            expected[1].push(distances.sum());
-            expected[2].push(scores[own] - others().map(|class| scores[class]).fold(0.0, f64::max));
-            expected[3].push(ahead.count() as f64);
-            let sum: f64 = scores.iter().sum();
-            if (sum - 1.0).abs() > (worst.1 - 1.0).abs() {
-                worst = (row, sum);
-            }
-        }
-        let truth = Column::new("truth", &labels);
-        each_order("scores", &numbers, width, |scores| {
-            let scores = ClassScores {
-                truth,
-                classes,
-                scores,
-            };
-            let reductions = [
-                Reduction::Probability,
-                Reduction::SquaredDistance,
-                Reduction::Margin,
-            ];
-            each_level(|| {
-                for (reduction, expected) in reductions.into_iter().zip(&expected) {
-                    let (found, sum) = scores.reduce(reduction).unwrap();
-                    assert_same(&found, expected, (reduction, width));
-                    assert_eq!((sum.row, sum.sum), worst);
-                }
-                assert_same(&scores.ranks().unwrap().0, &expected[3], width);
-            });
-        });
-        (numbers[len / 2 * width + 1], numbers[len * width - 1]) = (1.5, 1.5);
-        let scores = ClassScores {
-            truth,
-            classes,
-            scores: Matrix::new("scores", &numbers, width),
-        };
-        let outside = Cause::Outside(Domain::PROBABILITY.rule);
-        assert_eq!(
-            fault(scores.reduce(Reduction::Probability)),
-            ("scores", len / 2, outside)
-        );
-        assert!(scores.reduce(Reduction::Margin).is_ok());
     }
 }
