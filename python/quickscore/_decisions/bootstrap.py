@@ -30,10 +30,8 @@ def resample(
     options = summary.plan.options
     ends = np.array([len(rows["truth"])])
     if by_group:
-        rows, ends = (
-            sliced(rows, np.argsort(rows["groups"], kind="stable")),
-            np.bincount(rows["groups"]).cumsum(),
-        )
+        rows = sliced(rows, np.argsort(rows["groups"], kind="stable"))
+        ends = np.bincount(rows["groups"]).cumsum()
     needs = {METRICS[name].needs for name in names}
     width = (
         8
@@ -45,14 +43,11 @@ def resample(
     for first in range(0, len(ends), step):
         start = int(ends[first - 1]) if first else 0
         own_ends = ends[first : first + step] - start
-        figures, units = _resample_groups(
-            sliced(rows, slice(start, start + own_ends[-1])), own_ends, summary, classes, names
-        )
+        own_rows = sliced(rows, slice(start, start + own_ends[-1]))
         with np.errstate(over="ignore", invalid="ignore"):
-            yield (
-                {name: METRICS[name].formula(figures).reshape(len(own_ends), -1) for name in names},
-                units,
-            )
+            figures, units = _resample_groups(own_rows, own_ends, summary, classes, names)
+            values = {name: METRICS[name].formula(figures) for name in names}
+        yield {name: found.reshape(len(own_ends), -1) for name, found in values.items()}, units
 
 
 def _resample_groups(

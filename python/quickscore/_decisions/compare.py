@@ -4,6 +4,7 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._batch.evaluate import gather, plan_reading
 from .._batch.figures import arrange_classes
 from .._batch.metrics import CELLS
 from .._batch.options import DEFAULT_MEMORY, Options
+from .._batch.plan import Plan
 from .._batch.ranges import Piece
 from .._batch.state import State
 from .._errors import InputError, InputTypeError
@@ -25,8 +27,9 @@ from .._sources.tables import slots_of
 from .._types import Array, ArrayLike, Label
 from . import methods
 from .bootstrap import resample
-from .intervals import FEWEST_UNITS, why_no_rows
+from .intervals import FEWEST_UNITS, TOO_FEW, bootstrap_cautions, why_no_rows
 
+# The two ends of an interval, and a p-value.
 Test = tuple[float, float, float]
 UNTESTED = math.nan, math.nan, math.nan
 
@@ -73,11 +76,8 @@ def compare(
         raise InputError("confidence", "must be a level such as 0.95")
     if (y_score is None) == (y_pred is None):
         raise InputError("y_score", "or y_pred= must list the models, but not both")
-    role, models = (
-        ("y_score", _named(y_score, "y_score"))
-        if y_pred is None
-        else ("y_pred", _named(y_pred, "y_pred"))
-    )
+    role = "y_score" if y_pred is None else "y_pred"
+    models = _named(y_score if y_pred is None else y_pred, role, data is not None)
     wanted = slots_of(
         data is not None, y_true=y_true, sample_weight=sample_weight, by=by, cluster=cluster
     )
@@ -97,152 +97,162 @@ def compare(
             )
 
     each = dataclasses.replace(options, memory_limit=max(1, options.memory_limit // len(models)))
+    reading = plan_reading(options, wanted, encoding, separator, decimal)
     with Progress(progress) as bar:
-        states = gather(
-            data,
-            wanted,
-            each,
-            plan_reading(options, wanted, encoding, separator, decimal),
-            bar,
-            len(models),
-            share,
-        )
-    return _compared(dict(zip(models, states, strict=True)), options.confidence)
+        states = gather(data, wanted, each, reading, bar, len(models), share)
+    return _compared(dict(zip(models, map(Model, states), strict=True)), options)
 
 
-def _named(models: Any, role: str) -> dict[str, Any]:
-    if not isinstance(models, Mapping | list | tuple):
-        raise InputTypeError(
-            role, "must be a list of the models' columns, or a dict by their names"
-        )
+def _named(models: Any, role: str, has_table: bool) -> dict[str, Any]:
+    """Each model's column or array, by its name."""
     if isinstance(models, Mapping):
         pairs = [(str(name), column) for name, column in models.items()]
     else:
-        names = (
-            column if isinstance(column, str | int) else getattr(column, "name", None)
-            for column in models
-        )
-        pairs = [
-            (f"model {index + 1}" if name in (None, "") else str(name), models[index])
-            for index, name in enumerate(names)
-        ]
+        is_list = isinstance(models, Iterable) and not isinstance(models, str)
+        is_table = len(getattr(models, "shape", ())) > 1
+        pairs = []
+        for number, column in enumerate(models if is_list and not is_table else [None], 1):
+            is_name = isinstance(column, str) or (has_table and isinstance(column, int))
+            if not is_name and (column is None or np.isscalar(column)):
+                raise InputTypeError(
+                    role, "must be a list of the models' columns, or a dict by their names"
+                )
+            name = column if is_name else getattr(column, "name", None)
+            pairs.append((f"model {number}" if name in (None, "") else str(name), column))
     if len(pairs) < 2 or len(dict(pairs)) < len(pairs):
         raise InputError(role, "must list two or more models with different names")
     return dict(pairs)
 
 
 class Model:
-    """One model's report and rows."""
+    """One model's report, and its rows if they fitted in memory."""
 
     def __init__(self, state: State) -> None:
         self.report: Report = state.report()
         assert state.summary is not None
         self.summary, self.kept = state.summary, state.kept
         self.rows: Piece = (self.kept and self.kept.columns()) or {}
-        self._resampled: dict[str, Array] = {}
-        self._placements: Array | None = None
+        self.methods = {
+            name: _method(name, self.summary.plan) for name in self.report if name not in CELLS
+        }
 
-    def resampled(self, name: str, names: list[str]) -> Array:
-        """One metric in each resample. All `names` are found together on the first call."""
-        if not self._resampled:
-            values, units = next(
-                resample(self.rows, self.summary, arrange_classes(self.summary), names, False)
-            )
-            self._resampled = {
-                key: np.where(units >= FEWEST_UNITS, found[0], np.nan)
-                for key, found in values.items()
-            }
-        return self._resampled[name]
+    @cached_property
+    def resampled(self) -> tuple[dict[str, Array], Array]:
+        """The metrics in each resample, and how many rows or clusters were drawn."""
+        names = [name for name, method in self.methods.items() if method == "bootstrap"]
+        return next(resample(self.rows, self.summary, arrange_classes(self.summary), names, False))
 
+    @cached_property
     def placements(self) -> Array:
-        if self._placements is None:
-            self._placements = _core.placements(self.rows["truth"], self.rows["scores"])
-        return self._placements
+        return _core.placements(self.rows["truth"], self.rows["scores"])
 
-
-def _compared(states: dict[str, State], confidence: float) -> Comparison:
-    models = {name: Model(state) for name, state in states.items()}
-    (first, baseline), *others = models.items()
-    if len({model.report.task == "regression" for model in models.values()}) > 1:
-        raise InputError(
-            "y_pred",
-            "holds floats for one model and class labels for another: say which with task=",
+    def predicts_as(self, other: "Model") -> bool:
+        return self.summary.classes.keys == other.summary.classes.keys and all(
+            np.array_equal(self.rows[column], other.rows[column])
+            for column in ("predicted", "scores")
+            if column in self.rows
         )
-    shared = [
-        name
-        for name in baseline.report
-        if all(name in model.report.metrics for model in models.values())
-    ]
-    chosen = {name: _method(name, baseline) for name in shared if name not in CELLS}
-    resampled = [name for name, method in chosen.items() if method == "bootstrap"]
-    notes, differences = [], []
-    if unshared := sorted(
-        {name for model in models.values() for name in model.report} - set(shared)
-    ):
-        notes.append(f"Not compared, since not every model has them: {', '.join(unshared)}.")
-    if not baseline.rows:
-        notes.append(f"There is no paired test: {why_no_rows(baseline.kept)} for each model.")
-    for label, model in others:
-        for name, method in chosen.items():
-            difference, test = model.report[name] - baseline.report[name], UNTESTED
-            if model.rows and baseline.rows and method and not math.isnan(difference):
-                if method == "bootstrap":
-                    test = _bootstrap(
-                        model.resampled(name, resampled) - baseline.resampled(name, resampled),
-                        confidence,
-                    )
-                elif method == "delong":
-                    test = _delong(
-                        model, baseline, difference, 2 if name == "gini" else 1, confidence
-                    )
-                else:
-                    test = _mcnemar(model, baseline, confidence)
-                if math.isnan(test[0]):
-                    notes.append(f"Too few rows to test the difference in {name}.")
-            differences.append(Difference(label, first, name, difference, *test, method))
-    if "max_error" in chosen:
-        notes.append(
-            "max_error is not tested, since no resample can exceed the largest error seen."
-        )
-    return Comparison(
-        {name: model.report for name, model in models.items()},
-        differences,
-        confidence,
-        list(dict.fromkeys(notes)),
-    )
 
 
-def _method(name: str, model: Model) -> str | None:
-    method = methods.interval_method(name, model.summary.plan)
+def _method(name: str, plan: Plan) -> str | None:
+    method = methods.interval_method(name, plan)
     if method == "wilson":
         return "mcnemar" if name == "accuracy" else "bootstrap"
     return method
 
 
-def _delong(
-    model: Model, baseline: Model, difference: float, scale: float, confidence: float
-) -> Test:
+def _compared(models: dict[str, Model], options: Options) -> Comparison:
+    assert options.confidence is not None
+    (first, baseline), *others = models.items()
+    reports = {name: model.report for name, model in models.items()}
+    if len({report.task == "regression" for report in reports.values()}) > 1:
+        raise InputError(
+            "y_pred",
+            "holds floats for one model and class labels for another: say which with task=",
+        )
+    shared = {
+        name: method
+        for name, method in baseline.methods.items()
+        if all(name in model.methods for model in models.values())
+    }
+    notes, differences = [], []
+    if unshared := {name for model in models.values() for name in model.methods} - set(shared):
+        notes.append(
+            f"Not compared, since not every model has them: {', '.join(sorted(unshared))}."
+        )
+    has_rows = all(model.rows for model in models.values())
+    if not has_rows:
+        notes.append(f"There is no paired test: {why_no_rows(baseline.kept, len(models))}.")
+    for label, model in others:
+        for name, method in shared.items():
+            difference, test = model.report[name] - baseline.report[name], UNTESTED
+            if has_rows and math.isfinite(difference):
+                if method:
+                    test = TESTS[method](model, baseline, name, options.confidence)
+                if math.isnan(test[0]) and model.predicts_as(baseline):
+                    test = 0.0, 0.0, 1.0
+            differences.append(Difference(label, first, name, difference, *test, method))
+    if has_rows:
+        notes += _doubts(differences)
+        if "resampled" in vars(baseline):
+            notes += bootstrap_cautions([], baseline.resampled[1], options)
+    return Comparison(reports, differences, options.confidence, notes)
+
+
+def _doubts(differences: list[Difference]) -> list[str]:
+    """Notes on tests that could not be made, or that found no variation to judge by."""
+
+    def names(rows: Iterable[Difference]) -> str:
+        return ", ".join(dict.fromkeys(row.metric for row in rows))
+
+    untested = [row for row in differences if math.isnan(row.low) and math.isfinite(row.difference)]
+    notes = [
+        f"Too few rows to test the difference in {lacking}: {reason}."
+        for method, reason in TOO_FEW.items()
+        if (lacking := names(row for row in untested if row.method == method))
+    ]
+    if any(row.method is None for row in untested):
+        notes.append(
+            "max_error is not tested, since no resample can exceed the largest error seen."
+        )
+    if flat := names(row for row in differences if row.low == row.high != 0):
+        notes.append(
+            f"The difference in {flat} shows no variation in these rows, so its interval has no "
+            "width and its p-value overstates the evidence."
+        )
+    return notes
+
+
+def _delong(model: Model, baseline: Model, name: str, confidence: float) -> Test:
     flags = baseline.rows["truth"]
     positives = int(np.count_nonzero(flags))
     rows = np.array([len(flags) - positives, positives])
     if rows.min() < 2:
         return UNTESTED
+    difference, scale = model.report[name] - baseline.report[name], 2 if name == "gini" else 1
     # Each class's placements have the AUC for their mean.
     terms = [("squared_error", difference / scale)]
-    squares = _core.sum_terms(terms, model.placements(), baseline.placements(), None, (flags, 2))[0]
+    squares = _core.sum_terms(terms, model.placements, baseline.placements, None, (flags, 2))[0]
     deviation = scale * math.sqrt((squares / (rows * (rows - 1.0))).sum())
     half = methods.normal_quantile(confidence) * deviation
     return difference - half, difference + half, methods.normal_p_value(difference, deviation)
 
 
-def _mcnemar(model: Model, baseline: Model, confidence: float) -> Test:
+def _mcnemar(model: Model, baseline: Model, name: str, confidence: float) -> Test:
     before, after = (side.rows["truth"] == side.rows["predicted"] for side in (baseline, model))
     gained, lost = int(np.count_nonzero(after > before)), int(np.count_nonzero(after < before))
-    return *methods.paired_share_interval(
-        gained, lost, len(before), confidence
-    ), methods.mcnemar_p_value(gained, lost)
+    low, high = methods.paired_share_interval(gained, lost, len(before), confidence)
+    return low, high, methods.mcnemar_p_value(gained, lost)
 
 
-def _bootstrap(differences: Array, confidence: float) -> Test:
-    low, high = (float(end[0]) for end in methods.percentiles(differences[None], confidence))
-    return UNTESTED if math.isnan(low) else (low, high, methods.bootstrap_p_value(differences))
+def _bootstrap(model: Model, baseline: Model, name: str, confidence: float) -> Test:
+    (after, units), (before, _) = model.resampled, baseline.resampled
+    with np.errstate(invalid="ignore"):
+        differences = after[name] - before[name]
+    low, high = (end.item() for end in methods.percentiles(differences, confidence))
+    if units[0] < FEWEST_UNITS or math.isnan(low):
+        return UNTESTED
+    return low, high, methods.bootstrap_p_value(differences)
+
+
+TESTS = {"delong": _delong, "mcnemar": _mcnemar, "bootstrap": _bootstrap}

@@ -15,7 +15,7 @@ from .._batch.ranges import View
 from .._batch.ranks import Survey, Wanted
 from .._batch.summary import Summary
 from .._errors import BadValueError, InputError, near_matches, show
-from .._formulas import divide
+from .._formulas import divide, root
 from .._input.classes import default_classes, named_classes, needs_pos_label, third_label
 from .._input.labels import present_labels, read_labels
 from .._input.numbers import (
@@ -29,6 +29,12 @@ from .._types import Array, ArrayLike, Label, Values
 
 GOALS = ("f1", "fbeta", "youden", "mcc", "accuracy", "recall", "precision", "specificity", "cost")
 LIMITS = ("min_precision", "min_recall", "max_fpr")
+# How far, relatively, rounding may move a ratio of counts, and a ratio of summed weights.
+COUNT_ROUNDING = 4e-16
+WEIGHT_ROUNDING = 1e-12
+
+# From TP, FP, FN and TN.
+Formula = Callable[[Values, Values, Values, Values], Values]
 
 
 @dataclass
@@ -48,14 +54,10 @@ class Goal:
             if value is not None and name != "maximize"
         }
         for name, value in given.items():
-            if not isinstance(value, int | float | Real) or not 0 <= float(value) <= (
-                1 if name in LIMITS else 1e300
-            ):
-                raise InputError(
-                    name,
-                    f"must be {'from 0 to 1' if name in LIMITS else '0 or more'}, not "
-                    f"{show(value)}",
-                )
+            most, span = (1, "from 0 to 1") if name in LIMITS else (1e300, "0 or more")
+            if not isinstance(value, int | float | Real) or not 0 <= float(value) <= most:
+                raise InputError(name, f"must be {span}, not {show(value)}")
+            setattr(self, name, float(value))
         self.limits = {name: value for name, value in given.items() if name in LIMITS}
         implied = (
             "cost" if {"fp_cost", "fn_cost"} & set(given) else "fbeta" if "beta" in given else None
@@ -77,20 +79,21 @@ class Goal:
                 f"is {self.name}, which needs a limit: min_precision=, min_recall= or max_fpr=",
             )
 
-    def wanted(self, counted: bool) -> Wanted:
-        most_fpr = 1.0 if self.max_fpr is None else self.max_fpr
-        # Totals of weights round differently from the curve, so its end may pass 1 by a hair.
-        return Wanted(
-            counted,
-            frontier=(
-                self.min_precision or 0.0,
-                min(self.min_recall or 0.0, 1 - 1e-12),
-                most_fpr if most_fpr < 1 else 2.0,
-            ),
+    def bounds(self, counted: bool) -> tuple[float, float, float]:
+        """The least precision, the least recall and the most FPR. Rows that weigh 0.1 each must
+        meet the limits that the same rows meet unweighted, however their sums round."""
+        slack = 0.0 if counted else WEIGHT_ROUNDING
+        return (
+            (self.min_precision or 0.0) * (1 - slack),
+            (self.min_recall or 0.0) * (1 - slack),
+            math.inf if self.max_fpr is None else self.max_fpr * (1 + slack),
         )
 
-    def formulas(self) -> dict[str, Callable[[Values, Values, Values, Values], Values]]:
-        """What is reported at a cutoff, from TP, FP, FN and TN."""
+    def wanted(self, counted: bool) -> Wanted:
+        return Wanted(counted, frontier=self.bounds(counted))
+
+    def formulas(self) -> dict[str, Formula]:
+        """What is reported at a cutoff."""
         found = dict(AT_A_CUTOFF)
         if self.beta is not None:
             f_beta = formulas.f_beta(self.beta)
@@ -100,7 +103,13 @@ class Goal:
         return found
 
 
-AT_A_CUTOFF: dict[str, Callable[[Values, Values, Values, Values], Values]] = {
+def _matthews(tp: Values, fp: Values, fn: Values, tn: Values) -> Values:
+    """For two classes, from ratios alone, so that no product of weights can overflow."""
+    informedness = tp / (tp + fn) - fp / (fp + tn)
+    return informedness * root(divide(tp + fn, tp + fp) * divide(fp + tn, fn + tn))
+
+
+AT_A_CUTOFF: dict[str, Formula] = {
     "accuracy": lambda tp, fp, fn, tn: (tp + tn) / (tp + fp + fn + tn),
     "precision": lambda tp, fp, fn, tn: divide(*formulas.precision(tp, fp, fn)),
     "recall": lambda tp, fp, fn, tn: divide(*formulas.recall(tp, fp, fn)),
@@ -108,7 +117,7 @@ AT_A_CUTOFF: dict[str, Callable[[Values, Values, Values, Values], Values]] = {
     "fpr": lambda tp, fp, fn, tn: fp / (fp + tn),
     "specificity": lambda tp, fp, fn, tn: tn / (fp + tn),
     "youden": lambda tp, fp, fn, tn: tp / (tp + fn) - fp / (fp + tn),
-    "mcc": lambda tp, fp, fn, tn: formulas.matthews(*np.array([[tn, tp], [fn, fp], [fp, fn]])),
+    "mcc": _matthews,
 }
 
 
@@ -185,6 +194,8 @@ def cutoff_of_stream(
 ) -> Cutoff:
     if summary is None:
         raise InputError("the data", "has no rows")
+    if not summary.plan.binary_scores:
+        raise InputError("y_score", "must be for two classes, since a cutoff separates two")
     counted = not summary.plan.weighted
     return choose_cutoff(survey(View(1, 1, False, True, goal.wanted(counted))), goal, counted)
 
@@ -196,26 +207,30 @@ def choose_cutoff(survey: Survey, goal: Goal, counted: bool) -> Cutoff:
     _, scores, fp, tp = survey.frontier
     # Before the first step comes the cutoff that predicts nothing positive.
     fp, tp = np.concatenate([[0.0], fp]), np.concatenate([[0.0], tp])
-    cells = tp, fp, np.maximum(positives - tp, 0), np.maximum(negatives - fp, 0)
+    fn, tn = positives - tp, negatives - fp
+    rounding = COUNT_ROUNDING if counted else WEIGHT_ROUNDING
+    if not counted:
+        # A class's total rounds differently from the end of the curve, which leaves a crumb.
+        fn[fn < rounding * positives], tn[tn < rounding * negatives] = 0, 0
     named = goal.formulas()
-    merit = named[goal.name](*cells) * (-1 if goal.name == "cost" else 1)
+    merit = named[goal.name](tp, fp, fn, tn) * (-1 if goal.name == "cost" else 1)
     merit[merit != merit] = 0
     if goal.limits:
-        least_precision, least_recall, most_fpr = goal.wanted(counted).frontier or (0, 0, 1)
+        least_precision, least_recall, most_fpr = goal.bounds(counted)
         allowed = (
-            (named["precision"](*cells) >= least_precision)
+            (divide(tp, tp + fp) >= least_precision)
             & (tp / positives >= least_recall)
             & (fp / negatives <= most_fpr)
         )
         if not allowed.any():
             raise _unreachable(goal)
         merit[~allowed] = -np.inf
-    # Values that differ only by rounding are equally good.
-    best = np.flatnonzero(
-        merit >= merit.max() - 4e-16 * max(abs(merit.max()), goal.name in ("youden", "mcc"))
-    )
-    index = int(best[tp[best].argmax()] if goal.name in ("precision", "specificity") else best[0])
-    at = [float(cell[index]) for cell in cells]
+    # Values that differ only by rounding are equally good. A difference of rates rounds as 1 does.
+    most = float(merit.max())
+    is_best = merit >= most - rounding * (1 if goal.name in ("youden", "mcc") else abs(most))
+    prefers_recall = goal.name in ("precision", "specificity")
+    index = int((np.where(is_best, tp, -1) if prefers_recall else is_best).argmax())
+    at = [cell.item(index) for cell in (tp, fp, fn, tn)]
     counts = {
         name: int(cell) if counted else cell
         for name, cell in zip(("tp", "fp", "fn", "tn"), at, strict=True)

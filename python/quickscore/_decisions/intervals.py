@@ -5,17 +5,20 @@ import numpy as np
 from .._batch.figures import Classes
 from .._batch.kept import Kept
 from .._batch.metrics import METRICS, Figures
+from .._batch.options import Options
 from .._batch.summary import Summary
 from .._formulas import root
 from .._report.results import Interval, Results
 from .._types import Array
 from .bootstrap import resample
-from .methods import interval_method, normal_quantile, percentiles, wilson
+from .methods import fewest_resamples, interval_method, normal_quantile, percentiles, wilson
 
 # With fewer rows or clusters than the first, a bootstrap interval means nothing; with fewer than
 # the second, it tends to be too narrow.
 FEWEST_UNITS = 10
 FEW_UNITS = 30
+# Sums or maxima of absolute gaps, to which noise can only add.
+BIASED = ("ece", "ks")
 
 TOO_FEW = {
     "delong": "DeLong's method needs two rows of each class",
@@ -25,13 +28,35 @@ TOO_FEW = {
 }
 
 
-def why_no_rows(kept: Kept | None) -> str:
+def why_no_rows(kept: Kept | None, models: int = 1) -> str:
     if kept is None:
         return "the rows are spread over a cluster, and it needs them all in one place"
     return (
         "it needs all rows in memory, which takes a memory limit of "
-        f"{kept.bytes / 2**20 + 1:,.0f}MiB"
+        f"{models * kept.bytes / 2**20 + 1:,.0f}MiB"
     )
+
+
+def bootstrap_cautions(names: list[str], units: Array, options: Options) -> list[str]:
+    """Notes on why bootstrap intervals from so many rows or clusters may cover too seldom."""
+    assert options.confidence is not None
+    notes = []
+    if ((units >= FEWEST_UNITS) & (units < FEW_UNITS)).any():
+        notes.append(
+            f"Bootstrap intervals from fewer than {FEW_UNITS} rows or clusters tend to be "
+            "too narrow."
+        )
+    if options.resamples < (needed := fewest_resamples(options.confidence)):
+        notes.append(
+            f"Bootstrap intervals from {options.resamples:,} resamples are too narrow: this level "
+            f"of confidence takes at least {needed:,}."
+        )
+    if biased := [name for name in names if name in BIASED]:
+        notes.append(
+            f"Chance alone raises {' and '.join(biased)}, and resampling raises it again, so an "
+            "interval near 0 lies too high."
+        )
+    return notes
 
 
 def add_intervals(
@@ -90,11 +115,7 @@ def _bootstrap(
             parts[name].append(
                 np.where(units >= FEWEST_UNITS, percentiles(values[name], confidence), np.nan)
             )
-        if ((units >= FEWEST_UNITS) & (units < FEW_UNITS)).any():
-            notes.append(
-                f"Bootstrap intervals from fewer than {FEW_UNITS} rows or clusters tend to be "
-                "too narrow."
-            )
+        notes += bootstrap_cautions(names, units, summary.plan.options)
     return {name: tuple(np.concatenate(found, 1)) for name, found in parts.items()}
 
 

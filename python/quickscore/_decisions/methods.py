@@ -38,9 +38,14 @@ def wilson(successes: Values, trials: Values, confidence: float) -> tuple[Array,
     half = z * root(divide(successes * (trials - successes), trials) + z * z / 4)
     low, high = (centre - half) / (trials + z * z), (centre + half) / (trials + z * z)
     # Exact at the ends, where rounding would leave the estimate outside its own interval.
-    return np.where((successes == 0) & (trials > 0), 0.0, low), np.where(
-        (successes == trials) & (trials > 0), 1.0, high
-    )
+    low = np.where((successes == 0) & (trials > 0), 0.0, low)
+    high = np.where((successes == trials) & (trials > 0), 1.0, high)
+    return low, high
+
+
+def fewest_resamples(confidence: float) -> int:
+    """With fewer, even the span from the least to the greatest falls short of the level."""
+    return math.ceil(2 / (1 - confidence) - 1e-6) - 1
 
 
 def percentiles(resampled: Array, confidence: float) -> tuple[Array, Array]:

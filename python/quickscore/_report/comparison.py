@@ -60,28 +60,9 @@ class Comparison:
             ]
             for metric in metrics
         ]
-        differences = [
-            [
-                name(row.model),
-                row.metric,
-                number(row.difference),
-                span(row.low, row.high),
-                _p_value(row.p_value),
-                row.method or "",
-            ]
-            for row in self.differences
-        ]
-        header = [
-            "model",
-            "metric",
-            "difference",
-            f"{100 * self.confidence:g}% interval",
-            "p-value",
-            "method",
-        ]
         grids = [
             Grid("Metrics", ["metric", *map(name, self.models), "meaning"], values, explained=True),
-            Grid(f"Differences from {name(next(iter(self.models)))}", header, differences, keys=2),
+            *map(self._differences_of, list(self.models)[1:]),
         ]
         each = most_groups and max(1, most_groups // len(reports))
         for model, report in self.models.items():
@@ -89,12 +70,27 @@ class Comparison:
                 grid._replace(title=f"{grid.title}: {name(model)}")
                 for grid in detail_grids(report, each)
             ]
-        own_notes = [
-            f"{name(model)}: {note}"
+        return heading(reports[0]), [grid for grid in grids if grid.rows], self._all_notes()
+
+    def _differences_of(self, model: str) -> Grid:
+        level = f"{100 * self.confidence:g}% interval"
+        rows = [
+            [row.metric, *_difference_and_span(row), _p_value(row.p_value), row.method or ""]
+            for row in self.differences
+            if row.model == model
+        ]
+        title = f"{name(model)} minus {name(next(iter(self.models)))}"
+        return Grid(title, ["metric", "difference", level, "p-value", "method"], rows)
+
+    def _all_notes(self) -> list[str]:
+        """A note that every model has is given once, and any other under its model's name."""
+        reports = self.models.values()
+        own = (
+            note if all(note in other.notes for other in reports) else f"{name(model)}: {note}"
             for model, report in self.models.items()
             for note in report.notes
-        ]
-        return heading(reports[0]), [grid for grid in grids if grid.rows], self.notes + own_notes
+        )
+        return list(dict.fromkeys([*self.notes, *own]))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -128,6 +124,13 @@ class Comparison:
         from .html import PAGE_GROUPS, page
 
         exports.saved(page(*self._page(PAGE_GROUPS), self.models), path)
+
+
+def _difference_and_span(row: Difference) -> tuple[str, str]:
+    """Beside ordinary numbers, one that happens to be near zero is written as they are."""
+    if 1e-3 <= max(abs(row.low), abs(row.high)) < 1e3:
+        return f"{row.difference:.4f}", f"{row.low:.4f} to {row.high:.4f}"
+    return number(row.difference), span(row.low, row.high)
 
 
 def _p_value(value: float) -> str:

@@ -2,9 +2,11 @@
 
 import base64
 import io
+import itertools
 import warnings
+from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._errors import import_extra
 from .layout import Grid
@@ -15,104 +17,162 @@ if TYPE_CHECKING:
 # With these, a page stays under a megabyte however many groups and models there are.
 PAGE_GROUPS = 200
 MOST_TABLE_BYTES = 400_000
-MOST_PICTURE_BYTES = 80_000
+MOST_NOTE_BYTES = 40_000
+MOST_PICTURE_BYTES = 480_000
+# Beyond this many, the colours repeat and the legend hides the curves.
+MOST_DRAWN_MODELS = 10
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 72rem;
   margin: 0 auto; padding: 1.5rem 1rem 3rem; }
-h1 { font-size: 1.4rem; margin: 0; } h2 { font-size: 1.1rem; margin: 2rem 0 .5rem; }
+h1 { font-size: 1.4rem; line-height: 1.25; margin: 0; }
+h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem; }
 h1, h2, li, p { overflow-wrap: anywhere; }
-.scroll { overflow-x: auto; }
+p, ul { color: #5a6572; margin: .4rem 0; }
+ul { padding-left: 1.2rem; }
+main { display: flex; flex-wrap: wrap; column-gap: 3.5rem; }
+section { max-width: 100%; }
+.scroll { overflow-x: auto; background:
+  linear-gradient(to left, #fff 1rem, #fff0) right / 2rem 100% no-repeat local,
+  linear-gradient(to left, #0003, #0000) right / .7rem 100% no-repeat; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .3rem .7rem; text-align: right; white-space: nowrap; vertical-align: top;
+th, td { padding: .25rem .7rem; text-align: right; white-space: nowrap; vertical-align: top;
   border-bottom: 1px solid #e1e5ea; }
 th { font-weight: 600; border-bottom-color: #8b95a1; }
+th:first-child, td:first-child { padding-left: 0; }
 .key { text-align: left; }
-.meaning { text-align: left; white-space: normal; min-width: 16rem; color: #5a6572; }
-p, ul { color: #5a6572; margin: .5rem 0; }
-.pictures { display: grid; gap: 1rem; margin-top: 2rem;
+.meaning { text-align: left; white-space: normal; min-width: 16rem; }
+td.meaning { color: #5a6572; }
+dl { display: none; color: #5a6572; }
+dt { float: left; margin-right: .5em; color: #1c2430; }
+dd { margin: 0 0 .3rem; }
+.pictures { display: grid; gap: 1rem; width: 100%; margin-top: 2rem;
   grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); }
+.pictures p { grid-column: 1 / -1; }
 img { width: 100%; }
+@media (max-width: 44rem) {
+  body { font-size: 14px; padding-inline: .6rem; }
+  h1 { font-size: 1.15rem; }
+  section { width: 100%; }
+  table { font-size: 12px; }
+  th, td { padding: .25rem .3rem; white-space: normal; }
+  .meaning { display: none; }
+  dl { display: block; }
+}
 """
 
 
 def fragment(title: str, grids: list[Grid], notes: list[str]) -> str:
-    return f"<div><b>{escape(title)}</b>{_tables(grids, 'h4')}{_notes(notes, 'h4')}</div>"
+    tables = "\n".join(_tables(grids, "h4", with_glossary=False))
+    return f"<div><b>{escape(title)}</b>{tables}{_notes(notes, 'h4')}</div>"
 
 
 def page(title: str, grids: list[Grid], notes: list[str], reports: dict[str, "Report"]) -> str:
-    first = next((index + 1 for index, grid in enumerate(grids) if grid.explained), len(grids)) + (
-        len(reports) > 1
-    )
+    parts = _tables(grids, "h2", with_glossary=True)
+    # The pictures follow the metrics, and in a comparison their differences.
+    place = next((index + 1 for index, grid in enumerate(grids) if grid.explained), len(grids))
+    parts.insert(place + len(reports) - 1, f"<div class=pictures>{_pictures(reports)}</div>")
+    headline, _, detail = title.partition("; ")
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,"><title>{escape(title)}</title><style>{STYLE}</style></head>
-<body><h1>{escape(title)}</h1>
-{_tables(grids[:first], "h2")}
-<div class="pictures">{_pictures(reports)}</div>
-{_tables(grids[first:], "h2")}
+<body><h1>{escape(headline)}</h1>{_paragraph(detail[:1].upper() + detail[1:])}
+<main>{"".join(parts)}</main>
 {_notes(notes, "h2")}
 </body></html>
 """
 
 
+def _paragraph(text: str) -> str:
+    return text and f"<p>{escape(text)}</p>"
+
+
+def _fitting(parts: Iterable[str], room: int) -> list[str]:
+    """As many of the first as fit in so many bytes."""
+    kept = []
+    for part in parts:
+        if (room := room - len(part.encode(errors="backslashreplace"))) < 0:
+            break
+        kept.append(part)
+    return kept
+
+
 def _notes(notes: list[str], heading: str) -> str:
-    items = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    return f"<{heading}>Notes</{heading}><ul>{items}</ul>" if notes else ""
+    items = _fitting((f"<li>{escape(note)}</li>" for note in notes), MOST_NOTE_BYTES)
+    if len(items) < len(notes):
+        items.append("<li>The remaining notes are in the JSON export.</li>")
+    return f"<{heading}>Notes</{heading}><ul>{''.join(items)}</ul>" if notes else ""
 
 
-def _tables(grids: list[Grid], heading: str) -> str:
-    return "\n".join(
-        _table(grid, heading, MOST_TABLE_BYTES // max(3, len(grids))) for grid in grids
-    )
+def _tables(grids: list[Grid], heading: str, with_glossary: bool) -> list[str]:
+    tables, room = [], MOST_TABLE_BYTES
+    for index, grid in enumerate(grids):
+        # The first tables matter most, so each may take a third of what is left.
+        if table := _table(grid, heading, room // min(3, len(grids) - index)):
+            glossary = _glossary(grid) if with_glossary and grid.explained else ""
+            tables.append(f"<section>{table}{glossary}</section>\n")
+            room -= len(tables[-1].encode())
+    if len(tables) < len(grids):
+        tables.append(_paragraph("The tables that did not fit here are in the JSON export."))
+    return tables
 
 
 def _table(grid: Grid, heading: str, room: int) -> str:
+    """Empty if there is no room for one row."""
     kinds = [" class=key" if index < grid.keys else "" for index in range(len(grid.header))]
     if grid.explained:
         kinds[-1] = " class=meaning"
 
     def line(cells: list[str], tag: str) -> str:
-        return (
-            "<tr>"
-            + "".join(
-                f"<{tag}{kind}>{escape(cell)}</{tag}>"
-                for kind, cell in zip(kinds, cells, strict=True)
-            )
-            + "</tr>"
-        )
+        pairs = zip(kinds, map(escape, cells), strict=True)
+        return f"<tr>{''.join(f'<{tag}{kind}>{cell}</{tag}>' for kind, cell in pairs)}</tr>"
 
-    lines, footer = [line(grid.header, "th")], grid.footer
-    for index, row in enumerate(grid.rows):
-        lines.append(line(row, "td"))
-        if (room := room - len(lines[-1].encode())) < 0 and index + 1 < len(grid.rows):
-            footer = "The remaining rows are in the JSON, CSV and Arrow exports."
-            break
-    after = f"<p>{escape(footer)}</p>" if footer else ""
-    return (
-        f"<{heading}>{escape(grid.title)}</{heading}><div "
-        f"class=scroll><table>{''.join(lines)}</table></div>{after}"
-    )
+    start = f"<{heading}>{escape(grid.title)}</{heading}><div class=scroll><table>"
+    rows = (line(row, "td") for row in grid.rows)
+    lines = _fitting(itertools.chain([start + line(grid.header, "th")], rows), room)
+    is_whole = len(lines) > len(grid.rows)
+    footer = grid.footer if is_whole else "The remaining rows are in the JSON export."
+    return f"{''.join(lines)}</table></div>{_paragraph(footer)}" if len(lines) > 1 else ""
+
+
+def _glossary(grid: Grid) -> str:
+    """The meanings once more, for a screen too narrow to show them beside the numbers."""
+    entries = (f"<dt>{escape(row[0])}</dt><dd>{escape(row[-1])}</dd>" for row in grid.rows)
+    return f"<dl>{''.join(entries)}</dl>"
 
 
 def _pictures(reports: dict[str, "Report"]) -> str:
     figures = import_extra("matplotlib.figure", "plot")
     from .plots import KINDS, can_plot, plot
 
-    images = []
-    for kind in (kind for kind in KINDS if can_plot(reports, kind)):
-        figure = figures.Figure(figsize=(4.8, 4.2), layout="constrained")
-        plot(reports, kind, figure.add_subplot())
-        # A busy picture is saved less finely, rather than swell the page.
-        for dpi in 150, 100, 70, 50:
-            with io.BytesIO() as file, warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Glyph .* missing")
-                figure.savefig(file, format="png", dpi=dpi, metadata={"Software": None})
-                data = base64.b64encode(file.getvalue()).decode()
-            if len(data) <= MOST_PICTURE_BYTES * (6 if kind == "predicted" else 1):
-                break
-        images.append(f'<img alt="{KINDS[kind].title}" src="data:image/png;base64,{data}">')
-    return "".join(images)
+    drawn = dict(itertools.islice(reports.items(), MOST_DRAWN_MODELS))
+    kinds = [kind for kind in KINDS if can_plot(drawn, kind)]
+    parts = []
+    for kind in kinds:
+        figure = figures.Figure(figsize=(4.4, 3.8), layout="constrained")
+        plot(drawn, kind, figure.add_subplot())
+        address = _data_address(figure, MOST_PICTURE_BYTES // len(kinds))
+        parts.append(f'<img alt="{KINDS[kind].title}" src="{address}">')
+    if kinds and len(drawn) < len(reports):
+        parts.append(_paragraph(f"The pictures show the first {len(drawn)} models."))
+    return "".join(parts)
+
+
+def _data_address(figure: Any, room: int) -> str:
+    """An SVG, whose text the browser sets in fonts that know every script. If the picture is too
+    busy for that, the finest PNG that fits."""
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "quickscore", "svg.image_inline": True}
+    for form, dpi in ("svg", 150), ("png", 150), ("png", 100), ("png", 70), ("png", 40):
+        file = io.BytesIO()
+        # Without a date, the same report gives the same page.
+        metadata = {"Date": None} if form == "svg" else None
+        with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            figure.savefig(file, format=form, dpi=dpi, metadata=metadata)
+        data = base64.b64encode(file.getvalue()).decode()
+        if len(data) <= room:
+            break
+    return f"data:image/{'svg+xml' if form == 'svg' else form};base64,{data}"

@@ -1,6 +1,7 @@
 """Pictures of reports. Curves are drawn from a sketch, so any number of rows takes the same
 time."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,19 +18,21 @@ from .tables import calibration_table
 GUIDE = {"color": "0.6", "linestyle": "--", "linewidth": 1, "zorder": 1}
 
 
-def _text(value: Any) -> str:
-    """Users' text, which matplotlib must not read as mathematics."""
+def _text(value: Any, longest: int = 32) -> str:
+    """Users' text, which matplotlib must not read as mathematics. Long names often differ only at
+    one end, so both are kept."""
     text = name(value)
-    return (text if len(text) <= 40 else f"{text[:37]}...").replace("$", r"\$")
+    if len(text) > longest:
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    return text.replace("$", r"\$")
 
 
 def _label(model: str, report: Report, metric: str, short: str) -> str:
-    figure = (
-        f"{short} {number(report[metric]) if short == 'RMSE' else format(report[metric], '.3f')}"
-        if metric in report.metrics
-        else ""
-    )
-    return f"{_text(model)} ({figure})" if model and figure else _text(model) if model else figure
+    if metric not in report.metrics:
+        return model and _text(model)
+    value = report[metric]
+    figure = f"{short} {number(value) if metric == 'rmse' else format(value, '.3f')}"
+    return f"{_text(model)} ({figure})" if model else figure
 
 
 def _steps(report: Report) -> tuple[Array, Array, Array, float, float]:
@@ -86,20 +89,19 @@ def _threshold(ax: Any, model: str, report: Report) -> Any:
 def _calibration(ax: Any, model: str, report: Report) -> Any:
     assert report.drawable.bins is not None
     table = calibration_table(report.drawable.bins)
-    return ax.plot(
-        table["mean_probability"],
-        table["positive_rate"],
-        marker="o",
-        markersize=4,
-        label=_label(model, report, "brier", "Brier"),
-    )
+    points = table["mean_probability"], table["positive_rate"]
+    lines = ax.plot(*points, linewidth=1, label=_label(model, report, "brier", "Brier"))
+    # A bin of a few rows says little, and its dot is small.
+    sizes = 4 + 90 * np.sqrt(table["weight"] / table["weight"].sum())
+    ax.scatter(*points, s=sizes, color=lines[0].get_color(), linewidths=0, clip_on=False)
+    return lines
 
 
 def _predicted(ax: Any, model: str, report: Report) -> Any:
     assert report.drawable.scatter is not None
     actual, predicted = report.drawable.scatter
     if len(actual) < report.rows:
-        ax.set_title(f"Predicted against actual ({len(actual):,} random rows)")
+        ax.set_title(f"Predicted against actual\n{len(actual):,} random rows")
     ax.axline((actual[0], actual[0]), slope=1, **GUIDE)
     return [
         ax.scatter(
@@ -117,10 +119,15 @@ def _predicted(ax: Any, model: str, report: Report) -> Any:
 def _confusion(ax: Any, model: str, report: Report) -> Any:
     matrix = report.drawable.matrix
     assert matrix is not None
-    ax.imshow(matrix, cmap="Blues", vmin=0)
-    names = [_text(label) for label in class_names(report)]
-    ax.set_xticks(range(len(names)), names, rotation=0 if len(names) <= 3 else 90)
+    ax.imshow(matrix, cmap="Blues", vmin=0, interpolation="none")
+    names = [_text(label, 20) for label in class_names(report)]
+    fits_across = len(names) * max(map(len, names)) <= 40
+    ax.set_xticks(range(len(names)), names, rotation=0 if fits_across else 90)
     ax.set_yticks(range(len(names)), names)
+    if report.task == "binary":
+        # The positive class comes first, as in the report's own table.
+        ax.set(xlim=(1.5, -0.5), ylim=(-0.5, 1.5))
+    ax.tick_params(labelsize=10 if len(names) <= 12 else 200 / max(len(names), 25))
     for (row, column), count in np.ndenumerate(matrix if len(names) <= 12 else []):
         cell = [["TN", "FP"], ["FN", "TP"]][row][column] + "\n" if report.task == "binary" else ""
         colour = "white" if count > 0.55 * matrix.max() else "black"
@@ -193,7 +200,7 @@ def can_plot(reports: dict[str, Report], kind: str) -> bool:
 
 def plot(reports: dict[str, Report], kind: str, ax: Any = None) -> Any:
     """Reports by the name of their model, which is empty for a lone report."""
-    if kind not in KINDS:
+    if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(
             "kind", f"is the unknown plot {show(kind)}. {near_matches(str(kind), KINDS)}"
         )
@@ -210,19 +217,21 @@ def plot(reports: dict[str, Report], kind: str, ax: Any = None) -> Any:
         ax.plot([0, 1], [0, 1], label=chosen.diagonal, **GUIDE)
     if chosen.needs in ("sketch", "bins"):
         ax.set_ylim(-0.02, 1.02)
-    # Named one by one, since matplotlib leaves out a label that starts with an underscore.
-    handles = list(dict.fromkeys([*drawn, *ax.get_legend_handles_labels()[0]]))
-    if handles := [
-        handle
-        for handle in handles
-        if handle.get_label() and not handle.get_label().startswith("_child")
-    ]:
-        legend = ax.legend(
-            handles,
-            ["label"] * len(handles),
-            fontsize="small",
-            loc="lower right" if chosen.diagonal else "best",
-        )
+    if chosen.needs != "matrix":
+        ax.grid(color="0.92")
+        ax.set_axisbelow(True)
+    _legend(ax, drawn, "lower right" if kind in ("roc", "gains") else "best")
+    return ax
+
+
+def _legend(ax: Any, drawn: list[Any], place: str) -> None:
+    # Matplotlib calls an artist without a label _child0, and leaves out any name with a leading
+    # underscore, so the entries are named afterwards.
+    named = [artist for artist in drawn if not re.fullmatch(r"(_child\d+)?", artist.get_label())]
+    handles = list(dict.fromkeys([*named, *ax.get_legend_handles_labels()[0]]))
+    if handles:
+        legend = ax.legend(handles, ["label"] * len(handles), fontsize="small", loc=place)
+        # However many models it lists, it must not squeeze the axes.
+        legend.set_in_layout(False)
         for text, handle in zip(legend.get_texts(), handles, strict=True):
             text.set_text(handle.get_label())
-    return ax

@@ -1,0 +1,1 @@
+"""Intervals, comparisons, cutoffs, tables and pictures."""

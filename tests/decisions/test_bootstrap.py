@@ -1,0 +1,232 @@
+"""The bootstrap gives the metrics of its resampled rows, and the same ones however it is run."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import quickscore
+from quickscore import Evaluator, _core, compare, evaluate
+from quickscore._batch.ranks import Wanted
+from quickscore._decisions import bootstrap
+
+from .cases import METRICS_OF, ends, scored, two_models
+
+# With so many, the ends of a 90% interval are the least and the greatest value.
+RESAMPLES = 19
+
+
+def draw_counts(units, resamples=RESAMPLES, seed=0):
+    """How often each resample draws each unit: the kernel's sums, with a cell for each."""
+    cells = np.arange(units, dtype=np.uint32), units, None
+    design = [units], None, None, resamples, seed
+    return _core.bootstrap(design, [cells], [], Wanted(False)).reshape(resamples, units).astype(int)
+
+
+def drawn_rows(rows, cluster):
+    """The rows of each resample, repeated as often as they are drawn."""
+    units = np.arange(rows) if cluster is None else pd.factorize(cluster)[0]
+    return [np.repeat(np.arange(rows), counts[units]) for counts in draw_counts(units.max() + 1)]
+
+
+def test_draws_are_multinomial():
+    counts = draw_counts(50, 4000)
+    assert (counts.sum(1) == 50).all()
+    assert counts.mean(0) == pytest.approx(1, abs=0.06)
+    assert np.cov(counts.T) == pytest.approx(np.eye(50) - 1 / 50, abs=0.1)
+    assert np.corrcoef(counts[1:].ravel(), counts[:-1].ravel())[0, 1] == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("task", METRICS_OF)
+@pytest.mark.parametrize("design", ["weights", "clusters", "both"])
+def test_every_metric_is_that_of_the_drawn_rows(task, design):
+    y, role, predicted, _ = two_models(task, 150)
+    random = np.random.default_rng(5)
+    weights = None if design == "clusters" else random.integers(4, size=150) / 10
+    cluster = None if design == "weights" else random.integers(40, size=150)
+    names = [name for name in METRICS_OF[task] if name != "max_error"]
+
+    def report(rows, **options):
+        own = None if weights is None else weights[rows]
+        options[role] = predicted[rows]
+        return evaluate(y_true=y[rows], sample_weight=own, metrics=names, **options)
+
+    resampled = [report(rows) for rows in drawn_rows(150, cluster)]
+    # From the extremes inwards, to reach most of the resamples.
+    for rank in 0, 1, 4, 8:
+        level = 1 - (rank + 1) / 10
+        found = report(slice(None), cluster=cluster, confidence=level, resamples=RESAMPLES)
+        for name in names:
+            values = sorted(each[name] for each in resampled)
+            assert ends(found.intervals[name]) == pytest.approx(
+                (values[rank], values[-1 - rank])
+            ), name
+
+
+@pytest.mark.parametrize("decimals", [None, 2])
+def test_large_resamples_agree_with_the_metric_functions(decimals):
+    y, p = scored(30_000, decimals=decimals)
+    weights = np.random.default_rng(1).random(len(y))
+    options = {"confidence": 0.9, "resamples": RESAMPLES}
+    report = evaluate(y_true=y, y_score=p, sample_weight=weights, **options)
+    for name in "roc_auc", "average_precision":
+        function = getattr(quickscore, f"{name}_score")
+        values = [function(y, p, sample_weight=weights * counts) for counts in draw_counts(len(y))]
+        assert ends(report.intervals[name]) == pytest.approx((min(values), max(values)), rel=1e-11)
+
+
+def test_both_models_are_scored_on_the_same_draws():
+    y, _, old, new = two_models("regression", 80)
+    rmse = quickscore.root_mean_squared_error
+    gaps = [rmse(y[at], new[at]) - rmse(y[at], old[at]) for at in drawn_rows(80, None)]
+    options = {"metrics": ["rmse"], "confidence": 0.9, "resamples": RESAMPLES}
+    (row,) = compare(y_true=y, y_pred=[old, new], **options).differences
+    assert (row.low, row.high) == pytest.approx((min(gaps), max(gaps)))
+    assert min(gaps) > 0
+    assert row.p_value == 2 / (RESAMPLES + 1)
+
+
+@pytest.mark.parametrize("task", METRICS_OF)
+@pytest.mark.parametrize("clustered", [False, True])
+def test_a_group_gets_the_interval_of_its_rows_alone(task, clustered, monkeypatch):
+    monkeypatch.setattr(bootstrap, "MOST_FIGURES", 5000)
+    y, role, predicted, _ = two_models(task, 400)
+    random = np.random.default_rng(2)
+    by, cluster = random.choice(list("dbeac"), 400), random.integers(60, size=400)
+
+    def report(rows, **options):
+        options |= {role: predicted[rows], "cluster": cluster[rows] if clustered else None}
+        return evaluate(y_true=y[rows], confidence=0.9, resamples=50, **options)
+
+    for group in report(slice(None), by=by).to_dict()["groups"]:
+        alone = report(np.isin(by, list(group["by"].values()))).intervals
+        for name, interval in alone.items():
+            assert ends(group["intervals"][name]) == pytest.approx(ends(interval), nan_ok=True), (
+                name
+            )
+
+
+def test_unused_categories_are_not_groups():
+    y, p = scored(100)
+    by = pd.Categorical(["c", "a"] * 50, categories=list("abcd"))
+    report = evaluate(y_true=y, y_score=p, by=by, cluster=by.codes + np.arange(100), confidence=0.9)
+    assert len(report.to_dict()["groups"]) == 2
+
+
+@pytest.mark.parametrize("task", [*METRICS_OF, "labels"])
+@pytest.mark.parametrize("route", ["update", "merge", "pickle"])
+def test_batches_change_nothing(task, route):
+    y, role, predicted, _ = two_models("multiclass" if task == "labels" else task, 600)
+    options = {"confidence": 0.9, "resamples": 40}
+    if task == "multiclass":
+        options["labels"] = [0, 1, 2]
+    if task == "labels":
+        y, role, predicted = np.array(list("zyx"))[y], "y_pred", np.array(list("zyx"))[y[::-1]]
+    random = np.random.default_rng(3)
+    columns = {
+        "y_true": y,
+        role: predicted,
+        "by": random.choice(list("cab"), 600),
+        "cluster": random.integers(900, size=600).astype(str),
+    }
+    evaluator = Evaluator(**options)
+    for rows in np.split(np.arange(600), [1, 8, 300]):
+        part = Evaluator(**options) if route == "merge" else evaluator
+        part.update(**{name: column[rows] for name, column in columns.items()})
+        if route == "merge":
+            evaluator.merge(part)
+        elif route == "pickle":
+            evaluator = pickle.loads(pickle.dumps(evaluator))
+        evaluator.result()
+    found, whole = evaluator.result().to_dict(), evaluate(**columns, **options).to_dict()
+    for ours, theirs in zip([found, *found["groups"]], [whole, *whole["groups"]], strict=True):
+        assert ours["intervals"] == theirs["intervals"]
+
+
+def test_an_evaluator_keeps_its_own_copy_of_the_rows():
+    y, p = scored(100)
+    evaluator = Evaluator(confidence=0.9)
+    evaluator.update(y_true=y, y_score=p)
+    before = evaluator.result().intervals
+    y[:], p[:] = 0, 0
+    with pytest.raises(ValueError, match="y_score"):
+        evaluator.update(y_true=[0, 1], y_score=[0.5, np.nan])
+    assert evaluator.result().intervals == before
+
+
+def test_threads_change_nothing():
+    program = """
+import numpy as np, quickscore
+random = np.random.default_rng(0)
+y, p, weights = random.integers(2, size=40_000), *random.random((2, 40_000))
+options = dict(sample_weight=weights, by=np.arange(40_000) % 2, resamples=40)
+print(quickscore.compare(y_true=y, y_score=[p.round(2), p], **options).to_json())
+"""
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", program], env=os.environ | {"QUICKSCORE_NUM_THREADS": threads}
+        )
+        for threads in ("1", "2", "5")
+    }
+    assert len(printed) == 1
+
+
+def test_the_seed_chooses_the_draws():
+    y, p = scored(200)
+    first, again, other = (
+        evaluate(y_true=y, y_score=p, confidence=0.95, seed=seed).intervals
+        for seed in (0, 0, 2**64 - 1)
+    )
+    assert first == again
+    assert first["brier"] != other["brier"]
+    assert first["roc_auc"] == other["roc_auc"]
+
+
+@pytest.mark.parametrize("options", [{"sample_weight": np.ones(9)}, {"cluster": np.arange(90) % 9}])
+def test_too_few_rows_or_clusters_get_a_note_and_no_other_method(options):
+    y, p = scored(len(*options.values()))
+    report = evaluate(y_true=y, y_score=p, confidence=0.95, **options)
+    for interval in report.intervals.values():
+        assert interval["method"] == "bootstrap"
+        assert np.isnan(ends(interval)).all()
+    assert "Too few rows" in " ".join(report.notes)
+
+
+def test_a_metric_that_resamples_often_lack_has_no_interval():
+    y, p = np.arange(100) == 50, np.linspace(0, 1, 100)
+    report = evaluate(y_true=y, y_score=p, metrics=["average_precision"], confidence=0.95)
+    assert np.isnan(ends(report.intervals["average_precision"])).all()
+    assert "nearly every resample" in " ".join(report.notes)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "note"),
+    [
+        (20, {}, "fewer than 30 rows"),
+        (200, {"resamples": 38}, "at least 39"),
+        (200, {"confidence": 0.9999}, "at least 19,999"),
+        (200, {"metrics": ["ece"]}, "Chance alone raises ece"),
+        (200, {"resamples": 39}, ""),
+    ],
+)
+def test_doubtful_intervals_are_pointed_out(rows, options, note):
+    y, p = scored(rows)
+    notes = evaluate(
+        y_true=y, y_score=p, **{"metrics": ["brier"], "confidence": 0.95} | options
+    ).notes
+    assert [note in each for each in notes] == [True] * bool(note)
+
+
+def test_rows_beyond_the_memory_limit_get_a_note_that_names_enough():
+    y, p = scored(30_000)
+    options = {"metrics": ["roc_auc", "recall", "f1"], "confidence": 0.9, "resamples": 20}
+    report = evaluate(y_true=y, y_score=p, memory_limit="1MiB", **options)
+    methods = {name: interval["method"] for name, interval in report.intervals.items()}
+    assert methods == {"roc_auc": "delong", "recall": "wilson"}
+    (note,) = report.notes
+    assert "no bootstrap interval for f1" in note
+    enough = note.split()[-1].rstrip(".")
+    assert "f1" in evaluate(y_true=y, y_score=p, memory_limit=enough, **options).intervals

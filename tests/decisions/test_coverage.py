@@ -1,0 +1,91 @@
+"""Simulations: 95% intervals cover the truth about 95% of the time.
+
+Each trial is a group of one report, or one comparison. `pytest -s` prints the shares covered.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+import pytest
+from quickscore import compare, evaluate
+
+from .cases import scored
+
+TRIALS, ROWS, RESAMPLES = 1000, 300, 199
+PHI = NormalDist().cdf
+
+
+def coverage(truths, rows=ROWS, **columns):
+    trial = np.arange(TRIALS).repeat(rows)
+    report = evaluate(**columns, by=trial, metrics=truths, confidence=0.95, resamples=RESAMPLES)
+    groups = report.to_dict()["groups"]
+    shares = {}
+    for name, truth in truths.items():
+        intervals = [group["intervals"][name] for group in groups]
+        shares[name] = np.mean([each["low"] <= truth <= each["high"] for each in intervals])
+        print(f"{name} ({intervals[0]['method']}): {shares[name]:.3f}")
+    return shares
+
+
+def assert_near_95(shares):
+    assert all(0.92 <= share <= 0.98 for share in shares.values()), shares
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_classification(weighted):
+    names = ["roc_auc", "accuracy", "precision", "recall", "f1", "mcc", "average_precision"]
+    y, p = scored(2_000_000, seed=1)
+    truths = evaluate(y_true=y, y_score=p, metrics=[*names, "log_loss", "brier"]).metrics
+    y, p = scored(TRIALS * ROWS, seed=2)
+    weights = np.random.default_rng(3).uniform(0.5, 2, len(y)) if weighted else None
+    assert_near_95(coverage(truths, y_true=y, y_score=p, sample_weight=weights))
+
+
+def test_regression():
+    y, noise = np.random.default_rng(4).normal(size=(2, TRIALS * ROWS))
+    truths = {"rmse": 0.5, "mae": 0.5 * math.sqrt(2 / math.pi), "r2": 0.75}
+    assert_near_95(coverage(truths, y_true=y, y_pred=y + 0.5 * noise))
+
+
+def test_ks_and_ece_lie_too_high_as_their_note_says():
+    y, p = scored(TRIALS * ROWS, seed=5)
+    shares = coverage({"ks": 2 * PHI(0.5) - 1, "ece": 0}, y_true=y, y_score=p)
+    assert 0.8 < shares["ks"] < 0.95
+    assert shares["ece"] == 0
+
+
+def test_clusters_restore_the_coverage_that_alike_rows_destroy():
+    random, size, rows = np.random.default_rng(6), 5, 500
+    customer = np.arange(TRIALS * rows) // size
+    y = random.integers(2, size=customer[-1] + 1)[customer]
+    noise = 0.96 * random.normal(size=customer[-1] + 1)[customer]
+    scores = y - 0.5 + noise + 0.28 * random.normal(size=len(y))
+    truths = {"roc_auc": PHI(math.sqrt(0.5)), "accuracy": PHI(0.5), "f1": PHI(0.5)}
+    columns = {"y_true": y, "y_score": scores, "threshold": 0}
+    assert max(coverage(truths, rows, **columns).values()) < 0.75
+    assert_near_95(coverage(truths, rows, cluster=customer, **columns))
+
+
+@pytest.mark.parametrize("gap", [1.0, 1.4])
+def test_paired_differences(gap):
+    """With equal models, p-values under 0.05 are false alarms."""
+    random, rows = np.random.default_rng(7), []
+    accuracy = PHI(gap / 2) - PHI(0.5)
+    auc = PHI(gap * math.sqrt(0.5)) - PHI(math.sqrt(0.5))
+    truths = {"roc_auc": auc, "accuracy": accuracy, "f1": accuracy}
+    for seed in range(500):
+        y, (shared, *own) = random.integers(2, size=ROWS), random.normal(size=(3, ROWS))
+        models = [
+            (y - 0.5) * each + 0.8 * shared + 0.6 * noise
+            for each, noise in zip((1, gap), own, strict=True)
+        ]
+        options = {"threshold": 0, "resamples": RESAMPLES, "seed": seed}
+        rows += compare(y_true=y, y_score=models, metrics=truths, **options).differences
+    for name, truth in truths.items():
+        own = [row for row in rows if row.metric == name]
+        share = np.mean([row.low <= truth <= row.high for row in own])
+        alarms = np.mean([row.p_value <= 0.05 for row in own])
+        print(f"difference in {name} ({own[0].method}): {share:.3f}, p <= 0.05 in {alarms:.3f}")
+        assert_near_95({name: share})
+        assert 0.015 < alarms < 0.08 if gap == 1 else alarms > 0.5
