@@ -17,8 +17,7 @@ from typing import Any
 import numpy as np
 
 from .._sources.batch import Batch
-from .._types import Array
-from .index import Undo
+from .index import Index, Undo
 from .options import Options
 from .ranges import Cuts, Piece, View, draw_sample, size, split
 from .scores import common_dtype
@@ -27,6 +26,8 @@ from .summary import Summary, regrouped
 
 # A partition is about the size of a range, and this many put a cut within a tenth of its place.
 SAMPLE_ROWS = 256
+# Roughly what a label or a group's key takes, as a Python object.
+KEY_BYTES = 64
 
 
 @dataclass
@@ -38,14 +39,41 @@ class Outline:
     samples: list[Piece]
     score_type: tuple[np.dtype[Any], bool] | None
 
+    def __sizeof__(self) -> int:
+        """An engine asks this to decide what to spill, and what is cheap to move."""
+        found = object.__sizeof__(self) + _bytes(self.samples)
+        if summary := self.summary:
+            totals = [vars(own) for own in (summary.overall, summary.grouped) if own]
+            keys = len(summary.classes) + len(summary.groups)
+            found += _bytes([*totals, summary.scatter]) + KEY_BYTES * keys
+        return found
 
-def summarise(batches: Iterable[Batch], options: Options) -> tuple[Outline, list[Piece]]:
+
+# A partition's outline and its scores. Here a piece without rows may also lack columns.
+Part = tuple[Outline, Piece]
+
+
+@dataclass
+class Split:
+    """Bundles of scores, and last the weights that place their ranges."""
+
+    items: list[Any]
+
+    def __getitem__(self, index: int) -> Any:
+        return self.items[index]
+
+    def __sizeof__(self) -> int:
+        # Dask would judge a plain list from a few items, and sorted rows all go in one bundle.
+        return object.__sizeof__(self) + _bytes(self.items)
+
+
+def summarise(batches: Iterable[Batch], options: Options) -> Part:
     # The engine decides what to spill.
     state = State(options, memory_limit=2**60, keeps_rows=False)
     state.add_batches(batches)
-    pieces = [_joined(list(state.scores.pieces()))] if state.scores.type else []
-    samples = [draw_sample(piece, max(SAMPLE_ROWS, size(piece) >> 16)) for piece in pieces]
-    return Outline(state.summary, state.dropped, samples, state.scores.type), pieces
+    piece = _joined(list(state.scores.pieces())) if state.scores.type else {}
+    samples = [draw_sample(piece, max(SAMPLE_ROWS, size(piece) >> 16))] if piece else []
+    return Outline(state.summary, state.dropped, samples, state.scores.type), piece
 
 
 def _joined(pieces: list[Piece]) -> Piece:
@@ -75,30 +103,24 @@ def merge_outlines(outlines: list[Outline]) -> Outline:
 
 
 def split_part(
-    part: tuple[Outline, list[Piece]],
-    whole: Outline | None,
-    view: View,
-    cuts: Cuts,
-    bounds: list[int],
-) -> tuple[list[list[Piece]], Array]:
-    """A partition's scores in bundles of ranges, and the weights that place the ranges.
+    part: Part, groups: Index | None, view: View, cuts: Cuts, bounds: list[int]
+) -> Split:
+    """A partition's scores in bundles of ranges, and last the weights that place the ranges.
 
-    Bundle `i` holds the ranges from `bounds[i]` up to the next. `whole` is needed only with groups.
+    Bundle `i` holds the ranges from `bounds[i]` up to the next. `groups` are those of all
+    partitions, and are needed only for a view by group.
     """
-    outline, pieces = part
-    if whole and whole.summary and outline.summary:
-        groups = whole.summary.groups.find(outline.summary.groups.keys)
-        pieces = [regrouped(piece, groups, view.curves) for piece in pieces]
-    return split_again([[view.apply(piece, cuts.scores.dtype) for piece in pieces]], cuts, bounds)
+    outline, piece = part
+    if piece and groups is not None and outline.summary:
+        piece = regrouped(piece, groups.find(outline.summary.groups.keys), view.curves)
+    return split_again([piece and view.apply(piece, cuts.scores.dtype)], cuts, bounds)
 
 
-def split_again(
-    bundles: list[list[Piece]], cuts: Cuts, bounds: list[int]
-) -> tuple[list[list[Piece]], Array]:
+def split_again(bundles: Iterable[Piece], cuts: Cuts, bounds: list[int]) -> Split:
     """As `split_part`, for the bundles of an earlier round."""
-    pieces = [piece for bundle in bundles for piece in bundle if size(piece)]
+    pieces = [piece for piece in bundles if piece and size(piece)]
     if not pieces:
-        return [[] for _ in bounds[1:]], np.zeros((2 * len(cuts.series) + 1, 2, 2))
+        return Split([*({} for _ in bounds[1:]), np.zeros((2 * len(cuts.series) + 1, 2, 2))])
     ordered, stretches, edges = split(pieces[0] if len(pieces) == 1 else _joined(pieces), cuts)
 
     def bundle(first: int, end: int) -> Piece:
@@ -110,4 +132,11 @@ def split_again(
             for name, column in ordered.items()
         }
 
-    return [[bundle(first, end)] for first, end in itertools.pairwise(bounds)], edges
+    return Split([*itertools.starmap(bundle, itertools.pairwise(bounds)), edges])
+
+
+def _bytes(value: Any) -> int:
+    """Of the arrays in some dicts and lists."""
+    if isinstance(value, dict | list):
+        return sum(map(_bytes, value.values() if isinstance(value, dict) else value))
+    return int(getattr(value, "nbytes", 0))

@@ -1,95 +1,112 @@
 """Runs the steps of `_batch.parts` on Dask, which schedules, moves, retries and spills."""
 
+import contextlib
 import itertools
 import math
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import dask
-import numpy as np
 
 from .._batch import parts
+from .._batch.classes import classify
 from .._batch.evaluate import suggests_regression
+from .._batch.index import Index
 from .._batch.options import Options
-from .._batch.ranges import Cuts, Range, View, choose_cuts, join_ranges, place_ranges, survey_range
-from .._batch.ranks import Survey
+from .._batch.ranges import Cuts, Piece, View, choose_cuts, join_ranges, place_ranges, survey_range
+from .._batch.ranks import Survey, Wanted
 from .._batch.results import make_report
 from .._batch.scores import FEWEST_ROWS, Scores
-from .._errors import InputError
+from .._batch.state import complete
+from .._errors import BadValueError, InputError
 from .._report.progress import Progress
 from .._report.report import Report
 from .._sources.tables import Reading
+from .._types import Array
+from .partitions import Partition, Source
+from .tasks import active_client, first_error, numbered, pick, step, tree
 
-# Results merged by one task.
-FAN_IN = 16
 # Bundles made by one task. More ranges than this take further rounds, each of which moves the
 # scores again but keeps the number of tasks from growing with the square of the data.
 FAN_OUT = 64
 MOST_RANGE_BYTES = 2**28
-
-
-def active_client() -> Any:
-    try:
-        return sys.modules["distributed"].get_client()
-    except (KeyError, ValueError):
-        return None
-
-
-def tree(merge: Callable[[list[Any]], Any], values: list[Any]) -> Any:
-    while len(values) > 1:
-        values = [
-            dask.delayed(merge)(values[start : start + FAN_IN])
-            for start in range(0, len(values), FAN_IN)
-        ]
-    return values[0]
+# Arguments whose errors may come from the rows of one partition alone.
+OF_ROWS = "y_true", "y_pred", "y_score", "sample_weight", "by", "pos_label"
 
 
 class Job:
-    """Partitions that have been summarised, and whose scores wait on the workers."""
+    """Partitions that have been summarised, and whose scores wait on the workers.
+
+    The workers let go of them when the job is dropped, or fails.
+    """
 
     def __init__(
-        self, partitions: list[Any], options: Options, reading: Reading, bar: Progress
+        self, partitions: list[Partition], options: Options, reading: Reading, bar: Progress
     ) -> None:
         self.client, self.bar = active_client(), bar
         try:
             self._summarise(partitions, options, reading)
         except InputError as error:
-            if reading.regression is not None or not suggests_regression(error):
+            # Each partition guessed from its own rows at what only all rows can tell.
+            if reading.regression is None and suggests_regression(error):
+                options = replace(options, task="regression")
+                reading = replace(reading, regression=True)
+            elif options.labels is None and _suggests_unseen_classes(error):
+                options = replace(options, labels=_labels(partitions, options, reading))
+            else:
                 raise
-            self._summarise(
-                partitions, replace(options, task="regression"), replace(reading, regression=True)
-            )
+            try:
+                self._summarise(partitions, options, reading)
+            except InputError as again:
+                raise error if _suggests_unseen_classes(again) else again from None
 
-    def _summarise(self, partitions: list[Any], options: Options, reading: Reading) -> None:
+    def _summarise(self, partitions: list[Partition], options: Options, reading: Reading) -> None:
         self.options = options
-        settings = dask.delayed((options, reading), traverse=False)
-        self.parts = dask.persist(
-            *(dask.delayed(_summarise)(partition, settings) for partition in partitions)
-        )
-        empty = [dask.delayed(parts.merge_outlines)([])]
-        (self.merged,) = dask.persist(
-            tree(parts.merge_outlines, [part[0] for part in self.parts] or empty)
-        )
-        self._watch(self.parts, "reading")
-        self.outline: parts.Outline = self.merged.compute()
-        self.summary = self.outline.summary
+        tasks = [
+            step(_summarise, number, source, options, reading)(*blocks)
+            for number, (source, blocks) in enumerate(partitions)
+        ]
+        with contextlib.ExitStack() as stack:
+            with first_error(tasks):
+                self.parts = dask.persist(*tasks)
+            stack.enter_context(self._released_on_failure(self.parts))
+            outlines = [pick(part, 0) for part in self.parts] or [step(parts.merge_outlines)([])]
+            merged = dask.persist(tree(parts.merge_outlines, outlines))
+            stack.enter_context(self._released_on_failure(merged))
+            self._watch(self.parts, "reading")
+            with first_error(self.parts):
+                self.outline: parts.Outline = merged[0].compute()
+            self.summary = self.outline.summary
+            has_groups = self.summary is not None and self.summary.plan.by
+            self.groups = dask.persist(step(_groups)(merged[0])) if has_groups else ()
+
+    def _futures(self, persisted: Any) -> list[Any]:
+        return [] if self.client is None else list(self.client.futures_of(persisted))
+
+    @contextlib.contextmanager
+    def _released_on_failure(self, persisted: Any) -> Iterator[None]:
+        """Or a traceback would keep the cluster at work, and its memory full."""
+        try:
+            yield
+        except BaseException:
+            for future in self._futures(persisted):
+                future.release()
+            raise
 
     def _watch(self, persisted: Any, text: str) -> None:
-        if self.client is None or not self.bar.enabled:
-            return
-        futures = self.client.futures_of(persisted)
-        while not any(future.status == "error" for future in futures):
-            share = sum(future.done() for future in futures) / max(1, len(futures))
+        futures = self._futures(persisted) if self.bar.enabled else []
+        while futures and not any(future.status == "error" for future in futures):
+            share = sum(future.done() for future in futures) / len(futures)
             self.bar.show(share, text)
-            if share == 1 or not futures:
+            if share == 1:
                 return
             time.sleep(0.05)
 
     def report(self) -> Report:
-        return make_report(self.summary, self.outline.dropped, self.survey, None)
+        with self._released_on_failure([*self.parts, *self.groups]):
+            return make_report(self.summary, self.outline.dropped, self.survey, None)
 
     def survey(self, view: View) -> Survey:
         assert self.outline.score_type is not None
@@ -97,93 +114,113 @@ class Job:
             view.apply(sample, self.outline.score_type[0]) for sample in self.outline.samples
         ]
         cuts = choose_cuts(samples, self._range_rows(samples))
-        bounds = _bounds(0, len(cuts.series) + 1)
-        whole = self.merged if view.by_group else None
-        settings = dask.delayed((view, cuts, bounds), traverse=False)
-        splits = [dask.delayed(_split)(part, whole, settings) for part in self.parts]
-        edges = tree(sum, [split[1] for split in splits])
-        places = dask.delayed(_places)(edges, settings)
-        ranges = _exchange([split[0] for split in splits], cuts, bounds)
+        bounds = _bounds(len(cuts.series) + 1)
+        split, groups = step(_split, view, cuts, bounds), self.groups if view.by_group else ()
+        splits = [split(part, *groups) for part in self.parts]
+        edges = tree(sum, [pick(split, -1) for split in splits])
+        places = step(_places, cuts, view)(edges)
         found = dask.persist(
             edges,
             *(
-                dask.delayed(_survey)(bundles, places, index, settings)
-                for index, bundles in enumerate(ranges)
+                step(_survey, view.wanted)(pick(places, index), *bundles)
+                for index, bundles in enumerate(_exchange(splits, cuts, bounds))
             ),
         )
-        self._watch(found, "ranking")
-        edge_weights, *between = dask.compute(*found)
-        return join_ranges([survey for (survey,) in between], cuts, edge_weights, view)
+        with self._released_on_failure(found):
+            self._watch(found, "ranking")
+            edge_weights, *between = dask.compute(*found)
+        return join_ranges(between, cuts, edge_weights, view)
 
-    def _range_rows(self, samples: list[Any]) -> float:
+    def _range_rows(self, samples: list[Piece]) -> float:
         """Few enough for a worker's memory, and in enough ranges to keep every thread busy."""
         limit, threads = min(self.options.memory_limit, MOST_RANGE_BYTES), 2
         if self.client is not None:
-            threads = max(1, sum(self.client.nthreads().values()))
-            workers = self.client.scheduler_info()["workers"].values()
-            limit = min(
-                [
-                    limit,
-                    *(
-                        worker["memory_limit"] // (4 * worker["nthreads"])
-                        for worker in workers
-                        if worker["memory_limit"]
-                    ),
-                ]
-            )
+            workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+            threads = max(threads, sum(worker["nthreads"] for worker in workers))
+            for worker in workers:
+                if worker["memory_limit"]:
+                    limit = min(limit, worker["memory_limit"] // (4 * worker["nthreads"]))
         rows = sum(float(sample["stands_for"].sum()) for sample in samples)
         return min(Scores(limit, None).capacity(samples[0]), max(FEWEST_ROWS, rows / (4 * threads)))
 
 
-def _bounds(first: int, end: int) -> list[int]:
-    """Ranges from `first` to `end`, in as few bundles as the rounds that they need allow."""
-    rounds = max(1, math.ceil(math.log(end - first, FAN_OUT) - 1e-9))
-    bundles = min(end - first, math.ceil((end - first) ** (1 / rounds)))
-    return np.linspace(first, end, bundles + 1).round().astype(int).tolist()  # type: ignore[no-any-return]
+def _suggests_unseen_classes(error: InputError) -> bool:
+    """A matrix of scores has a column for each label, but a partition may lack some labels."""
+    return error.argument == "y_score" and not isinstance(error, BadValueError)
+
+
+def _labels(partitions: list[Partition], options: Options, reading: Reading) -> tuple[Any, ...]:
+    found = [step(_own_labels, source, options, reading)(*blocks) for source, blocks in partitions]
+    labels = tree(_union, found).compute()
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
+def _own_labels(source: Source, options: Options, reading: Reading, *blocks: Any) -> set[Any]:
+    labels = set()
+    with complete(source.batches(reading, *blocks), options) as batches:
+        for batch in batches:
+            with batch.explained():
+                labels.update(classify(batch.one("y_true"), "y_true").labels if batch.rows else ())
+    return labels
+
+
+def _union(sets: list[set[Any]]) -> set[Any]:
+    return set().union(*sets)
+
+
+def _bounds(ranges: int) -> list[int]:
+    """So many ranges, in as few bundles as the rounds that they need allow."""
+    rounds = max(1, math.ceil(math.log(ranges, FAN_OUT) - 1e-9))
+    bundles = min(ranges, math.ceil(ranges ** (1 / rounds) - 1e-9))
+    return [ranges * bundle // bundles for bundle in range(bundles + 1)]
 
 
 def _exchange(splits: list[Any], cuts: Cuts, bounds: list[int]) -> list[list[Any]]:
     """For each range, its bundle from each of some splits, after any further rounds."""
     ranges = []
     for index, (first, end) in enumerate(itertools.pairwise(bounds)):
-        bundles = [split[index] for split in splits]
+        bundles = [pick(split, index) for split in splits]
         if end - first == 1:
             ranges.append(bundles)
             continue
         own_cuts = Cuts(cuts.series[first : end - 1], cuts.scores[first : end - 1])
-        own_bounds, step = _bounds(0, end - first), len(bounds) - 1
-        settings = dask.delayed((own_cuts, own_bounds), traverse=False)
-        again = [
-            dask.delayed(_split_again)(bundles[start : start + step], settings)
-            for start in range(0, len(bundles), step)
-        ]
+        own_bounds, count = _bounds(end - first), len(bounds) - 1
+        split = step(_split_again, own_cuts, own_bounds)
+        again = [split(*bundles[start : start + count]) for start in range(0, len(bundles), count)]
         ranges += _exchange(again, own_cuts, own_bounds)
     return ranges
 
 
-# Dask takes apart the tuples and dataclasses among a task's arguments, so they travel as one.
-def _summarise(partition: Any, settings: tuple[Options, Reading]) -> Any:
-    options, reading = settings
-    return parts.summarise(partition.batches(reading), options)
+def _summarise(
+    number: int, source: Source, options: Options, reading: Reading, *blocks: Any
+) -> parts.Part:
+    with numbered(number):
+        try:
+            return parts.summarise(source.batches(reading, *blocks), options)
+        except InputError as error:
+            if not isinstance(error, BadValueError) and error.argument.startswith(OF_ROWS):
+                error.problem += f" (in {source.name})"
+            raise
 
 
-def _split(part: Any, whole: parts.Outline | None, settings: tuple[View, Cuts, list[int]]) -> Any:
-    return parts.split_part(part, whole, *settings)
+def _groups(outline: parts.Outline) -> Index:
+    assert outline.summary is not None
+    return outline.summary.groups
 
 
-def _split_again(bundles: list[Any], settings: tuple[Cuts, list[int]]) -> Any:
-    return parts.split_again(bundles, *settings)[0]
+def _split(
+    view: View, cuts: Cuts, bounds: list[int], part: parts.Part, groups: Index | None = None
+) -> parts.Split:
+    return parts.split_part(part, groups, view, cuts, bounds)
 
 
-def _places(edges: Any, settings: tuple[View, Cuts, list[int]]) -> list[Range]:
-    return place_ranges(settings[1], edges, settings[0])[::2]
+def _split_again(cuts: Cuts, bounds: list[int], *bundles: Piece) -> parts.Split:
+    return parts.split_again(bundles, cuts, bounds)
 
 
-def _survey(
-    bundles: list[Any], places: list[Range], index: int, settings: tuple[View, Cuts, list[int]]
-) -> tuple[Survey | None]:
-    return (
-        survey_range(
-            [piece for bundle in bundles for piece in bundle], places[index], settings[0].wanted
-        ),
-    )
+def _places(cuts: Cuts, view: View, edges: Array) -> list[Any]:
+    return place_ranges(cuts, edges, view)[::2]
+
+
+def _survey(wanted: Wanted, place: Any, *bundles: Piece) -> Survey | None:
+    return survey_range([bundle for bundle in bundles if bundle], place, wanted)

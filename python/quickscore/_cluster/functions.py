@@ -1,281 +1,431 @@
 """The drop-in functions on Dask collections.
 
-Metrics of counts, means of rows and the areas under curves are found where the rows lie. The rest
-(whole curves, medians and some options) need all rows at once, so those are gathered.
+Metrics of counts, means of rows, moments and the areas under curves are found where the rows lie.
+The rest (whole curves, medians and some options) need all rows at once, so those are gathered.
 """
 
+import contextlib
 import functools
 import inspect
 import math
-from collections.abc import Callable
 from typing import Any
 
 import dask
 import numpy as np
 
 from .. import _core, _metrics
-from .._batch.evaluate import plan_reading
 from .._batch.options import Options
+from .._batch.ranges import View
+from .._batch.ranks import Ranks, Wanted
+from .._batch.state import batch_rows
 from .._batch.totals import pool_moments
-from .._errors import BadValueError, InputError
-from .._formulas import root
-from .._input.labels import present_labels, read_label_pair, read_labels
-from .._input.numbers import read_weights, refuse_zero_total, total_weight
+from .._errors import InputError
+from .._formulas import explained, root
+from .._input.classes import named_classes
+from .._input.labels import read_label_list, read_label_pair, read_labels
+from .._input.numbers import float_epsilon, read_numbers, read_scores, read_weights, total_weight
 from .._metrics import areas, fit, outputs
-from .._metrics.counts import MergedCounts
+from .._metrics.counts import MergedCounts, Multilabel, Outcomes, count
+from .._metrics.errors import SMALLEST_SQUARE
+from .._metrics.probability import log_loss_explained
+from .._metrics.row_ranking import hit_cutoff
 from .._metrics.thresholds import COUNT_BASED
 from .._report.progress import Progress
+from .._sources.batch import Slot
 from .._sources.missing import library
-from .._types import Array
-from .evaluate import Job, tree
-from .partitions import aligned, collection_partitions
+from .._sources.tables import Reading
+from .._types import Array, ArrayLike
+from .evaluate import Job
+from .partitions import InMemory, Partition
+from .rows import Function, Rows, require_one_kind
 
-Function = Callable[..., Any]
+Settings = dict[str, Any]
 ROOTS = {
     "root_mean_squared_error": "mean_squared_error",
     "root_mean_squared_log_error": "mean_squared_log_error",
 }
 CLASS_MEANS = {"log_loss", "brier_score_loss", "hinge_loss", "top_k_accuracy_score"}
-ROW_MEANS = {
+MULTILABEL_MEANS = {
+    "accuracy_score",
     "coverage_error",
-    "dcg_score",
-    "ndcg_score",
-    "label_ranking_loss",
     "label_ranking_average_precision_score",
+    "label_ranking_loss",
+    "zero_one_loss",
 }
-NEED_MATRIX = {"confusion_matrix", "class_likelihood_ratios"}
 
 
-def call_on_dask(function: Function, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    given = dict(inspect.signature(function).bind(*args, **options).arguments)
-    name, (first, second, *_) = function.__name__, inspect.signature(function).parameters
-    if given.get(second) is not None and any(
-        library(given.get(key)) == "dask" for key in (first, second, "sample_weight")
-    ):
-        rows = Rows(given[first], given[second], given.get("sample_weight"))
-        settings = {
-            key: value
-            for key, value in given.items()
-            if key not in (first, second, "sample_weight")
-        }
-        if road := _road(name, rows, settings):
-            return road(getattr(_metrics, name), rows, dask.compute(settings)[0])
-    lazy = {key: value for key, value in given.items() if library(value) == "dask"}
-    return function(**given | dask.compute(lazy)[0])
+class Gather(Exception):
+    """This call needs all rows in one place."""
 
 
-class Rows:
-    def __init__(self, y_true: Any, y_pred: Any, weights: Any) -> None:
-        self.y_true, self.y_pred, self.weights = y_true, y_pred, weights
-        self.is_one_column = all(
-            getattr(side, "ndim", None) == 1 or np.ndim(side) == 1 for side in (y_true, y_pred)
-        )
-
-    @functools.cached_property
-    def partitions(self) -> list[tuple[Any, ...]]:
-        columns = {
-            ("y_true", None): self.y_true,
-            ("y_pred", None): self.y_pred,
-            ("sample_weight", None): self.weights,
-        }
-        if found := aligned(
-            {slot: column for slot, column in columns.items() if column is not None}
-        ):
-            return found
-        raise InputError("y_true", "is empty")
-
-    def reduce(self, summarise: Function, merge: Function) -> Any:
-        """`summarise` takes a partition's truth, prediction and weights."""
-        step = dask.delayed(functools.partial(_in_partition, summarise))
-        return tree(
-            merge, [step(number, *columns) for number, columns in enumerate(self.partitions)]
-        ).compute()
-
-    def labels(self) -> list[Any]:
-        found = self.reduce(
-            lambda truth, *_: set(present_labels(read_labels(truth)).tolist()),
-            lambda sets: set().union(*sets),
-        )
-        return sorted(found)
-
-    def like(self, values: Any) -> Array | None:
-        """One row with the dtype of a column, for the code that looks at nothing else."""
-        if values is None:
-            return None
-        dtype = values.dtype if hasattr(values, "dtype") else np.asarray(values).dtype
-        dtype = getattr(dtype, "numpy_dtype", dtype)
-        return np.ones(
-            1, dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else np.int64
-        )
-
-    def require_weight(self, total: float) -> None:
-        if total == 0:
-            is_any = self.reduce(
-                lambda truth, predicted, weights: bool(np.any(read_weights(weights))), any
-            )
-            refuse_zero_total(np.array([is_any]))
+def call_on_dask(function: Function, args: tuple[Any, ...], options: Settings) -> Any:
+    signature = inspect.signature(function)
+    given, (first, second, *_) = signature.bind(*args, **options).arguments, signature.parameters
+    if second == "y_proba" and "y_pred" in given:
+        # The caller has been warned of the old name already.
+        given[second] = given.pop("y_pred")
+    sides = {key: given.pop(key) for key in (first, second, "sample_weight") if key in given}
+    settings = _computed(given)
+    if any(library(side) == "dask" for side in sides.values()):
+        rows = Rows(sides[first], sides.get(second), sides.get("sample_weight"))
+        with contextlib.suppress(Gather):
+            return _road(function.__name__, rows)(function.__name__, rows, settings)
+    return function(**_computed(sides), **settings)
 
 
-def _in_partition(
-    summarise: Function, number: int, truth: Any, predicted: Any, weights: Any = None
-) -> Any:
-    try:
-        return summarise(truth, predicted, weights)
-    except BadValueError as error:
-        error.place += f" of partition {number}"
-        raise
+def _computed(arguments: Settings) -> Settings:
+    lazy = {key: value for key, value in arguments.items() if library(value) == "dask"}
+    return arguments | dict(zip(lazy, dask.compute(*lazy.values()), strict=True))
 
 
-def _road(name: str, rows: Rows, settings: dict[str, Any]) -> Function | None:
-    is_vector = getattr(rows.y_true, "ndim", 1) == 1
-    if rows.is_one_column and (
-        getattr(_metrics, name) in COUNT_BASED or name == "classification_report"
-    ):
-        return _from_counts
-    if (
-        name.startswith(("mean_", "root_mean_"))
-        or name in ROW_MEANS
-        or (name in CLASS_MEANS and is_vector)
-    ):
+def _road(name: str, rows: Rows) -> Function:
+    if rows.true_width is None or rows.width is None:
+        raise Gather
+    is_multilabel = rows.true_width > 1
+    if name.startswith(("mean_", "root_mean_")):
+        return _from_errors
+    if name in MULTILABEL_MEANS and is_multilabel:
+        _require_plain_marks(rows, both=name in ("accuracy_score", "zero_one_loss"))
         return _from_means
+    if name in CLASS_MEANS or name in ("dcg_score", "ndcg_score"):
+        return _from_means
+    if getattr(_metrics, name) in COUNT_BASED or name == "classification_report":
+        return _from_label_counts if is_multilabel or rows.width > 1 else _from_counts
     if name == "max_error":
-        return lambda function, rows, settings: rows.reduce(
-            lambda truth, predicted, _: function(truth, predicted), max
-        )
-    if name in ("r2_score", "explained_variance_score") and rows.is_one_column:
+        return lambda *_: rows.reduce(lambda *sides: _metrics.max_error(*sides[:2]), max)
+    if name in ("r2_score", "explained_variance_score"):
         return _from_moments
-    if (
-        name in ("roc_auc_score", "average_precision_score")
-        and rows.is_one_column
-        and settings.get("max_fpr") in (None, 1)
-    ):
+    if name in ("d2_log_loss_score", "d2_brier_score") and not is_multilabel:
+        return _from_class_shares
+    if name in ("roc_auc_score", "average_precision_score") and not is_multilabel:
         return _from_ranks
-    return None
+    raise Gather
 
 
-def _from_counts(function: Function, rows: Rows, settings: dict[str, Any]) -> Any:
-    is_kappa = function.__name__ == "cohen_kappa_score"
-    with_matrix = function.__name__ in NEED_MATRIX or (
-        is_kappa and any(settings.get(key) is not None for key in ("labels", "weights"))
+def _from_counts(name: str, rows: Rows, settings: Settings) -> Any:
+    with_matrix = name in ("confusion_matrix", "class_likelihood_ratios") or (
+        name == "cohen_kappa_score"
+        and any(settings.get(key) is not None for key in ("labels", "weights"))
     )
 
     def summarise(y_true: Any, y_pred: Any, weights: Any) -> MergedCounts:
         truth, predicted = read_label_pair(y_true, y_pred)
-        counts = _core.count_labels(
-            truth.codes, predicted.codes, read_weights(weights), with_matrix
+        found = _core.count_labels(truth.codes, predicted.codes, read_weights(weights), with_matrix)
+        matrix = found.matrix() if with_matrix else None
+        return MergedCounts(truth.named(found.labels()), np.array(found.by_class()), matrix)
+
+    def merge(parts: list[MergedCounts]) -> MergedCounts:
+        require_one_kind(part.labels()[0] for part in parts)
+        return MergedCounts.merged(parts)
+
+    counts = rows.reduce(summarise, merge)
+    if counts.right_and_wrong() == (0, 0):
+        rows.require_some_weight()
+    truth, predicted, weights = rows.stand_ins()
+    tp, _, fn = counts.by_class()
+    if with_matrix and settings.get("labels") is not None:
+        # Whether a listed label occurs, if only with a weight of zero.
+        is_seen = set(read_label_list(settings["labels"])) & set(
+            counts.labels()[tp != -fn].tolist()
         )
-        return MergedCounts(
-            truth.named(counts.labels()),
-            np.array(counts.by_class()),
-            counts.matrix() if with_matrix else None,
-        )
-
-    counts = rows.reduce(summarise, MergedCounts.merged)
-    rows.require_weight(sum(counts.right_and_wrong()))
-    return function(
-        rows.like(rows.y_true), counts, sample_weight=rows.like(rows.weights), **settings
-    )
+        truth = list(is_seen) or rows.labels
+    elif name == "classification_report" and not (tp + fn).all():
+        # The labels are written in a dtype that serves both sides.
+        kinds = (read_labels(side).codes.dtype for side in (truth, predicted))
+        truth = np.ones(1, np.result_type(*kinds))
+    is_huge = name == "confusion_matrix" and np.abs(counts.matrix()).max() >= 2**53
+    if is_huge and read_weights(weights).dtype.kind != "f":
+        raise Gather  # Whole weights are added up exactly, which floats no longer do.
+    return getattr(_metrics, name)(truth, counts, sample_weight=weights, **settings)
 
 
-def _from_means(function: Function, rows: Rows, settings: dict[str, Any]) -> Any:
-    name = function.__name__
-    per_partition = getattr(_metrics, ROOTS.get(name, name))
-    has_outputs = "multioutput" in inspect.signature(function).parameters
-    own = {key: value for key, value in settings.items() if key not in ("normalize", "multioutput")}
-    if name in CLASS_MEANS:
-        own |= _classes_for(name, rows, settings)
+class MergedMultilabel(Multilabel):
+    """The outcomes of each label, added up over partitions."""
 
-    def summarise(truth: Any, predicted: Any, weights: Any) -> tuple[Any, float]:
+    def __init__(self, outcomes: Array, weight: float) -> None:
+        self.outcomes, self.weight, self.width = outcomes, weight, outcomes.shape[1]
+
+    def by_label(self, labels: ArrayLike | None = None) -> Outcomes:
+        tp, fp, fn = self.outcomes if labels is None else self.outcomes[:, self.columns(labels)]
+        return tp, fp, fn
+
+
+def _from_label_counts(name: str, rows: Rows, settings: Settings) -> Any:
+    is_by_row = settings.get("average") == "samples" or settings.get("samplewise")
+    if is_by_row or name == "classification_report" or rows.true_width != rows.width:
+        raise Gather
+    _require_plain_marks(rows, both=True)
+
+    def summarise(truth: Any, predicted: Any, weights: Any) -> tuple[Array, float]:
         weights = read_weights(weights)
-        weight = total_weight(weights, len(truth)) if weights is None or np.any(weights) else 0.0
-        if has_outputs:
-            # Float64 weights keep the result from being narrowed.
-            weights = (
-                np.asarray(weights, np.float64)
-                if weight and weights is not None
-                else np.broadcast_to(1.0, len(truth))
-            )
-            return weight * per_partition(
-                truth, predicted, sample_weight=weights, multioutput="raw_values", **own
-            ), weight
-        return weight * per_partition(
-            truth, predicted, sample_weight=weights if weight else None, **own
-        ), weight
+        is_weightless = weights is not None and not np.any(weights)
+        found = count(truth, predicted, None if is_weightless else weights)
+        assert isinstance(found, Multilabel)
+        return np.array(found.by_label()) * (not is_weightless), found.weight * (not is_weightless)
 
-    total, weight = rows.reduce(summarise, lambda pairs: tuple(map(sum, zip(*pairs, strict=True))))
-    rows.require_weight(weight)
-    mean = total / weight if settings.get("normalize", True) else total
-    if not has_outputs:
-        return float(mean)
-    inputs = (rows.like(side) for side in (rows.y_true, rows.y_pred, rows.weights))
-    return outputs.combine(
-        root(mean) if name in ROOTS else mean,
-        settings.get("multioutput", "uniform_average"),
-        *inputs,
+    counts = MergedMultilabel(*rows.reduce(summarise, _add))
+    if counts.weight == 0:
+        rows.require_some_weight()
+    truth, _, weights = rows.stand_ins()
+    return getattr(_metrics, name)(truth, counts, sample_weight=weights, **settings)
+
+
+def _require_plain_marks(rows: Rows, both: bool) -> None:
+    """A partition can tell by itself what marks a label only if the values are 0 and 1."""
+
+    def has_others(truth: Any, predicted: Any, weights: Any) -> bool:
+        sides = {"y_true": truth, "y_pred": predicted} if both else {"y_true": truth}
+        marks = (np.asarray(read_labels(side, role).codes) for role, side in sides.items())
+        return any(((own != 0) & (own != 1) & (own == own)).any() for own in marks)
+
+    if rows.any(has_others):
+        raise Gather
+
+
+def _add(parts: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return tuple(map(sum, zip(*parts, strict=True)))
+
+
+def _mean(function: Function, rows: Rows, normalize: bool = True) -> Any:
+    """The weighted mean over all rows, or their sum, from a function that gives it for some."""
+
+    def summarise(truth: Any, predicted: Any, sample_weight: Any) -> tuple[Any, ...]:
+        weights = read_weights(sample_weight)
+        if weights is None or not np.any(weights):
+            mean = function(truth, predicted, sample_weight=None)
+            return (len(truth) * mean, len(truth)) if weights is None else (np.zeros_like(mean), 0)
+        total_weight(weights, len(truth))
+        # Weights of both signs may add up to zero here, and leave no mean. So each goes alone.
+        weights, sums = np.asarray(weights, np.float64), []
+        for sign in 1, -1:
+            if weight := float((own := np.maximum(sign * weights, 0)).sum()):
+                mean = function(truth, predicted, sample_weight=own)
+                sums.append((sign * weight * mean, sign * weight))
+        return _add(sums)
+
+    total, weight = rows.reduce(summarise, _add)
+    if weight == 0:
+        rows.require_some_weight()
+        if normalize:
+            raise ZeroDivisionError(
+                "sample_weight adds up to zero, so a weighted mean is undefined"
+            )
+    return total / weight if normalize else total
+
+
+def _from_errors(name: str, rows: Rows, settings: Settings) -> Any:
+    function = getattr(_metrics, ROOTS.get(name, name))
+    own = {key: value for key, value in settings.items() if key != "multioutput"}
+    if "multioutput" not in inspect.signature(function).parameters:
+        return float(_mean(functools.partial(function, **own), rows))
+
+    def of_outputs(truth: Any, predicted: Any, sample_weight: Any) -> Any:
+        # Float64 weights keep the result from being narrowed.
+        weights = np.broadcast_to(1.0, len(truth)) if sample_weight is None else sample_weight
+        return function(truth, predicted, sample_weight=weights, multioutput="raw_values", **own)
+
+    means = _mean(of_outputs, rows)
+    if name == "root_mean_squared_error":
+        _require_ordinary(means, rows)
+    multioutput = settings.get("multioutput", "uniform_average")
+    return outputs.combine(root(means) if name in ROOTS else means, multioutput, *rows.stand_ins())
+
+
+def _require_ordinary(squares: Array, rows: Rows) -> None:
+    """Squares beyond the range of floats need rescaling, which is done in one place."""
+
+    def is_tiny(*sides: Any) -> Any:
+        largest = _core.sum_term("largest_error", 0.0, *outputs.read(*sides[:2], None))[0]
+        return (largest > 0) & (largest < SMALLEST_SQUARE**0.25)
+
+    if not np.isfinite(squares).all() or (
+        (np.abs(squares) <= SMALLEST_SQUARE).any() and rows.any(is_tiny)
+    ):
+        raise Gather
+
+
+def _from_means(name: str, rows: Rows, settings: Settings) -> float:
+    own = {key: value for key, value in settings.items() if key != "normalize"}
+    if name in CLASS_MEANS and rows.true_width == 1:
+        own |= _classes_for(name, rows, settings)
+    function: Function = functools.partial(getattr(_metrics, name), **own)
+    if name == "top_k_accuracy_score" and rows.width == 1:
+        function = _with_common_cutoff(function, rows)
+    return float(_mean(function, rows, settings.get("normalize", True)))
+
+
+def _classes_for(name: str, rows: Rows, settings: Settings) -> Settings:
+    """What a partition that lacks some classes must be told."""
+    is_binary_brier = name == "brier_score_loss" and rows.width == 1
+    if settings.get("labels") is not None and not is_binary_brier:
+        return {}
+    labels = rows.labels
+    if rows.width == 1:
+        rows.require_two(labels)
+    if not is_binary_brier:
+        return {} if name == "hinge_loss" and len(labels) == 1 else {"labels": labels}
+    pos_label = settings.get("pos_label")
+    # The whole column's labels are checked as one partition's would be.
+    _metrics.brier_score_loss(labels, np.zeros(len(labels)), pos_label=pos_label)
+    usual = 1 if labels in ([0], [-1]) else labels[-1]
+    return {"pos_label": usual if pos_label is None else pos_label}
+
+
+def _with_common_cutoff(function: Function, rows: Rows) -> Function:
+    """Scores are cut at 0.5 if all are probabilities, and else at 0 in every partition."""
+    if not rows.any(lambda truth, scores, _: hit_cutoff(read_scores(scores)) == 0):
+        return function
+
+    def cut_at_zero(truth: Any, y_score: Any, sample_weight: Any) -> Any:
+        scores = read_scores(y_score)
+        cut = np.asarray(scores) > 0 if hit_cutoff(scores) else scores
+        return function(truth, cut, sample_weight=sample_weight)
+
+    return cut_at_zero
+
+
+def _from_class_shares(name: str, rows: Rows, settings: Settings) -> float:
+    is_brier = name == "d2_brier_score"
+    loss_name, own = (
+        ("brier_score_loss", {"scale_by_half": False}) if is_brier else ("log_loss", {})
     )
 
+    def summarise(y_true: Any, y_proba: Any, weights: Any) -> tuple[MergedCounts, float]:
+        truth = read_labels(y_true)
+        found = _core.count_labels(truth.codes, truth.codes, read_weights(weights), False)
+        counts = MergedCounts(truth.named(found.labels()), np.array(found.by_class()), None)
+        return counts, float_epsilon(read_numbers(y_proba, "y_pred"))
 
-def _classes_for(name: str, rows: Rows, settings: dict[str, Any]) -> dict[str, Any]:
-    """What a partition that lacks some classes must be told."""
-    labels = rows.labels()
-    if name == "brier_score_loss" and rows.is_one_column:
-        pos_label = settings.get("pos_label")
-        # The whole column's labels are checked as one partition's would be.
-        _metrics.brier_score_loss(labels, np.zeros(len(labels)), pos_label=pos_label)
-        return {
-            "pos_label": pos_label
-            if pos_label is not None
-            else 1
-            if labels in ([0], [-1])
-            else labels[-1]
-        }
-    is_lone_hinge = name == "hinge_loss" and len(labels) == 1
-    return {} if settings.get("labels") is not None or is_lone_hinge else {"labels": labels}
+    def merge(parts: list[tuple[MergedCounts, float]]) -> tuple[MergedCounts, float]:
+        require_one_kind(counts.labels()[0] for counts, _ in parts)
+        return MergedCounts.merged([counts for counts, _ in parts]), max(clip for _, clip in parts)
+
+    counts, clip = rows.reduce(summarise, merge)
+    weights, rows.labels = counts.by_class()[0], counts.labels().tolist()
+    if rows.count < 2 or (weights < 0).any():
+        raise Gather
+    loss, shares = _from_means(loss_name, rows, settings | own), weights / weights.sum()
+    if not is_brier:
+        return log_loss_explained(loss, shares, clip)
+    if len(shares) == 1:
+        return float(explained(loss, 0.0))
+    # One row for each class, with its weight, scores a constant guess as all the rows would.
+    guess = np.broadcast_to(shares, (len(shares), len(shares)))
+    baseline = _metrics.brier_score_loss(rows.labels, guess, sample_weight=weights, **own)
+    return float(explained(loss, baseline))
 
 
-def _from_moments(function: Function, rows: Rows, settings: dict[str, Any]) -> Any:
-    def summarise(y_true: Any, y_pred: Any, weights: Any) -> tuple[Array, int]:
+def _refuse_negative(weights: Any) -> None:
+    if weights is not None and (np.asarray(weights) < 0).any():
+        raise Gather
+
+
+def _from_moments(name: str, rows: Rows, settings: Settings) -> Any:
+    def summarise(y_true: Any, y_pred: Any, weights: Any) -> Array:
         truth, predicted, weights = outputs.read(y_true, y_pred, weights)
         weight = _core.sum_term("squared_error", 0.0, truth, predicted, weights)[1]
-        sides = truth, _core.term_values("error", 0.0, truth, predicted)
-        return np.array(
-            [[weight, *np.ravel(_core.moments(side, weights, None))] for side in sides]
-        ).T, len(y_true)
+        _refuse_negative(weights)
+        errors = _core.term_values("error", 0.0, truth, predicted).reshape(-1, len(y_true))
+        if not np.isfinite(errors).all():
+            raise Gather
+        columns = *np.asarray(truth).reshape(len(y_true), -1).T, *errors
+        moments = [[weight, *np.ravel(_core.moments(side, weights, None))] for side in columns]
+        return np.array(moments).T
 
-    def merge(found: list[tuple[Array, int]]) -> tuple[Array, int]:
-        return functools.reduce(pool_moments, (moments for moments, _ in found)), sum(
-            count for _, count in found
-        )
+    def merge(parts: list[Array]) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return functools.reduce(pool_moments, parts)
 
-    (weight, centre, offset, squares), count = rows.reduce(summarise, merge)
-    rows.require_weight(weight[0])
-    is_r2 = function.__name__ == "r2_score"
-    if is_r2 and outputs.too_few_rows(np.empty((count, 0)), "R²"):
+    # Each has a row for the truth and one for the errors, and a column for each output.
+    weight, centre, offset, squares = rows.reduce(summarise, merge).reshape(4, 2, -1)
+    if not weight.any():
+        rows.require_some_weight()
+    with np.errstate(over="ignore", invalid="ignore"):
+        bias = weight[1] * (centre[1] + offset[1]) ** 2
+    loss = squares[1] + bias if name == "r2_score" else squares[1]
+    _require_ordinary(loss + squares[0], rows)
+    if name == "r2_score" and outputs.too_few_rows(np.empty((rows.count, 0)), "R²"):
         return math.nan
-    loss = squares[1] + is_r2 * weight[1] * (centre[1] + offset[1]) ** 2
-    inputs = (rows.like(side) for side in (rows.y_true, rows.y_pred, rows.weights))
-    return fit.fit_score(
-        float(loss),
-        float(squares[0]),
-        settings.get("multioutput", "uniform_average"),
-        settings.get("force_finite", True),
-        *inputs,
+    multioutput = settings.get("multioutput", "uniform_average")
+    force_finite = settings.get("force_finite", True)
+    return fit.fit_score(loss, squares[0], multioutput, force_finite, *rows.stand_ins())
+
+
+class Numbered(InMemory):
+    """A partition for `evaluate`, with each label replaced by the number of its column."""
+
+    def __init__(self, number: int, slots: list[Slot], renumber: Function) -> None:
+        super().__init__(number, {}, slots)
+        self.renumber = renumber
+
+    def columns(self, *blocks: Any) -> dict[Slot, Any]:
+        columns = super().columns(*blocks)
+        truth, columns["y_score", None] = columns["y_true", None], columns.pop(("y_pred", None))
+        return columns | {("y_true", None): self.renumber(read_labels(truth)) if len(truth) else []}
+
+
+def _from_ranks(name: str, rows: Rows, settings: Settings) -> Any:
+    is_roc, width, average = name == "roc_auc_score", rows.width, settings.get("average", "macro")
+    area, pos_label = (
+        areas.ROC_AUC if is_roc else areas.AVERAGE_PRECISION,
+        settings.get("pos_label", 1),
     )
+    assert width is not None
+    is_ovr = settings.get("multi_class") == "ovr" if is_roc else pos_label == 1
+    if settings.get("max_fpr") not in (None, 1) or (
+        width > 1 and (width == 2 or not is_ovr or average == "samples")
+    ):
+        raise Gather
 
+    def check(y_true: Any, y_score: Any, sample_weight: Any) -> None:
+        scores, weights = read_scores(y_score), read_weights(sample_weight)
+        if len(y_score) != len(y_true):
+            raise InputError("y_pred", f"has {len(y_score)} rows, but {{y_true}} has {len(y_true)}")
+        _core.sum_term("absolute_error", 0.0, 0.0, scores, weights)
+        _refuse_negative(weights)
+        if is_roc and width > 1:
+            areas.require_probabilities(np.broadcast_to(0, len(y_true)), np.arange(width), scores)
 
-def _from_ranks(function: Function, rows: Rows, settings: dict[str, Any]) -> float:
-    area = areas.ROC_AUC if function.__name__ == "roc_auc_score" else areas.AVERAGE_PRECISION
-    pos_label = rows.labels()[-1] if area is areas.ROC_AUC else settings.get("pos_label", 1)
-    options = Options.checked({"metrics": [area.name], "pos_label": pos_label})
-    columns = {
-        ("y_true", None): rows.y_true,
-        ("y_score", None): rows.y_pred,
-        ("sample_weight", None): rows.weights,
-    }
-    wanted = {slot: column for slot, column in columns.items() if column is not None}
-    report = Job(
-        collection_partitions(None, wanted), options, plan_reading(options, wanted), Progress(False)
-    ).report()
-    assert report.class_weights is not None
-    negatives, positives = report.class_weights.tolist()
-    return float(area.finish((report[area.name], negatives, positives, False), None))
+    labels = rows.checked_labels(check)
+    if width == 1:
+        rows.require_two(labels)
+        positive = labels[-1] if is_roc else pos_label
+        named_classes(read_labels(labels), positive)
+
+        def renumber(truth: Any) -> Any:
+            code = truth.code_of(positive)
+            flags = (
+                np.zeros(truth.codes.shape, bool) if code is None else np.equal(truth.codes, code)
+            )
+            return flags.reshape(-1)
+    else:
+        listed = settings.get("labels")
+        areas.ordered_classes(read_labels(labels), listed, width)
+        listed = labels if listed is None else listed
+
+        def renumber(truth: Any) -> Any:
+            codes, classes = areas.ordered_classes(truth, listed, width)
+            return np.searchsorted(classes, codes).reshape(-1)
+
+    options = Options(
+        metrics=("roc_auc" if width == 1 else "roc_auc_macro",),
+        labels=None if width == 1 else tuple(range(width)),
+    )
+    partitions = [
+        Partition(Numbered(number, list(rows.columns), renumber), blocks)
+        for number, blocks in enumerate(rows.partitions)
+    ]
+    job = Job(partitions, options, Reading(batch_rows(options, False), False), Progress(False))
+    is_pooled = width == 1 or average == "micro"
+    wanted = Wanted(counted=rows.weights is None, precision=not is_roc)
+    ranks = Ranks(*job.survey(View(1, width, False, not is_pooled, wanted)).fields)
+    if not (ranks.negatives + ranks.positives).any():
+        rows.require_some_weight()
+    found = ranks.roc_auc() if is_roc else ranks.average_precision(), *ranks[:2]
+    if is_pooled:
+        value, negatives, positives = (float(values[0]) for values in found)
+        return float(area.finish((value, negatives, positives, False), None))
+    return area.average_of(
+        (np.asarray(found[0]), ranks.negatives, ranks.positives, False), None, average
+    )

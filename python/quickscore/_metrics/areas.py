@@ -77,6 +77,13 @@ class Area(NamedTuple):
         if scores.shape[:1] == truth.shape[:1] and average == "micro":
             return self._pooled(truth, classes[0], scores, weights)
         found = measure_each(self.name, truth, classes, scores, weights, by_row, self.max_fpr)
+        return self.average_of(found, weights, average)
+
+    def average_of(
+        self, found: tuple[Array, Array, Array, bool], weights: Any, average: RankingAverage
+    ) -> Any:
+        """From what was measured in each column, or for "samples" in each row."""
+        by_row = average == "samples"
         values = self.finish(found, None if by_row else weights, "rows" if by_row else "columns")
         if average is None:
             return values
@@ -193,16 +200,20 @@ def roc_auc_score(
     if average == "samples" or (average == "micro" and multi_class == "ovo"):
         raise InputError("average", f"cannot be {average!r} with multi_class={multi_class!r}")
     codes, classes = ordered_classes(truth, labels, scores.shape[1])
-    _, row, row_sum = _core.reduce_classes("margin", codes, classes, scores)
-    if abs(row_sum - 1) > max(1.001e-5, 1e-2 * (scores.dtype == np.float16)):
-        raise InputError(
-            "y_pred", f"must hold probabilities, but row {row} adds up to {row_sum:.9g}"
-        )
+    require_probabilities(codes, classes, scores)
     if multi_class == "ovr":
         return area.averaged(
             codes, [(None, code) for code in classes.tolist()], scores, weights, average
         )
     return _one_vs_one(codes, classes, scores, weights, average)
+
+
+def require_probabilities(codes: Any, classes: Array, scores: Any) -> None:
+    _, row, row_sum = _core.reduce_classes("margin", codes, classes, scores)
+    if abs(row_sum - 1) > max(1.001e-5, 1e-2 * (scores.dtype == np.float16)):
+        raise InputError(
+            "y_pred", f"must hold probabilities, but row {row} adds up to {row_sum:.9g}"
+        )
 
 
 def _one_vs_one(

@@ -216,7 +216,7 @@ def count(
             return _core.count_labels(y_true, y_pred, None, with_matrix)
         except (TypeError, InputError):
             pass  # The general road below converts what it can, and explains the rest.
-    if isinstance(y_pred, MatrixCounts):
+    if isinstance(y_pred, MatrixCounts | Multilabel):
         return y_pred
     weights = read_weights(sample_weight)
     if is_sparse(y_true) or is_sparse(y_pred):

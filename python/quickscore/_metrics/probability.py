@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._errors import InputError, show_some, warn
+from .._errors import InputError, show_some
 from .._formulas import explained
 from .._input.classes import (
     column_classes,
@@ -25,6 +25,7 @@ from .._input.numbers import (
     weighted_mean,
 )
 from .._types import Array, ArrayLike, Classes, Label
+from .held import warn
 from .outputs import too_few_rows
 from .parameters import ARRAY, BOOLEAN, NONE, checked, instance, one_of
 
@@ -185,7 +186,10 @@ def d2_log_loss_score(
     if _one_row(y_true, proba):
         return math.nan
     loss, clip = _log_loss(y_true, proba, sample_weight, labels)
-    mean, shares = loss.mean(), loss.class_shares()
+    return log_loss_explained(loss.mean(), loss.class_shares(), clip)
+
+
+def log_loss_explained(mean: float, shares: Array, clip: float) -> float:
     entropy = -math.fsum(share * math.log(share) for share in shares.tolist() if share > 0)
     # Clipping charges even a perfect prediction a little.
     return float(explained(0.0 if entropy == 0 and mean < 2 * clip else mean, entropy))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._errors import BadValueError, InputError, warn_undefined
+from .._errors import BadValueError, InputError
 from .._input.classes import indicator_classes
 from .._input.containers import is_sparse
 from .._input.labels import read_labels
@@ -19,6 +19,7 @@ from .._input.numbers import (
 )
 from .._types import Array, ArrayLike
 from .areas import measure_each, ordered_classes
+from .held import warn_undefined
 from .parameters import COUNT, checked, number
 from .probability import Loss, is_one_column
 
@@ -169,7 +170,7 @@ def top_k_accuracy_score(
         hits, weight = _core.sum_term("hit", min(k, width) - 0.5, 0.0, ahead, weights)
     else:
         hits, weight = _core.sum_term(
-            "hit", _cutoff(scores), codes, scores, weights, tuple(classes.tolist())
+            "hit", hit_cutoff(scores), codes, scores, weights, tuple(classes.tolist())
         )
     if k >= width:
         warn_undefined(
@@ -181,7 +182,7 @@ def top_k_accuracy_score(
     return Loss(hits, weight, truth, weights).mean() if normalize else float(hits)
 
 
-def _cutoff(scores: Any) -> float:
+def hit_cutoff(scores: Any) -> float:
     try:
         _core.sum_term("brier", 0.0, 0.0, scores, None)
     except BadValueError:
