@@ -61,9 +61,12 @@ def test_every_metric_is_that_of_the_drawn_rows(task, design):
         found = report(slice(None), cluster=cluster, confidence=level, resamples=RESAMPLES)
         for name in names:
             values = sorted(each[name] for each in resampled)
-            assert ends(found.intervals[name]) == pytest.approx(
-                (values[rank], values[-1 - rank])
-            ), name
+            low, high = ends(found.intervals[name])
+            assert high == pytest.approx(values[-1 - rank]), name
+            if name in ("ks", "ece"):
+                assert 0 <= low <= values[rank] + 1e-12
+            else:
+                assert low == pytest.approx(values[rank]), name
 
 
 @pytest.mark.parametrize("decimals", [None, 2])
@@ -208,7 +211,6 @@ def test_a_metric_that_resamples_often_lack_has_no_interval():
         (20, {}, "fewer than 30 rows"),
         (200, {"resamples": 38}, "at least 39"),
         (200, {"confidence": 0.9999}, "at least 19,999"),
-        (200, {"metrics": ["ece"]}, "Chance alone raises ece"),
         (200, {"resamples": 39}, ""),
     ],
 )

@@ -123,6 +123,17 @@ def test_a_row_that_one_model_lacks_is_dropped_for_all(form, tmp_path):
         compare(data.get(form), **columns)
 
 
+def test_each_model_may_have_a_column_for_each_class(tmp_path):
+    y, _, old, new = two_models("multiclass", 100)
+    frame = pd.DataFrame(np.c_[old, new], columns=list("abcdef")).assign(y=y)
+    models = {"old": {0: "a", 1: "b", 2: "c"}, "new": {0: "d", 1: "e", 2: "f"}}
+    found = compare(parquet(tmp_path, **frame), y_true="y", y_score=models)
+    assert found.differences == compare(y_true=y, y_score={"old": old, "new": new}).differences
+    frame.loc[7, "e"] = np.inf
+    with pytest.raises(ValueError, match="'e'"):
+        compare(frame, y_true="y", y_score=models)
+
+
 def test_models_that_predict_different_labels():
     y = np.array(["cat", "dog", "eel"] * 20)
     found = compare(y_true=y, y_pred={"cats": ["cat"] * 60, "odd": np.where(y == "eel", "ant", y)})

@@ -42,17 +42,32 @@ def test_classification(weighted):
     assert_near_95(coverage(truths, y_true=y, y_score=p, sample_weight=weights))
 
 
+def test_delong_falls_short_on_small_classes_as_its_note_says():
+    y = np.arange(TRIALS * 40) % 2
+    scores = 2.5 * y + np.random.default_rng(0).normal(size=len(y))
+    shares = coverage({"roc_auc": PHI(2.5 * math.sqrt(0.5))}, 40, y_true=y, y_score=scores)
+    assert 0.75 < shares["roc_auc"] < 0.9
+
+
 def test_regression():
     y, noise = np.random.default_rng(4).normal(size=(2, TRIALS * ROWS))
     truths = {"rmse": 0.5, "mae": 0.5 * math.sqrt(2 / math.pi), "r2": 0.75}
     assert_near_95(coverage(truths, y_true=y, y_pred=y + 0.5 * noise))
 
 
-def test_ks_and_ece_lie_too_high_as_their_note_says():
-    y, p = scored(TRIALS * ROWS, seed=5)
-    shares = coverage({"ks": 2 * PHI(0.5) - 1, "ece": 0}, y_true=y, y_score=p)
-    assert 0.8 < shares["ks"] < 0.95
-    assert shares["ece"] == 0
+@pytest.mark.parametrize(("gap", "least"), [(1, 0.92), (2, 0.92), (0.3, 0.85), (0, 0.6)])
+def test_ks_falls_short_only_for_a_model_near_chance(gap, least):
+    random = np.random.default_rng(5)
+    y = random.integers(2, size=TRIALS * ROWS)
+    scores = gap * y + random.normal(size=len(y))
+    assert least < coverage({"ks": 2 * PHI(gap / 2) - 1}, y_true=y, y_score=scores)["ks"] < 0.99
+
+
+@pytest.mark.parametrize("power", [1, 1.2, 2])
+def test_ece_errs_on_the_safe_side(power):
+    p, chance = np.random.default_rng(8).random((2, TRIALS * ROWS))
+    truth = 1 / 2 - 1 / (power + 1)
+    assert coverage({"ece": truth}, y_true=chance < p**power, y_score=p)["ece"] > 0.92
 
 
 def test_clusters_restore_the_coverage_that_alike_rows_destroy():
@@ -89,3 +104,16 @@ def test_paired_differences(gap):
         print(f"difference in {name} ({own[0].method}): {share:.3f}, p <= 0.05 in {alarms:.3f}")
         assert_near_95({name: share})
         assert 0.015 < alarms < 0.08 if gap == 1 else alarms > 0.5
+
+
+@pytest.mark.parametrize("powers", [(1, 2), (2, 1), (1.5, 2), (1, 1.1)], ids=str)
+def test_differences_in_ece(powers):
+    random, covered = np.random.default_rng(9), []
+    truth = 1 / (powers[0] + 1) - 1 / (powers[1] + 1)
+    for seed in range(300):
+        p, chance = random.random((2, ROWS))
+        options = {"metrics": ["ece"], "resamples": RESAMPLES, "seed": seed}
+        found = compare(y_true=chance < p, y_score=[p**power for power in powers], **options)
+        covered.append(found.differences[0].low <= truth <= found.differences[0].high)
+    print(f"difference in ece: {np.mean(covered):.3f}")
+    assert np.mean(covered) > 0.92

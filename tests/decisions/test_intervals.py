@@ -52,6 +52,12 @@ def test_an_interval_without_width_is_pointed_out(scores):
     assert "no width" in " ".join(report.notes)
 
 
+@pytest.mark.parametrize("positives", [29, 30])
+def test_delong_on_a_small_class_is_pointed_out(positives):
+    report = evaluate(y_true=np.arange(200) < positives, y_score=scored(200)[1], **AUC)
+    assert ("too narrow" in " ".join(report.notes)) == (positives < 30)
+
+
 def test_wilson_ends_solve_the_score_equation():
     y, p = scored(300)
     names = ["accuracy", "precision", "recall", "tpr", "fpr", "specificity"]

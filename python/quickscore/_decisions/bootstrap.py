@@ -19,6 +19,9 @@ from .._types import Array
 # Figures held at a time, over all resamples of some groups.
 MOST_FIGURES = 2**22
 
+# The key of a figure that comes along with "ece".
+ECE_NOISE = "ece noise"
+
 Sum = tuple[Array | None, int, Array | None]
 
 
@@ -47,7 +50,18 @@ def resample(
         with np.errstate(over="ignore", invalid="ignore"):
             figures, units = _resample_groups(own_rows, own_ends, summary, classes, names)
             values = {name: METRICS[name].formula(figures) for name in names}
+            if "ece" in names:
+                values[ECE_NOISE] = _calibration_noise(figures, len(own_ends))
         yield {name: found.reshape(len(own_ends), -1) for name, found in values.items()}, units
+
+
+def _calibration_noise(figures: Figures, groups: int) -> Array:
+    """How far each resample's bins stray from their usual gaps, in all. By the triangle
+    inequality, chance cannot move the ece further than that."""
+    weight, _, error = figures.bins
+    gaps = divide(error, weight.sum(0), 0.0).reshape(len(error), groups, -1)
+    noise: Array = np.abs(gaps - gaps.mean(2, keepdims=True)).sum(0)
+    return noise
 
 
 def _resample_groups(

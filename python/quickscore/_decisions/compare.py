@@ -21,12 +21,12 @@ from .._errors import InputError, InputTypeError
 from .._report.comparison import Comparison, Difference
 from .._report.progress import Progress
 from .._report.report import Report
-from .._sources.batch import Batch, argument_name
+from .._sources.batch import Batch, Slot, argument_name
 from .._sources.missing import library
 from .._sources.tables import slots_of
 from .._types import Array, ArrayLike, Label
 from . import methods
-from .bootstrap import resample
+from .bootstrap import ECE_NOISE, resample
 from .intervals import FEWEST_UNITS, TOO_FEW, bootstrap_cautions, why_no_rows
 
 # The two ends of an interval, and a p-value.
@@ -63,8 +63,9 @@ def compare(
 ) -> Comparison:
     """Scores several models on the same rows, and tests each against the first.
 
-    `y_score` or `y_pred` lists the models' columns, or maps their names to columns or arrays. The
-    other arguments are those of `evaluate`.
+    `y_score` or `y_pred` lists the models' columns, or maps their names to columns or arrays. With
+    more than two classes, a model's scores are a matrix or a dict by class. The other arguments are
+    those of `evaluate`.
 
     >>> old, new = [0.4, 0.3, 0.6, 0.7], [0.1, 0.8, 0.2, 0.7]
     >>> found = compare(y_true=[0, 1, 0, 1], y_score={"old": old, "new": new}, metrics=["roc_auc"])
@@ -81,7 +82,15 @@ def compare(
     wanted = slots_of(
         data is not None, y_true=y_true, sample_weight=sample_weight, by=by, cluster=cluster
     )
-    wanted |= {(role, name): column for name, column in models.items()}
+    # For each model, where its columns stand in its own batch and in the batch of all models.
+    places: list[dict[Slot, Slot]] = []
+    for name, given in models.items():
+        columns = slots_of(data is not None, y_true=y_true, **{role: given})
+        own = {slot: column for slot, column in columns.items() if slot[0] == role}
+        if not own:
+            raise InputError(argument_name((role, name)), "has no predictions")
+        places.append({slot: (role, name if slot[1] is None else (name, slot[1])) for slot in own})
+        wanted |= {places[-1][slot]: column for slot, column in own.items()}
     if any(library(values) == "dask" for values in (data, *wanted.values())):
         raise InputTypeError(
             "data", "is on Dask, but paired tests need all rows in one place: use .compute()"
@@ -89,12 +98,13 @@ def compare(
 
     def share(batch: Batch) -> Iterator[Batch]:
         shared = {slot: column for slot, column in batch.columns.items() if slot[0] != role}
-        for name in models:
-            own = argument_name((role, name))
-            names = {**batch.names, role: batch.names.get(own, own)}
-            yield dataclasses.replace(
-                batch, columns=shared | {(role, None): batch.columns[role, name]}, names=names
-            )
+        for place in places:
+            columns, names = dict(shared), dict(batch.names)
+            for slot, source in place.items():
+                argument = argument_name(source)
+                columns[slot] = batch.columns[source]
+                names[argument_name(slot)] = batch.names.get(argument, argument)
+            yield dataclasses.replace(batch, columns=columns, names=names)
 
     each = dataclasses.replace(options, memory_limit=max(1, options.memory_limit // len(models)))
     reading = plan_reading(options, wanted, encoding, separator, decimal)
@@ -195,7 +205,7 @@ def _compared(models: dict[str, Model], options: Options) -> Comparison:
     if has_rows:
         notes += _doubts(differences)
         if "resampled" in vars(baseline):
-            notes += bootstrap_cautions([], baseline.resampled[1], options)
+            notes += bootstrap_cautions(baseline.resampled[1], options)
     return Comparison(reports, differences, options.confidence, notes)
 
 
@@ -248,11 +258,15 @@ def _mcnemar(model: Model, baseline: Model, name: str, confidence: float) -> Tes
 def _bootstrap(model: Model, baseline: Model, name: str, confidence: float) -> Test:
     (after, units), (before, _) = model.resampled, baseline.resampled
     with np.errstate(invalid="ignore"):
-        differences = after[name] - before[name]
-    low, high = (end.item() for end in methods.percentiles(differences, confidence))
+        least = most = after[name] - before[name]
+    if name == "ece":
+        # Chance raises a calibrated model's ece and not that of a poor one, so it need not cancel.
+        least, most = least - after[ECE_NOISE].mean(), most + before[ECE_NOISE].mean()
+    low = methods.percentiles(least, confidence)[0].item()
+    high = methods.percentiles(most, confidence)[1].item()
     if units[0] < FEWEST_UNITS or math.isnan(low):
         return UNTESTED
-    return low, high, methods.bootstrap_p_value(differences)
+    return low, high, methods.bootstrap_p_value(least, most)
 
 
 TESTS = {"delong": _delong, "mcnemar": _mcnemar, "bootstrap": _bootstrap}

@@ -10,15 +10,13 @@ from .._batch.summary import Summary
 from .._formulas import root
 from .._report.results import Interval, Results
 from .._types import Array
-from .bootstrap import resample
+from .bootstrap import ECE_NOISE, resample
 from .methods import fewest_resamples, interval_method, normal_quantile, percentiles, wilson
 
 # With fewer rows or clusters than the first, a bootstrap interval means nothing; with fewer than
 # the second, it tends to be too narrow.
 FEWEST_UNITS = 10
 FEW_UNITS = 30
-# Sums or maxima of absolute gaps, to which noise can only add.
-BIASED = ("ece", "ks")
 
 TOO_FEW = {
     "delong": "DeLong's method needs two rows of each class",
@@ -37,7 +35,7 @@ def why_no_rows(kept: Kept | None, models: int = 1) -> str:
     )
 
 
-def bootstrap_cautions(names: list[str], units: Array, options: Options) -> list[str]:
+def bootstrap_cautions(units: Array, options: Options) -> list[str]:
     """Notes on why bootstrap intervals from so many rows or clusters may cover too seldom."""
     assert options.confidence is not None
     notes = []
@@ -50,11 +48,6 @@ def bootstrap_cautions(names: list[str], units: Array, options: Options) -> list
         notes.append(
             f"Bootstrap intervals from {options.resamples:,} resamples are too narrow: this level "
             f"of confidence takes at least {needed:,}."
-        )
-    if biased := [name for name in names if name in BIASED]:
-        notes.append(
-            f"Chance alone raises {' and '.join(biased)}, and resampling raises it again, so an "
-            "interval near 0 lies too high."
         )
     return notes
 
@@ -71,8 +64,8 @@ def add_intervals(
     confidence = summary.plan.options.confidence
     assert confidence is not None
     methods = {name: interval_method(name, summary.plan) for name in results.metrics}
-    resampled = [name for name, method in methods.items() if method == "bootstrap"]
-    ends = _bootstrap(resampled, summary, classes, by_group, kept, notes) if resampled else {}
+    estimates = {name: results.metrics[name] for name in methods if methods[name] == "bootstrap"}
+    ends = _bootstrap(estimates, summary, classes, by_group, kept, notes) if estimates else {}
     for name, method in methods.items():
         proportion = METRICS[name].proportion
         if method == "wilson" and proportion:
@@ -86,6 +79,13 @@ def add_intervals(
             )
         if method and name in ends:
             results.intervals[name] = Interval(*ends[name], method)
+    if "delong" in methods.values():
+        rarer = np.minimum(figures.ranks.negatives, figures.ranks.positives)
+        if ((rarer >= 2) & (rarer < FEW_UNITS)).any():
+            notes.append(
+                f"DeLong intervals from fewer than {FEW_UNITS} rows of a class tend to be too "
+                f"narrow{', which affects some groups' * by_group}."
+            )
     notes += _doubts(results, by_group)
 
 
@@ -98,25 +98,33 @@ def _delong(figures: Figures, confidence: float) -> tuple[Array, Array]:
 
 
 def _bootstrap(
-    names: list[str],
+    estimates: dict[str, Array],
     summary: Summary,
     classes: Classes,
     by_group: bool,
     kept: Kept | None,
     notes: list[str],
 ) -> dict[str, tuple[Array, Array]]:
+    names = list(estimates)
     if kept is None or (rows := kept.columns()) is None:
         notes.append(f"There is no bootstrap interval for {', '.join(names)}: {why_no_rows(kept)}.")
         return {}
     confidence = summary.plan.options.confidence or 0
-    parts: dict[str, list[Array]] = {name: [] for name in names}
+    parts: dict[str, list[Array]] = {}
     for values, units in resample(rows, summary, classes, names, by_group):
-        for name in names:
-            parts[name].append(
-                np.where(units >= FEWEST_UNITS, percentiles(values[name], confidence), np.nan)
+        for name, found in values.items():
+            parts.setdefault(name, []).append(
+                np.where(units >= FEWEST_UNITS, percentiles(found, confidence), np.nan)
             )
-        notes += bootstrap_cautions(names, units, summary.plan.options)
-    return {name: tuple(np.concatenate(found, 1)) for name, found in parts.items()}
+        notes += bootstrap_cautions(units, summary.plan.options)
+    ends = {name: tuple(np.concatenate(found, 1)) for name, found in parts.items()}
+    # These two are made of absolute gaps. Chance raises them and resampling raises them again, so
+    # the lower percentile lies too high: they reach as far down as chance could have moved them up.
+    for name in {"ks", "ece"}.intersection(names):
+        low, high = ends[name]
+        reach = high - estimates[name] if name == "ks" else ends.pop(ECE_NOISE)[1]
+        ends[name] = np.clip(estimates[name] - reach, 0, low), high
+    return ends
 
 
 def _doubts(results: Results, by_group: bool) -> list[str]:

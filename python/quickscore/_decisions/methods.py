@@ -64,11 +64,11 @@ def percentiles(resampled: Array, confidence: float) -> tuple[Array, Array]:
     return low, high
 
 
-def bootstrap_p_value(differences: Array) -> float:
-    """Twice the share of resamples on the rarer side of zero, counting the data itself as one."""
-    differences = differences[differences == differences]
-    rarer = min(np.count_nonzero(differences <= 0), np.count_nonzero(differences >= 0))
-    return min(1.0, 2 * (int(rarer) + 1) / (len(differences) + 1))
+def bootstrap_p_value(least: Array, most: Array) -> float:
+    """Twice the share of resamples on the rarer side of zero, counting the data itself as one.
+    Each resample's difference lies from `least` to `most`."""
+    rarer = min(np.count_nonzero(least <= 0), np.count_nonzero(most >= 0))
+    return min(1.0, 2 * (int(rarer) + 1) / (int(np.count_nonzero(least == least)) + 1))
 
 
 def mcnemar_p_value(gained: int, lost: int) -> float:

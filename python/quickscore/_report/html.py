@@ -30,13 +30,13 @@ h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem; }
 h1, h2, li, p { overflow-wrap: anywhere; }
 p, ul { color: #5a6572; margin: .4rem 0; }
 ul { padding-left: 1.2rem; }
-main { display: flex; flex-wrap: wrap; column-gap: 3.5rem; }
+main { display: flex; flex-wrap: wrap; column-gap: 2.5rem; }
 section { max-width: 100%; }
 .scroll { overflow-x: auto; background:
   linear-gradient(to left, #fff 1rem, #fff0) right / 2rem 100% no-repeat local,
   linear-gradient(to left, #0003, #0000) right / .7rem 100% no-repeat; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem .7rem; text-align: right; white-space: nowrap; vertical-align: top;
+table { font-size: 14px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .25rem .55rem; text-align: right; white-space: nowrap; vertical-align: top;
   border-bottom: 1px solid #e1e5ea; }
 th { font-weight: 600; border-bottom-color: #8b95a1; }
 th:first-child, td:first-child { padding-left: 0; }
@@ -55,7 +55,7 @@ img { width: 100%; }
   h1 { font-size: 1.15rem; }
   section { width: 100%; }
   table { font-size: 12px; }
-  th, td { padding: .25rem .3rem; white-space: normal; }
+  th, td { padding: .25rem .3rem; }
   .meaning { display: none; }
   dl { display: block; }
 }

@@ -191,7 +191,7 @@ NEEDS = {
 def can_plot(reports: dict[str, Report], kind: str) -> bool:
     needs = KINDS[kind].needs
     if needs == "sketch" and not all(
-        min(report.class_shares, default=0) > 0 for report in reports.values()
+        report.task == "binary" and min(report.class_shares) > 0 for report in reports.values()
     ):
         return False
     has_parts = all(getattr(report.drawable, needs) is not None for report in reports.values())
