@@ -117,7 +117,8 @@ def test_groups_without_positives_or_weight():
     columns = {"y_true": [0, 0, 0, 1, 0, 1], "y_score": np.linspace(0, 1, 6)}
     report = evaluate(**columns, by=list("aabbcc"), sample_weight=[1, 1, 0, 0, 1, 1], **ALL)
     assert np.isnan(report.table("gains", True)["lift"]).tolist() == [True, True, False, False]
-    assert "ks is undefined in 2 of 3 groups" in " ".join(report.notes)
+    groups = report.to_dict()["groups"]
+    assert [np.isnan(group["metrics"]["ks"]) for group in groups] == [True, True, False]
 
 
 def test_flags(tmp_path, capsys):
