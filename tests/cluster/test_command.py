@@ -54,7 +54,8 @@ def test_progress(run):
 
 
 @pytest.mark.parametrize("name", ["bad.parquet", "bad.csv"])
-def test_a_bad_row_is_named_as_on_one_machine(run, name):
+def test_a_bad_row_is_named_as_on_one_machine(run, tmp_path, name):
+    name = str(tmp_path / name)
     frame = table()
     frame.loc[450, "p"] = np.inf
     frame.to_parquet("bad.parquet", row_group_size=70)

@@ -21,6 +21,11 @@ CALLS = {
 }
 
 
+def unknown(values, chunks):
+    """An array whose chunks have no known size."""
+    return da.from_array(values, chunks)[da.ones(len(values), dtype=bool, chunks=chunks)]
+
+
 def check(spread, whole, **options):
     weighted = "sample_weight" in options
     assert_same_report(evaluate(spread, **options), evaluate(whole, **options), weighted)
@@ -61,7 +66,7 @@ def test_columns(form):
         "series": (spread.y, spread.p, spread.w),
         "apart": (spread.y, other.p, spread.w),
         "unequal": (da.from_array(y, 250), da.from_array(p, 77), da.from_array(w, 600)),
-        "unknown": (spread.y.to_dask_array(), other.p.to_dask_array(), da.from_array(w, 99)),
+        "unknown": (unknown(y, 250), unknown(p, 77), da.from_array(w, 99)),
         "numpy": (y, da.from_array(p, 200), w.tolist()),
         "mixed": (spread.y, spread.p, w),
     }[form]

@@ -163,7 +163,6 @@ def test_a_worker_is_killed_in_mid_run():
         client.cluster.scheduler.add_plugin(killer)
         report = evaluate(**generated(8, 20_000))
         assert killer.killed
-        client.wait_for_workers(2)
     assert_same_report(report, on_one_machine(8, 20_000))
 
 

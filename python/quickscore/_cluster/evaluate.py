@@ -156,7 +156,7 @@ def _labels(partitions: list[Partition], options: Options, reading: Reading) -> 
 
 
 def _own_labels(source: Source, options: Options, reading: Reading, *blocks: Any) -> set[Any]:
-    labels = set()
+    labels: set[Any] = set()
     with complete(source.batches(reading, *blocks), options) as batches:
         for batch in batches:
             with batch.explained():

@@ -235,8 +235,8 @@ def _from_errors(name: str, rows: Rows, settings: Settings) -> Any:
 def _require_ordinary(squares: Array, rows: Rows) -> None:
     """Squares beyond the range of floats need rescaling, which is done in one place."""
 
-    def is_tiny(*sides: Any) -> Any:
-        largest = _core.sum_term("largest_error", 0.0, *outputs.read(*sides[:2], None))[0]
+    def is_tiny(truth: Any, predicted: Any, weights: Any) -> Any:
+        largest = _core.sum_term("largest_error", 0.0, *outputs.read(truth, predicted, None))[0]
         return (largest > 0) & (largest < SMALLEST_SQUARE**0.25)
 
     if not np.isfinite(squares).all() or (

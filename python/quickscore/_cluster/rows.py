@@ -93,6 +93,7 @@ def require_one_kind(labels: Any) -> None:
 
 def _width(values: Any) -> int | None:
     """How many columns there are. None for a shape that only the rows themselves can explain."""
+    shape: tuple[Any, ...]
     if isinstance(values, list | tuple):
         shape = np.shape(values[:1])
     elif library(values) == "dask" and not hasattr(type(values), "numblocks"):
