@@ -16,6 +16,8 @@ from .summary import Summary
 
 # Steps kept for drawing: more than a plot has pixels along a curve.
 SKETCH_POINTS = 1500
+# Below this, a sum of squares may have lost digits to underflow.
+SMALLEST_SQUARES = 1e-290
 
 
 class Classes(NamedTuple):
@@ -115,6 +117,12 @@ def views(summary: Summary, by_group: bool) -> dict[str, View]:
     }
 
 
+def _in_range(squares: Array, figures: Figures, is_zero: Array) -> Array:
+    """Sums of squares, with NaN for those that have overflowed or vanished."""
+    least = SMALLEST_SQUARES * np.maximum(figures.sums["weight"], 1)
+    return np.where(is_zero | ((least < squares) & (squares < np.inf)), squares, np.nan)
+
+
 def read_figures(
     summary: Summary, classes: Classes, by_group: bool, survey: Callable[[View], Survey]
 ) -> tuple[Figures, Survey | None]:
@@ -128,7 +136,9 @@ def read_figures(
         figures.sums["largest_error"] = np.where(
             figures.sums["weight"] > 0, totals.largest[:groups], np.nan
         )
-        figures.sums["spread"] = totals.moments[3, :groups]
+        squares, spread = figures.sums["squared_error"], totals.moments[3, :groups]
+        figures.sums["squared_error"] = _in_range(squares, figures, totals.largest[:groups] == 0)
+        figures.sums["spread"] = _in_range(spread, figures, spread == 0)
     if "counts" in totals.sums:
         figures.counts = classes.arranged(totals.value("counts", len(summary.classes), groups))
     if "bins" in totals.sums:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._errors import BadValueError, InputError
+from .._errors import BadValueError, InputError, InputTypeError
 from .._input.containers import unwrap
 from .._input.forms import Coded, encode_fixed_width, encode_strings, refuse_missing
-from .._sources.missing import missing_rows
+from .._sources.missing import library, missing_rows
 from .._types import Array
 from .index import Index
 
@@ -47,6 +47,13 @@ def require_few_groups(groups: int) -> None:
 
 def _levels(values: Any, argument: str) -> tuple[Array, Array]:
     """A code for each row, and the distinct values that occur."""
+    if library(values) and str(
+        getattr(values, "type", getattr(values, "dtype", ""))
+    ).lower().startswith("decimal"):
+        # As floats, long identifiers would fall together.
+        values = np.array(
+            values.to_pylist() if hasattr(values, "to_pylist") else values.to_list(), object
+        )
     form = unwrap(values, argument)
     if not isinstance(form, Coded):
         array = np.asarray(form)
@@ -60,6 +67,10 @@ def _levels(values: Any, argument: str) -> tuple[Array, Array]:
     levels = np.fromiter(form.names, object, len(form.names))[used]
     if None in levels:
         refuse_missing(argument, missing_rows(form))
+    if len(set(levels)) < len(levels):  # An Arrow dictionary may list a value twice.
+        index = Index(list(dict.fromkeys(levels)))
+        codes = index.find(levels.tolist()).astype(codes.dtype)[codes]
+        levels = np.fromiter(index.keys, object, len(index))
     return codes, levels
 
 
@@ -94,5 +105,8 @@ def _encode(array: Array, argument: str) -> Coded:
         return encode_strings(items, argument)
     if (missing := missing_rows(array)) is not None:
         refuse_missing(argument, missing)
-    index = Index(list(dict.fromkeys(items)))
+    try:
+        index = Index(list(dict.fromkeys(items)))
+    except TypeError as error:
+        raise InputTypeError(argument, f"holds values that cannot name a group ({error})") from None
     return Coded(index.find(items), index.keys)

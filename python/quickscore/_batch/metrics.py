@@ -52,7 +52,7 @@ class Metric(NamedTuple):
     formula: Callable[[Figures], Values]
     higher_is_better: bool
     meaning: str
-    undefined_when: str = "the rows have no weight"
+    undefined_when: str = "a sum overflows a float"
     # Whether it is for two classes only (True), for scores of each class only (False), or either.
     binary: bool | None = None
     # For a share of rows: the two counts, from which Wilson's interval follows.
@@ -142,6 +142,7 @@ AVERAGES = {
 }
 ONE_CLASS = "there is only one class"
 NO_POSITIVES, NO_NEGATIVES = "there are no positives", "there are no negatives"
+NO_SQUARES = "the errors are too large or too small to square in a float (rescale the values)"
 FOUND = "the share of positives that are found"
 
 METRICS: dict[str, Metric] = {
@@ -266,8 +267,11 @@ METRICS: dict[str, Metric] = {
         lambda f: root(f.mean("squared_error")),
         False,
         "the root of the mean squared error",
+        NO_SQUARES,
     ),
-    "mse": Metric("errors", lambda f: f.mean("squared_error"), False, "the mean squared error"),
+    "mse": Metric(
+        "errors", lambda f: f.mean("squared_error"), False, "the mean squared error", NO_SQUARES
+    ),
     "mae": Metric("errors", lambda f: f.mean("absolute_error"), False, "the mean absolute error"),
     "mape": Metric(
         "errors",
@@ -280,7 +284,7 @@ METRICS: dict[str, Metric] = {
         _r2,
         True,
         "the share of the truth's variance that is explained: 0 is guessing the mean",
-        "the truth is constant",
+        "the truth is constant, or the values are too large or too small to square in a float",
     ),
     "max_error": Metric(
         "errors", lambda f: f.sums["largest_error"], False, "the largest absolute error"

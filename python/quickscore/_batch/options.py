@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -99,7 +100,7 @@ def _number(kind: type, accepts: Any, description: str, optional: bool = False) 
     def check(option: str, given: Any) -> Any:
         if not (optional and given is None) and not (isinstance(given, kind) and accepts(given)):
             raise InputError(option, f"must be {description}, not {show(given)}")
-        return given
+        return _builtin(given)
 
     return check
 
@@ -107,7 +108,22 @@ def _number(kind: type, accepts: Any, description: str, optional: bool = False) 
 def _pos_label(option: str, given: Any) -> Any:
     if not isinstance(given, str | Real | None):
         raise InputError(option, f"must be a number, a bool or text, not {show(given)}")
-    return given
+    return _builtin(given)
+
+
+def _builtin(value: Any) -> Any:
+    """In place of a fraction, an enum or the like, which a pickle would then depend on."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | None):
+        return value
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+def _folder(option: str, given: Any) -> str | None:
+    if not isinstance(given, str | bytes | os.PathLike | None):
+        raise InputError(option, f"must be the path of a folder, not {show(given)}")
+    return None if given is None else os.fsdecode(given)
 
 
 def _labels(option: str, given: Any) -> tuple[Any, ...] | None:
@@ -133,7 +149,12 @@ def _bytes(option: str, given: Any) -> int:
 CHECKS = {
     "metrics": _metrics,
     "task": _choice("classification", "regression", None),
-    "threshold": _number(Real, lambda value: value == value, "a number", optional=True),
+    "threshold": _number(
+        Real,
+        lambda value: abs(value) <= sys.float_info.max or abs(value) == math.inf,
+        "a number",
+        optional=True,
+    ),
     "pos_label": _pos_label,
     "labels": _labels,
     "missing": _choice("raise", "drop"),
@@ -144,8 +165,8 @@ CHECKS = {
         Integral, lambda value: 2 <= value <= MOST_RESAMPLES, f"from 2 to {MOST_RESAMPLES:,}"
     ),
     "seed": _number(Integral, lambda value: 0 <= value < 2**64, "a whole number from 0"),
-    "tables": lambda option, given: _names(option, given or (), TABLES),
+    "tables": lambda option, given: _names(option, () if given is None else given, TABLES),
     "bins": _number(Integral, lambda value: 1 <= value <= MOST_BINS, f"from 1 to {MOST_BINS}"),
     "memory_limit": _bytes,
-    "spill_dir": lambda option, given: None if given is None else os.fspath(given),
+    "spill_dir": _folder,
 }

@@ -26,8 +26,11 @@ def make_report(
         reason = f"all {dropped:,} have a missing value" if dropped else "there is nothing to score"
         raise InputError("the data", f"has no rows: {reason}")
     plan, classes = summary.plan, arrange_classes(summary)
-    if summary.overall.value("weight", 1)[0] == 0:
+    weight = summary.overall.value("weight", 1)[0]
+    if weight == 0:
         raise InputError("sample_weight", "is zero in every row, which leaves nothing to score")
+    if not np.isfinite(weight):
+        raise InputError("sample_weight", "adds up to more than a float can hold: rescale it")
     notes = (
         [f"{dropped:,} incomplete {'row was' if dropped == 1 else 'rows were'} dropped."]
         if dropped
@@ -37,14 +40,8 @@ def make_report(
 
     def results(by_group: bool) -> tuple[Results, Figures, Survey | None]:
         figures, found = read_figures(summary, classes, by_group, survey)
-        with np.errstate(over="ignore", invalid="ignore"):
-            values = {name: METRICS[name].formula(figures) for name in names}
-        counts = (
-            {}
-            if plan.weighted
-            else {name: values[name].astype(np.int64) for name in CELLS if name in values}
-        )
-        scored = Results(figures.sums["rows"].astype(np.int64), values | counts)
+        values = {name: _value(name, figures, plan.weighted) for name in names}
+        scored = Results(figures.sums["rows"].astype(np.int64), values)
         if "gains" in plan.options.tables and found is not None:
             scored.tables["gains"] = gains_table(found.gains, figures.ranks)
         if "calibration" in plan.options.tables and figures.bins is not None:
@@ -62,8 +59,12 @@ def make_report(
         return scored, figures, found
 
     overall, figures, found = results(by_group=False)
-    groups = _in_key_order(results(by_group=True)[0], summary) if plan.by else None
-    notes += _undefined(overall, groups) + _undefined_classes(names, figures, classes)
+    notes += _undefined(overall) + _undefined_classes(names, figures, classes)
+    groups = None
+    if plan.by:
+        groups, by_group, _ = results(by_group=True)
+        notes += _undefined_in_groups(groups, by_group.sums["weight"] > 0, overall)
+        groups = _in_key_order(groups, summary)
     uses_threshold = plan.binary_scores and "y_pred" not in plan.roles and has_predictions
     threshold = DEFAULT_THRESHOLD if plan.options.threshold is None else plan.options.threshold
     return Report(
@@ -83,6 +84,14 @@ def make_report(
             scatter=None if summary.scatter is None else summary.scatter[1:].copy(),
         ),
     )
+
+
+def _value(name: str, figures: Figures, weighted: bool) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        values: Array = METRICS[name].formula(figures)
+    if name in CELLS:
+        return values if weighted else values.astype(np.int64)
+    return np.where(figures.sums["weight"] > 0, values, np.nan) if weighted else values
 
 
 def _available(summary: Summary, classes: Classes, notes: list[str]) -> tuple[list[str], bool]:
@@ -126,18 +135,30 @@ def _in_key_order(results: Results, summary: Summary) -> Results:
     return results.reordered(np.array(order), dict(zip(by, columns, strict=True)))
 
 
-def _undefined(overall: Results, groups: Results | None) -> list[str]:
+def _undefined(overall: Results) -> list[str]:
     notes = []
     for name, value in overall.metrics.items():
-        reason = METRICS[name].undefined_when
         if np.isnan(value[0]):
-            notes.append(f"{name} is undefined, because {reason}.")
+            notes.append(f"{name} is undefined, because {METRICS[name].undefined_when}.")
         elif np.isinf(value[0]):
-            notes.append(f"{name} is too large for a float.")
-        elif groups is not None and (count := np.count_nonzero(np.isnan(groups.metrics[name]))):
-            notes.append(
-                f"{name} is undefined in {count:,} of {len(groups.rows):,} groups, where {reason}."
-            )
+            notes.append(f"{name} overflows a float.")
+    return notes
+
+
+def _undefined_in_groups(groups: Results, has_weight: Array, overall: Results) -> list[str]:
+    def share(chosen: Array) -> str:
+        return f"{np.count_nonzero(chosen):,} of {len(chosen):,} groups"
+
+    notes = []
+    if not has_weight.all():
+        notes.append(f"The metrics are undefined in {share(~has_weight)}, whose weight is zero.")
+    for name, values in groups.metrics.items():
+        if np.isfinite(overall.metrics[name][0]):
+            if (undefined := np.isnan(values) & has_weight).any():
+                reason = METRICS[name].undefined_when
+                notes.append(f"{name} is undefined in {share(undefined)}, where {reason}.")
+            if (infinite := np.isinf(values)).any():
+                notes.append(f"{name} overflows a float in {share(infinite)}.")
     return notes
 
 

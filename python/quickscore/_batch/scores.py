@@ -67,7 +67,6 @@ class Scores:
         # On disk. Each run remembers its file, since a forked child must not write to its parent's.
         self._runs: list[tuple[SpillFile, Run]] = []
         self._samples: list[Piece] = []
-        self._process = os.getpid()
 
     def capacity(self, piece: Piece) -> int:
         """How many such rows fit the limit, together with the space to sweep them."""
@@ -141,7 +140,7 @@ class Scores:
 
         if not (pieces := self._in_memory()):
             return
-        is_ours = self._runs and self._process == os.getpid()
+        is_ours = self._runs and self._runs[-1][0].owner == os.getpid()
         file = self._runs[-1][0] if is_ours else SpillFile(self.spill_dir)
         run = file.write(pieces, self._dtype())
         capacity = self.capacity(pieces[0])
@@ -151,7 +150,6 @@ class Scores:
         vars(self).update(
             _runs=[*self._runs, (file, run)],
             _samples=self._samples + samples,
-            _process=os.getpid(),
             _pieces=[],
             _open={},
             _open_rows=0,

@@ -1,8 +1,9 @@
 """Pieces of scored rows on disk."""
 
 import contextlib
+import errno
+import os
 import tempfile
-import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -21,10 +22,14 @@ class Run(NamedTuple):
 
 class SpillFile:
     """A file that only this user can read. It has no name, so the system removes it when it is
-    closed or the process ends, however that happens."""
+    closed or the process ends, however that happens.
+
+    A forked child shares the file, and its position, with its parent. So only the `owner` writes,
+    and reading leaves the position alone. Threads take turns, under their evaluator's lock.
+    """
 
     def __init__(self, folder: str | None) -> None:
-        self.folder, self.end, self._lock = folder or tempfile.gettempdir(), 0, threading.Lock()
+        self.folder, self.end, self.owner = folder or tempfile.gettempdir(), 0, os.getpid()
         with self._explained():
             self._file = tempfile.TemporaryFile(buffering=0, prefix="quickscore-", dir=self.folder)  # noqa: SIM115
         self.close = weakref.finalize(self, self._file.close)
@@ -43,7 +48,7 @@ class SpillFile:
         """Appends pieces as one run, with scores of a dtype. A failure leaves earlier runs
         whole."""
         columns = {}
-        with self._lock, self._explained():
+        with self._explained():
             self._file.seek(self.end)
             for name, first in pieces[0].items():
                 columns[name] = dtype if name == "scores" else first.dtype, self._file.tell()
@@ -62,15 +67,23 @@ class SpillFile:
         piece = {
             name: np.empty(rows, dtype) for name, (dtype, _) in stretches[0][0].columns.items()
         }
-        with self._lock, self._explained():
+        with self._explained():
             for name, column in piece.items():
                 unread = column.view(np.uint8).data
                 for run, start, end in stretches:
-                    self._file.seek(run.columns[name][1] + start * column.itemsize)
-                    left = (end - start) * column.itemsize
-                    while left:
-                        count = self._file.readinto(unread[:left])
-                        if not count:
-                            raise OSError(5, "the spill file ended early")
-                        unread, left = unread[count:], left - count
+                    length = (end - start) * column.itemsize
+                    self._fill(unread[:length], run.columns[name][1] + start * column.itemsize)
+                    unread = unread[length:]
         return piece
+
+    def _fill(self, buffer: memoryview, position: int) -> None:
+        while buffer:
+            if hasattr(os, "preadv"):
+                # macOS refuses a read of 2 GiB or more.
+                count = os.preadv(self._file.fileno(), [buffer[: 2**30]], position)
+            else:
+                self._file.seek(position)
+                count = self._file.readinto(buffer)
+            if not count:
+                raise OSError(errno.EIO, "the spill file ended early")
+            buffer, position = buffer[count:], position + count

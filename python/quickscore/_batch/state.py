@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -73,8 +74,12 @@ class State:
         undo.keep(self, "summary", "dropped")
         self.dropped += other.dropped
         if other.summary is not None:
-            is_shared = self.summary is None or other is self
-            summary = copy.deepcopy(other.summary) if is_shared else other.summary
+            summary = other.summary
+            if self.options.task == ("classification" if summary.plan.regression else "regression"):
+                raise InputError("task", "differs between the two, so they cannot be merged")
+            if self.summary is None or other is self:
+                summary = copy.deepcopy(summary)
+                summary.plan = dataclasses.replace(summary.plan, options=self.options)
             self._add(summary, other.scores.pieces(), copy.copy(other.kept), undo)
 
     def survey(self, view: View) -> Survey:

@@ -1,7 +1,9 @@
 """The stored form of an `Evaluator`: only builtin types and NumPy arrays, under a format number.
 
 Whatever a release has written must open in every later one. To change the layout, raise `FORMAT`,
-convert older layouts at the top of `load`, and add a fixture to tests/batch/pickles.
+convert older layouts at the top of `load`, and add fixtures to tests/batch/pickles. The layout
+takes in the names of the options, the names and axes of the totals, and the columns of the pieces.
+A new default metric changes it too, if that needs a sum which older pickles lack.
 """
 
 import dataclasses
@@ -19,6 +21,7 @@ FORMAT = 1
 
 
 def dump(state: State) -> dict[str, Any]:
+    """Shares nothing that a later update would change, since pickling may overlap with one."""
     stored = {
         "format": FORMAT,
         "options": dataclasses.asdict(state.options),
@@ -30,7 +33,7 @@ def dump(state: State) -> dict[str, Any]:
             "regression": plan.regression,
             "roles": sorted(plan.roles),
             "by": plan.by,
-            "columns": plan.columns,
+            "columns": plan.columns and tuple(map(_dump_label, plan.columns)),
             "assumed_columns": plan.assumed_columns,
             "classes": list(map(_dump_label, summary.classes.keys)),
             "sides": {side: _dump_label(label) for side, label in summary.sides.items()},
@@ -46,14 +49,14 @@ def dump(state: State) -> dict[str, Any]:
     if (kept := state.kept) is not None:
         stored["kept"] = {
             "bytes": kept.bytes,
-            "pieces": kept.pieces and list(kept.pieces),
+            "pieces": None if kept.pieces is None else list(kept.pieces),
             "clusters": list(kept.clusters.keys),
         }
     return stored
 
 
 def load(stored: dict[str, Any]) -> State:
-    if stored["format"] != FORMAT:
+    if stored["format"] > FORMAT:
         raise ValueError(
             f"this Evaluator was stored in format {stored['format']}, which needs a newer "
             "quickscore"
@@ -67,12 +70,12 @@ def load(stored: dict[str, Any]) -> State:
                 found["regression"],
                 frozenset(found["roles"]),
                 found["by"],
-                found["columns"],
+                found["columns"] and tuple(map(_load_label, found["columns"])),
                 found["assumed_columns"],
             ),
             Index(list(map(_load_label, found["classes"]))),
             {side: _load_label(label) for side, label in found["sides"].items()},
-            Index(found["groups"]),
+            Index(list(found["groups"])),
             _load_totals(found["overall"]),
             found["grouped"] and _load_totals(found["grouped"]),
             found["are_probabilities"],
@@ -85,8 +88,8 @@ def load(stored: dict[str, Any]) -> State:
         kept = stored["kept"]
         state.kept.bytes, state.kept.pieces, state.kept.clusters = (
             kept["bytes"],
-            kept["pieces"],
-            Index(kept["clusters"]),
+            None if kept["pieces"] is None else list(kept["pieces"]),
+            Index(list(kept["clusters"])),
         )
     return state
 
@@ -104,12 +107,10 @@ def _load_label(label: Any) -> Any:
 
 
 def _dump_totals(totals: Totals) -> dict[str, Any]:
+    totals = totals.copy()
     return {"sums": totals.sums, "largest": totals.largest, "moments": totals.moments}
 
 
 def _load_totals(stored: dict[str, Any]) -> Totals:
     """Copied, since totals change in place and a loaded array may be shared or read-only."""
-    largest, moments = (
-        None if stored[name] is None else stored[name].copy() for name in ("largest", "moments")
-    )
-    return Totals({name: sums.copy() for name, sums in stored["sums"].items()}, largest, moments)
+    return Totals(stored["sums"], stored["largest"], stored["moments"]).copy()

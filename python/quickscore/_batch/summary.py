@@ -149,6 +149,10 @@ def _totals(rows: Rows, plan: Plan, groups: Grouped | None) -> Totals:
     if plan.regression:
         moments = np.stack([sums["weight"], *_core.moments(rows.truth, rows.weights, by)])
         largest = sums.pop("largest_error")
+        if by is None and plan.weighted and not rows.weights.all():
+            # Only the kernel for groups passes over the rows that have no weight.
+            by = np.zeros(len(rows.truth), np.uint32), 1
+            largest = total(*rows.terms["largest_error"])
         return Totals.of(sums, largest, moments)
     if by is None or "counts" in plan.needs:
         sums |= _counts(rows, by)

@@ -30,6 +30,12 @@ class Totals:
             paired[name][0] = values
         return cls(paired, largest, moments)
 
+    def copy(self) -> "Totals":
+        largest, moments = (
+            None if values is None else values.copy() for values in (self.largest, self.moments)
+        )
+        return Totals({name: sums.copy() for name, sums in self.sums.items()}, largest, moments)
+
     def value(self, name: str, *sizes: int) -> Array:
         """A sum, with its last axes cut to their true sizes."""
         used: Any = (..., *map(slice, sizes))
@@ -38,7 +44,12 @@ class Totals:
 
     def merge(self, other: "Totals", groups: Array, classes: Array, undo: Undo) -> None:
         """Adds totals whose groups and classes stand at these positions here."""
-        undo.keep(self, "sums", "largest", "moments")
+        # One merge is undone cell by cell. A record of every later one would grow with the rows,
+        # so those work on a copy, which an undo simply drops.
+        if earlier := undo.keep(self, "sums", "largest", "moments"):
+            undo = Undo()
+            if earlier == 1:
+                vars(self).update(vars(self.copy()))
         self.sums = {name: values for name, values in self.sums.items() if name in other.sums}
         for name, values in self.sums.items():
             axes = {"counts": (classes, groups), "matrix": (classes, classes, groups)}.get(

@@ -16,6 +16,8 @@ from .._report.progress import Progress
 from .._sources.tables import slots_of
 from .arguments import message, parser
 
+# What a shell reports for a program ended by SIGPIPE.
+CLOSED_PIPE = 141
 ROLES = ("y_true", "y_score", "y_pred", "sample_weight", "by", "cluster")
 CUTOFF_OPTIONS = (
     "maximize",
@@ -29,21 +31,19 @@ CUTOFF_OPTIONS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    given = {
-        name: value
-        for name, value in vars(parser().parse_intermixed_args(argv)).items()
-        if value is not None
-    }
     try:
-        run(given)
+        try:
+            given = vars(parser().parse_intermixed_args(argv))
+            run({name: value for name, value in given.items() if value is not None})
+        finally:
+            _flush()
     except BrokenPipeError:
-        # Python would complain at exit on flushing what is left.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return CLOSED_PIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except MemoryError as error:
-        print(f"quickscore: out of memory ({error}). Try a lower --memory-limit.", file=sys.stderr)
+        detail = f" ({error})" if str(error) else ""
+        print(f"quickscore: out of memory{detail}. Try a lower --memory-limit.", file=sys.stderr)
         return 1
     except (ValueError, OSError, ImportError) as error:
         print(f"quickscore: {message(error)}", file=sys.stderr)
@@ -51,8 +51,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
 def run(given: dict[str, Any]) -> None:
     output, html = given.pop("output", None), given.pop("html", None)
+    output = None if output == "-" else output
     suffix = os.path.splitext(output or "")[1][1:].lower()
     form = given.pop("format", suffix if suffix in ("json", "csv") else "table")
     _check_outputs(given["files"], output=output, html=html)
@@ -84,6 +94,8 @@ def _check_outputs(files: list[str], **outputs: str | None) -> None:
     for option, path in outputs.items():
         if path and not os.path.isdir(os.path.dirname(os.path.abspath(path))):
             raise InputError(option, f"is in a folder that does not exist: {path}")
+        if path and os.path.isdir(path):
+            raise InputError(option, f"must name a file, but {path} is a folder")
         if path and os.path.isfile(path) and files:
             from .._sources.paths import find_files
 

@@ -1,5 +1,6 @@
 """A report as plain data: a dict, JSON, CSV or Arrow."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -80,7 +81,7 @@ def as_json(data: Any) -> str:
     return json.dumps(finite(data), default=str) + "\n"
 
 
-def _beside(by: dict[str, list[Any]], columns: dict[str, Any]) -> dict[str, Any]:
+def beside(by: dict[str, list[Any]], columns: dict[str, Any]) -> dict[str, Any]:
     """Group keys before other columns, under names that differ from theirs."""
     named: dict[str, Any] = {}
     for name, keys in by.items():
@@ -93,7 +94,7 @@ def _beside(by: dict[str, list[Any]], columns: dict[str, Any]) -> dict[str, Any]
 def table_columns(results: Results, name: str) -> dict[str, list[Any]]:
     columns = {key: column.tolist() for key, column in results.tables[name].items()}
     groups = columns.pop("group")
-    return _beside(
+    return beside(
         {key: list(map(keys.__getitem__, groups)) for key, keys in results.by.items()}, columns
     )
 
@@ -109,13 +110,22 @@ def flat_columns(report: "Report") -> dict[str, Any]:
         for name, values in columns.items()
     }
     scope = ["all", *["group"] * len(report.groups.rows)]
-    return {"scope": scope} | _beside(
+    return {"scope": scope} | beside(
         {name: [None, *keys] for name, keys in report.groups.by.items()}, joined
     )
 
 
 def as_arrow(columns: dict[str, Any]) -> Any:
-    return import_extra("pyarrow", "files").table(columns)
+    arrow = import_extra("pyarrow", "files")
+
+    def array(values: Any) -> Any:
+        """Group keys that no one Arrow type holds become text."""
+        for kind in None, arrow.uint64():
+            with contextlib.suppress(arrow.ArrowException, OverflowError, TypeError, ValueError):
+                return arrow.array(values, kind)
+        return arrow.array([None if value is None else str(value) for value in values])
+
+    return arrow.table({name: array(values) for name, values in columns.items()})
 
 
 def as_csv(columns: dict[str, Any]) -> str:
@@ -148,8 +158,10 @@ def saved(text: str, path: str | os.PathLike[str] | None) -> str:
     if path is None:
         return text
     data = text.encode(errors="backslashreplace")
-    if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:
+    # A stream may lead to a file, which is not ours to replace.
+    is_stream = os.fspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
+    if is_stream or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "ab") as device:
             device.write(data)
         return text
     target = os.path.realpath(path)

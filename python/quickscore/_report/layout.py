@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._batch.metrics import CELLS, METRICS
-from .exports import table_columns
+from .exports import beside, table_columns
 from .results import Results
 
 if TYPE_CHECKING:
@@ -71,11 +71,10 @@ def grids(report: "Report", most_groups: int | None) -> list[Grid]:
 def detail_grids(report: "Report", most_groups: int | None) -> list[Grid]:
     found = _tables(report.overall, "", None)
     if report.groups is not None:
-        columns = report.groups.by | {
-            key: values[:most_groups].tolist()
-            for key, values in report.groups.columns().items()
-            if key not in report.groups.by
+        shown = {
+            key: values[:most_groups].tolist() for key, values in report.groups.columns().items()
         }
+        columns = beside(report.groups.by, shown)
         found.append(
             grid_of("Groups", columns, len(report.groups.by), most_groups, len(report.groups.rows))
         )
