@@ -1,0 +1,1 @@
+"""Tests of `evaluate`, `Evaluator`, `Report` and the command."""

@@ -1,0 +1,180 @@
+"""Seeded tables, and the value of every metric according to the drop-in functions."""
+
+import math
+import subprocess
+import sys
+import textwrap
+import warnings
+from functools import partial
+
+import numpy as np
+import pytest
+import quickscore as qs
+
+AVERAGES = ("macro", "micro", "weighted")
+CLASSES = [0, 1, 2]
+
+
+def binary(rows, seed=0, groups=5):
+    """Some scores are tied, and some weights are zero."""
+    random = np.random.default_rng(seed)
+    y = random.integers(2, size=rows)
+    p = 0.25 * y + 0.75 * random.random(rows)
+    return {
+        "y": y,
+        "p": np.where(random.random(rows) < 0.3, p.round(1), p),
+        "w": random.random(rows) * (random.random(rows) < 0.9),
+        "g": random.integers(groups, size=rows),
+    }
+
+
+def multiclass(rows, seed=0, groups=5):
+    random = np.random.default_rng(seed)
+    y = random.integers(3, size=rows)
+    p = random.integers(1, 50, (rows, 3)) + 20.0 * np.eye(3)[y]
+    p /= p.sum(1, keepdims=True)
+    scores = {f"p{label}": p[:, label].copy() for label in CLASSES}
+    return binary(rows, seed + 1, groups) | {"y": y, "p": p, "guess": p.argmax(1)} | scores
+
+
+def regression(rows, seed=0, groups=5):
+    random = np.random.default_rng(seed)
+    y = 1e9 + random.normal(size=rows)
+    return binary(rows, seed + 1, groups) | {"y": y, "guess": y + random.normal(0, 0.5, rows)}
+
+
+def part(table, rows):
+    return {name: column[rows] for name, column in table.items()}
+
+
+def parts(table, size):
+    return [part(table, slice(start, start + size)) for start in range(0, len(table["y"]), size)]
+
+
+def of_labels(function, **options):
+    return lambda y, guess, p, w: function(y, guess, sample_weight=w, **options)
+
+
+def of_scores(function, **options):
+    return lambda y, guess, p, w: function(y, p, sample_weight=w, **options)
+
+
+def of_each_class(function, average):
+    return lambda y, guess, p, w: function(np.eye(3)[y], p, sample_weight=w, average=average)
+
+
+def cell(true, predicted, y, guess, p, w):
+    return qs.confusion_matrix(y, guess, sample_weight=w)[true, predicted]
+
+
+def false_positive_rate(average, y, guess, p, w):
+    (tn, fp), (fn, tp) = qs.multilabel_confusion_matrix(y, guess, sample_weight=w).transpose(
+        1, 2, 0
+    )
+    rates = fp / (fp + tn)
+    return {
+        "binary": rates[1],
+        "macro": rates.mean(),
+        "micro": fp.sum() / (fp + tn).sum(),
+        "weighted": np.average(rates, weights=tp + fn),
+    }[average]
+
+
+def separation(y, guess, p, w):
+    fpr, tpr, _ = qs.roc_curve(y, p, sample_weight=w, drop_intermediate=False)
+    return np.abs(tpr - fpr).max()
+
+
+def calibration_error(y, guess, p, w):
+    w = np.ones(len(y)) if w is None else w
+    bins = np.searchsorted(np.arange(1, 10) / 10, p)
+    return np.abs(np.bincount(bins, w * (y - p))).sum() / w.sum()
+
+
+def largest_error(y, guess, p, w):
+    counted = slice(None) if w is None else w > 0
+    return qs.max_error(y[counted], guess[counted])
+
+
+REFERENCES = {
+    "tp": partial(cell, 1, 1),
+    "fp": partial(cell, 0, 1),
+    "fn": partial(cell, 1, 0),
+    "tn": partial(cell, 0, 0),
+    "accuracy": of_labels(qs.accuracy_score),
+    "balanced_accuracy": of_labels(qs.balanced_accuracy_score),
+    "mcc": of_labels(qs.matthews_corrcoef),
+    "kappa": of_labels(qs.cohen_kappa_score),
+    "roc_auc": of_scores(qs.roc_auc_score),
+    "average_precision": of_scores(qs.average_precision_score),
+    "gini": lambda y, guess, p, w: 2 * qs.roc_auc_score(y, p, sample_weight=w) - 1,
+    "ks": separation,
+    "log_loss": of_scores(qs.log_loss),
+    "brier": of_scores(qs.brier_score_loss),
+    "ece": calibration_error,
+    "rmse": of_labels(qs.root_mean_squared_error),
+    "mse": of_labels(qs.mean_squared_error),
+    "mae": of_labels(qs.mean_absolute_error),
+    "mape": of_labels(qs.mean_absolute_percentage_error),
+    "r2": of_labels(qs.r2_score),
+    "max_error": largest_error,
+}
+for average in ("binary", *AVERAGES):
+    suffix = "" if average == "binary" else f"_{average}"
+    rate = partial(false_positive_rate, average)
+    REFERENCES |= {
+        f"precision{suffix}": of_labels(qs.precision_score, average=average),
+        f"recall{suffix}": of_labels(qs.recall_score, average=average),
+        f"tpr{suffix}": of_labels(qs.recall_score, average=average),
+        f"f1{suffix}": of_labels(qs.f1_score, average=average),
+        f"fpr{suffix}": rate,
+        f"specificity{suffix}": lambda *columns, rate=rate: 1 - rate(*columns),
+    }
+for average in AVERAGES:
+    REFERENCES |= {
+        f"roc_auc_{average}": of_each_class(qs.roc_auc_score, average),
+        f"average_precision_{average}": of_each_class(qs.average_precision_score, average),
+    }
+
+
+def reference(table, names, weighted):
+    guess = table["guess"] if "guess" in table else (table["p"] > 0.5).astype(int)
+    columns = table["y"], guess, table["p"], table["w"] if weighted else None
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return {name: REFERENCES[name](*columns) for name in names}
+
+
+def close(expected):
+    return pytest.approx(expected, rel=1e-12, abs=0, nan_ok=True)
+
+
+def assert_alike(found, expected):
+    """Of plain data: the same, with floats within 1e-12 and NaN equal to itself or to null."""
+    if isinstance(expected, dict):
+        assert list(found) == list(expected)
+        for key in expected:
+            assert_alike(found[key], expected[key])
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_alike(*pair)
+    elif isinstance(expected, float) or isinstance(found, float):
+        found, expected = (math.nan if value is None else value for value in (found, expected))
+        assert found == pytest.approx(expected, rel=1e-12, abs=1e-15, nan_ok=True)
+    else:
+        assert found == expected
+
+
+def has_spilled(evaluator):
+    return bool(evaluator._state.scores._runs)
+
+
+def script(code, *arguments):
+    """The command line that runs some Python in a process of its own."""
+    start = "import os, resource, sys\nimport numpy as np\nimport quickscore as qs\n"
+    return [sys.executable, "-c", start + textwrap.dedent(code), *map(str, arguments)]
+
+
+def run_script(code, *arguments):
+    done = subprocess.run(script(code, *arguments), capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

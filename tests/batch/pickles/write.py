@@ -1,0 +1,39 @@
+"""Writes the fixtures of the current format: `python -m tests.batch.pickles.write`.
+
+Those that exist are never replaced. Beside each pickle is a batch to add to it, and its reports
+before and after.
+"""
+
+import json
+import pickle
+from pathlib import Path
+
+from quickscore import Evaluator
+from quickscore._batch.stored import FORMAT
+
+from .. import cases
+
+SCORED = {"y_true": "y", "y_score": "p"}
+FIXTURES = {
+    "binary": (cases.binary, SCORED | {"by": "g", "sample_weight": "w"}, {"tables": ["gains"]}),
+    "multiclass": (cases.multiclass, SCORED, {"labels": cases.CLASSES}),
+    "labels": (cases.multiclass, {"y_true": "y", "y_pred": "guess", "by": ["g", "y"]}, {}),
+    "regression": (cases.regression, {"y_true": "y", "y_pred": "guess", "by": "g"}, {}),
+    "confidence": (cases.binary, SCORED | {"cluster": "g"}, {"confidence": 0.9, "resamples": 20}),
+    "empty": (cases.binary, SCORED, {"metrics": ["f1", "roc_auc"], "threshold": 0.4}),
+}
+
+for name, (make, roles, options) in FIXTURES.items():
+    path = Path(__file__).with_name(f"{name}-{FORMAT}.pickle")
+    if path.exists():
+        continue
+    evaluator, before = Evaluator(**options), None
+    if name != "empty":
+        evaluator.update(make(40, groups=2), **roles)
+        before = json.loads(evaluator.result().to_json())
+    path.write_bytes(pickle.dumps(evaluator, 4))
+    batch = {key: column.tolist() for key, column in make(12, 1, groups=3).items()}
+    evaluator.update(batch, **roles)
+    after = json.loads(evaluator.result().to_json())
+    record = {"before": before, "batch": batch, "roles": roles, "after": after}
+    path.with_suffix(".json").write_text(json.dumps(record) + "\n")

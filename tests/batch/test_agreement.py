@@ -1,0 +1,120 @@
+"""Every interface gives the values of the drop-in functions, for every metric in the table."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from quickscore import Evaluator, evaluate
+from quickscore._batch.metrics import CELLS, METRICS
+from quickscore._command.main import main
+
+from . import cases
+from .cases import close, part, parts
+
+# Enough to spill at the lowest limit.
+ROWS = 20_000
+
+
+def metrics_for(needs, but_not):
+    return [
+        name
+        for name, metric in METRICS.items()
+        if metric.needs in needs and metric.binary is not but_not
+    ]
+
+
+SCORED = ("counts", "ranks", "probabilities", "bins")
+BY_CLASS = {label: f"p{label}" for label in cases.CLASSES}
+TASKS = {
+    "binary": (cases.binary, {"y_score": "p"}, metrics_for(SCORED, False)),
+    "labels": (cases.multiclass, {"y_pred": "guess"}, metrics_for(["counts"], True)),
+    "class scores": (cases.multiclass, {"y_score": BY_CLASS}, metrics_for(SCORED, True)),
+    "regression": (cases.regression, {"y_pred": "guess"}, metrics_for(["errors"], True)),
+}
+
+
+def test_every_metric_has_a_reference_and_a_task():
+    assert set(cases.REFERENCES) == set(METRICS)
+    assert {name for _, _, names in TASKS.values() for name in names} == set(METRICS)
+
+
+def reports(table, roles, names, folder):
+    """The report of each interface, as a dict."""
+
+    def fed(tables, **options):
+        evaluator = Evaluator(names, **options)
+        for batch in tables:
+            evaluator.update(batch, **roles)
+        return evaluator
+
+    flat = {name: column for name, column in table.items() if column.ndim == 1}
+    arrow = pa.table(flat)
+    pyarrow.parquet.write_table(arrow, folder / "rows.parquet", row_group_size=7000)
+    pyarrow.csv.write_csv(arrow, folder / "rows.csv")
+    sources = {
+        "pandas": pd.DataFrame(flat),
+        "Polars": pl.DataFrame(flat),
+        "lazy Polars": pl.LazyFrame(flat),
+        "Arrow": arrow,
+        "Arrow stream": arrow.to_reader(6000),
+        "Parquet": folder / "rows.parquet",
+        "CSV": folder / "rows.csv",
+    }
+    found = {name: evaluate(data, **roles, metrics=names) for name, data in sources.items()}
+    arrays = {role: table["p" if name == BY_CLASS else name] for role, name in roles.items()}
+    found["arrays"] = evaluate(**arrays | {"by": {"g": table["g"]}}, metrics=names)
+    found["low limit"] = evaluate(flat, **roles, metrics=names, memory_limit=1)
+
+    start, rest = part(flat, slice(20)), part(flat, slice(20, None))
+    found["batches"] = fed([*parts(start, 1), *parts(rest, 3000)]).result()
+    found["merged"] = Evaluator(names).merge(fed([rest])).merge(fed([start])).result()
+    spilled = fed(parts(rest, 9000), memory_limit=1)
+    assert cases.has_spilled(spilled) == ("y_score" in roles)
+    loaded = pickle.loads(pickle.dumps(spilled))
+    found["spilled"] = spilled.merge(fed([start])).result()
+    loaded.update(start, **roles)
+    found["pickled"] = loaded.result()
+
+    flags = {"y_true": "--true", "y_score": "--score", "y_pred": "--pred", "by": "--by"}
+    command = [str(folder / "rows.parquet"), f"--metrics={','.join(names)}"]
+    for role, name in roles.items():
+        values = [f"{label}={name[label]}" for label in name] if name == BY_CLASS else [name]
+        command += [f"{flags.get(role, '--weight')}={value}" for value in values]
+    assert main([*command, "-o", str(folder / "report.json")]) == 0
+    printed = json.loads((folder / "report.json").read_text())
+    return {name: report.to_dict() for name, report in found.items()} | {"command": printed}
+
+
+@pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
+@pytest.mark.parametrize("task", TASKS)
+def test_all_interfaces_agree(task, weighted, tmp_path):
+    make, roles, names = TASKS[task]
+    table = make(ROWS)
+    roles = roles | {"y_true": "y", "by": "g"} | ({"sample_weight": "w"} if weighted else {})
+    subsets = [table, *(part(table, table["g"] == key) for key in range(5))]
+    expected = [cases.reference(subset, names, weighted) for subset in subsets]
+    exact = [name for name in names if name in CELLS or name.startswith("roc_auc")]
+    found = reports(table, roles, names, tmp_path)
+    first = [found["arrays"], *found["arrays"]["groups"]]
+    for interface, report in found.items():
+        assert [int(group["by"]["g"]) for group in report["groups"]] == list(range(5))
+        for index, result in enumerate([report, *report["groups"]]):
+            assert result["rows"] == len(subsets[index]["y"]), interface
+            assert result["metrics"] == close(expected[index]), interface
+            for name in () if weighted else exact:
+                assert result["metrics"][name] == first[index]["metrics"][name], interface
+
+
+def test_very_many_tiny_batches_lose_no_digits():
+    table = cases.regression(3000) | {"w": np.full(3000, 0.1)}
+    evaluator = Evaluator()
+    for batch in parts(table, 1):
+        evaluator.update(batch, y_true="y", y_pred="guess", sample_weight="w")
+    report = evaluator.result()
+    assert report.metrics == close(cases.reference(table, report, weighted=True))

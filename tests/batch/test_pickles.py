@@ -1,0 +1,73 @@
+"""A pickled evaluator is stored data."""
+
+import enum
+import io
+import json
+import pickle
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from quickscore import Evaluator
+from quickscore._batch.stored import FORMAT
+
+from . import cases
+
+FIXTURES = sorted(Path(__file__).with_name("pickles").glob("*.pickle"))
+
+
+class OnlyPlainData(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module.startswith("numpy") or (module, name) == ("quickscore", "Evaluator")
+        return super().find_class(module, name)
+
+
+def assert_as_recorded(evaluator, recorded):
+    found = evaluator.result().to_dict()
+    for key in "task", "rows", "metrics", "groups":
+        cases.assert_alike(found[key], recorded[key])
+    assert set(found["intervals"]) >= set(recorded["intervals"])
+
+
+def test_the_current_format_has_fixtures():
+    assert any(path.stem.endswith(f"-{FORMAT}") for path in FIXTURES)
+
+
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
+def test_old_pickles_open_and_take_more_rows(path):
+    record = json.loads(path.with_suffix(".json").read_text())
+    evaluator = OnlyPlainData(io.BytesIO(path.read_bytes())).load()
+    if record["before"]:
+        assert_as_recorded(evaluator, record["before"])
+    evaluator.update(record["batch"], **record["roles"])
+    assert_as_recorded(OnlyPlainData(io.BytesIO(pickle.dumps(evaluator))).load(), record["after"])
+
+
+def test_options_and_labels_are_stored_as_plain_data(tmp_path):
+    (tmp_path / "rows.csv").write_text("y,p\nYes,0.9\nNo,0.1\n")
+    positive = enum.StrEnum("Answer", ["yes"]).yes
+    evaluator = Evaluator(pos_label=positive, threshold=Fraction(1, 4), seed=np.int8(1))
+    evaluator.update(tmp_path / "rows.csv", y_true="y", y_score="p")
+    assert OnlyPlainData(io.BytesIO(pickle.dumps(evaluator))).load().result()["f1"] == 1
+
+
+def test_a_pickle_holds_the_spilled_scores_and_no_later_rows():
+    evaluator = Evaluator(memory_limit=1)
+    evaluator.update(cases.binary(40_000), y_true="y", y_score="p")
+    stored, expected = evaluator.__getstate__(), evaluator.result().metrics
+    evaluator.update(cases.binary(10), y_true="y", y_score="p")
+    evaluator.__setstate__(pickle.loads(pickle.dumps(stored)))
+    assert evaluator.result().metrics == cases.close(expected)
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(ValueError, match="needs a newer quickscore"):
+        Evaluator().__setstate__({"format": FORMAT + 1})
+
+
+def test_a_truncated_pickle_is_an_error():
+    data = FIXTURES[0].read_bytes()
+    for end in range(0, len(data), 37):
+        with pytest.raises((pickle.UnpicklingError, EOFError)):
+            pickle.loads(data[:end])

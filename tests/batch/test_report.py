@@ -1,0 +1,64 @@
+"""A report as text and as data."""
+
+import csv
+import io
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from quickscore import evaluate
+from quickscore._batch.metrics import METRICS
+
+ROWS = {"y_true": [0, 0, 0, 1], "y_score": [0.1, 0.2, 0.7, 0.9]}
+NAMES = ["\x1b[2J", "<script>", "=1+1", "a\nb"]
+
+
+def test_text_names_the_cells_the_cutoff_and_the_baseline():
+    text = str(evaluate(**ROWS))
+    cells = "TP 1", "FP (type I error) 1", "FN (type II error) 0", "TN 2"
+    for expected in (*cells, "score > 0.5", "75.00%", "has accuracy 0.7500", "fpr", "roc_auc"):
+        assert expected in text
+
+
+def test_users_text_stays_text():
+    report = evaluate(**ROWS, by=NAMES)
+    assert "\x1b" not in str(report)
+    assert "&lt;script&gt;" in report._repr_html_()
+    keys = [row["group"] for row in csv.DictReader(io.StringIO(report.to_csv()))]
+    assert keys == ["", "\\x1b[2J", "<script>", "'=1+1", "a\nb"]
+    assert report.to_arrow()["group"].to_pylist() == [None, *NAMES]
+
+
+def test_a_group_column_named_like_a_metric_hides_nothing():
+    report = evaluate(**ROWS, by={"f1": list("aabb")}, metrics=["f1"])
+    assert re.search(r"by_f1 +rows +f1", str(report))
+    assert report.to_arrow().column_names == ["scope", "by_f1", "rows", "f1"]
+
+
+def test_json_has_null_for_an_undefined_value():
+    found = json.loads(evaluate(**ROWS, by={"g": list("aabb")}, metrics=["roc_auc"]).to_json())
+    assert list(found)[:7] == ["format", "task", "rows", "metrics", "intervals", "groups", "notes"]
+    assert found["groups"][0] == {"by": {"g": "a"}, "rows": 2, "metrics": {"roc_auc": None}}
+
+
+def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "report.json"
+    text = evaluate(**ROWS).to_json(path)
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="cannot write"):
+        evaluate(**ROWS).to_csv(path)
+    assert (os.listdir(tmp_path), path.read_text()) == (["report.json"], text)
+
+
+def test_the_manual_lists_every_metric():
+    text = (Path(__file__).parents[2] / "docs" / "large-data.md").read_text(encoding="utf-8")
+    listed = []
+    for name, averaged in re.findall(r"^\| `(\w+)` \| (yes|no) \|", text, re.MULTILINE):
+        forms = ["", "_macro", "_micro", "_weighted"] if averaged == "yes" else [""]
+        listed += [name + form for form in forms]
+    assert sorted(listed) == sorted(METRICS)
