@@ -119,7 +119,9 @@ impl Survey {
             self.squares[1] += squared_shares(tp, fp, 0.0, all[0]);
         }
         Grid::of_weight(wanted.gains, all).mark(steps, false, &mut self.gains);
-        Grid::of_length(wanted.sketch, all).mark(steps, true, &mut self.sketch);
+        if wanted.sketch > 0 {
+            Grid::of_length(wanted.sketch, all).mark(steps, true, &mut self.sketch);
+        }
     }
 }
 
