@@ -39,6 +39,10 @@ def test_every_option_has_a_flag():
     assert options <= {action.dest for action in parser()._actions}
 
 
+def test_a_negative_threshold_is_not_a_flag():
+    assert parser().parse_intermixed_args([*FLAGS, "--threshold", "-1e-3"]).threshold == -0.001
+
+
 def test_standard_input():
     done = subprocess.run([*COMMAND, "-", *FLAGS, "--format=json"], input=ROWS, capture_output=True)
     assert (json.loads(done.stdout)["metrics"]["roc_auc"], done.stderr) == (1, b"")

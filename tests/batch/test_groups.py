@@ -88,6 +88,13 @@ def test_text_and_numbers_do_not_mix_between_batches():
         evaluator.update(y_true=[0], y_score=[0.1], by=["1"])
 
 
+def test_dates_and_times_do_not_mix_between_batches():
+    evaluator = Evaluator()
+    evaluator.update(y_true=[0], y_score=[0.1], by=DAYS[:1])
+    with pytest.raises(ValueError, match="dates in one part and times in another"):
+        evaluator.update(y_true=[0], y_score=[0.1], by=TIMES[:1])
+
+
 def test_a_group_of_one_class_has_no_auc():
     report = evaluate(
         y_true=[0, 1, 1], y_score=[0.1, 0.9, 0.8], by=list("aab"), metrics=["roc_auc"]

@@ -1,6 +1,7 @@
 """What a pass over some rows leaves behind, besides their scores. Two summaries merge."""
 
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ class Summary:
         if self.plan.regression != other.plan.regression:
             raise InputError("y_pred", MIXED_TASKS)
         if self.plan.columns != other.plan.columns:
-            raise InputError("y_score", "has columns for other classes than before")
+            raise InputError("y_score", "has columns for other classes, or in another order")
         for side, label in other.sides.items():
             if self.sides.get(side, label) != label:
                 labels = show_some(
@@ -114,6 +115,9 @@ class Summary:
                         argument,
                         f"mixes text and other values, such as {show(old)} and {show(new)}",
                     )
+                # A day never equals its midnight, so one group would silently become two.
+                if {type(old), type(new)} == {date, datetime}:
+                    raise InputError(argument, "holds dates in one part and times in another")
 
 
 def _require_room(plan: Plan, classes: int, groups: int) -> None:

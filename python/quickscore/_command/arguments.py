@@ -41,6 +41,8 @@ def parser() -> argparse.ArgumentParser:
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    # Before Python 3.14, a value such as -1e-3 is taken for a flag.
+    command._negative_number_matcher = re.compile(r"-\.?\d")
     command.add_argument(
         "files",
         nargs="*",
