@@ -1,6 +1,7 @@
 """The arguments of a drop-in function, where some are Dask collections."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -93,16 +94,17 @@ def require_one_kind(labels: Any) -> None:
 
 def _width(values: Any) -> int | None:
     """How many columns there are. None for a shape that only the rows themselves can explain."""
-    shape: tuple[Any, ...]
+    shape: Any
     if isinstance(values, list | tuple):
         shape = np.shape(values[:1])
     elif library(values) == "dask" and not hasattr(type(values), "numblocks"):
         shape = getattr(getattr(values, "_meta", None), "shape", ())
     else:
         shape = getattr(values, "shape", (0,)) if hasattr(values, "__len__") else ()
-    if len(shape) not in (1, 2) or (shape[-1] != shape[-1] and len(shape) == 2):
+    if len(shape) not in (1, 2) or hasattr(type(values), "tocsr"):
         return None
-    return None if hasattr(type(values), "tocsr") else 1 if len(shape) == 1 else shape[1] or None
+    width = math.prod(shape[1:])
+    return width if width > 0 else None
 
 
 def _like(values: Any) -> Any:
