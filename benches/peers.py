@@ -45,5 +45,7 @@ F1 = installed(
 )
 RMSE = installed(
     rapidstats=lambda library, y, predicted: library.metrics.root_mean_squared_error(y, predicted),
-    polarbearings=lambda library, y, predicted: pl.DataFrame({"y": y, "p": predicted}).select(library.rmse("y", "p")).item(),
+    polarbearings=lambda library, y, predicted: (
+        pl.DataFrame({"y": y, "p": predicted}).select(library.rmse("y", "p")).item()
+    ),
 )

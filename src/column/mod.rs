@@ -81,6 +81,40 @@ impl Column<'_> {
         })
     }
 
+    /// What [`Self::floats`] rounds away, if anything: floats cannot hold every 64-bit integer, and
+    /// timestamps in nanoseconds are among those lost.
+    #[inline]
+    pub fn remainders<'b>(
+        &self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<f64>,
+    ) -> Option<&'b [f64]> {
+        match self.dtype() {
+            Dtype::I64 => self.remainders_of::<i64>(rows, buffer),
+            Dtype::U64 => self.remainders_of::<u64>(rows, buffer),
+            _ => None,
+        }
+    }
+
+    fn remainders_of<'b, T: Element + Into<i128>>(
+        &self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<f64>,
+    ) -> Option<&'b [f64]> {
+        const EXACT_BELOW: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+        let mut raw = Buffer::default();
+        let values = self.block::<T>(rows, &mut raw);
+        let any_rounded = vectorized!(values.iter().fold(false, |any, value| any
+            | (value.float().abs() >= EXACT_BELOW)));
+        any_rounded.then(|| {
+            &*buffer.fill(
+                values
+                    .iter()
+                    .map(|&value| (value.into() - value.float() as i128) as f64),
+            )
+        })
+    }
+
     /// A block as floats, all of them finite.
     pub fn finite_floats<'b>(
         &'b self,

@@ -63,38 +63,53 @@ pub fn group_spreads(
     }
 
     let mut table = memory::zeroed::<Moments>(groups.count)?;
-    each_row(values, weights, groups, |group, value, weight| {
-        let moments = &mut table[group];
-        if moments.weight.value() == 0.0 {
-            moments.centre = value;
-        }
-        moments.weight += weight;
-        moments.sum += weight * (value - moments.centre);
-    })?;
+    each_row(
+        values,
+        weights,
+        groups,
+        |group, [value, remainder], weight| {
+            let moments = &mut table[group];
+            if moments.weight.value() == 0.0 {
+                moments.centre = value;
+            }
+            moments.weight += weight;
+            moments.sum += weight * (value - moments.centre + remainder);
+        },
+    )?;
     for moments in table
         .iter_mut()
         .filter(|moments| moments.weight.value() != 0.0)
     {
         moments.offset = std::mem::take(&mut moments.sum).value() / moments.weight.value();
     }
-    each_row(values, weights, groups, |group, value, weight| {
-        let moments = &mut table[group];
-        let deviation = value - moments.centre - moments.offset;
-        moments.sum += weight * deviation * deviation;
-    })?;
+    each_row(
+        values,
+        weights,
+        groups,
+        |group, [value, remainder], weight| {
+            let moments = &mut table[group];
+            let deviation = value - moments.centre + remainder - moments.offset;
+            moments.sum += weight * deviation * deviation;
+        },
+    )?;
     let parts: [fn(&Moments) -> f64; 3] = [|m| m.centre, |m| m.offset, |m| m.sum.value()];
     Ok(parts.map(|part| table.iter().map(part).collect()))
 }
 
+/// Visits each row's group, its value with what rounding took from it, and its weight.
 fn each_row(
     values: Column,
     weights: Option<Column>,
     groups: Groups,
-    mut visit: impl FnMut(usize, f64, f64),
+    mut visit: impl FnMut(usize, [f64; 2], f64),
 ) -> Result<()> {
     let (mut first, mut second, mut third) =
         (Buffer::default(), Buffer::default(), Buffer::default());
     for rows in blocks(0..values.len()) {
+        let mut fourth = Buffer::default();
+        let remainders = values
+            .remainders(rows.clone(), &mut fourth)
+            .unwrap_or(&[0.0; BLOCK]);
         let (codes, values) = both(
             groups.read(rows.clone(), &mut first),
             values.finite_floats(rows.clone(), &mut second),
@@ -103,8 +118,8 @@ fn each_row(
             Some(weights) => weights.finite_floats(rows, &mut third)?,
             None => &[1.0; BLOCK],
         };
-        for ((&code, &value), &weight) in codes.iter().zip(values).zip(weights) {
-            visit(code as usize, value, weight);
+        for (row, &code) in codes.iter().enumerate() {
+            visit(code as usize, [values[row], remainders[row]], weights[row]);
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::term::Sink;
 use super::{Term, lane_fold, lane_sum};
-use crate::column::{BLOCK, Buffer, Column, Dtype, Element};
+use crate::column::{BLOCK, Buffer, Column};
 use crate::fault::{Cause, Result, both};
 use crate::labels::Binary;
 use crate::simd::vectorized;
@@ -30,6 +30,8 @@ pub struct Block<'a> {
     rows: Range<usize>,
     truth: &'a [f64],
     predicted: &'a [f64],
+    /// What rounding took from each true value.
+    remainders: &'a [f64],
     /// `t - p`, where it was taken before rounding either to a float.
     errors: Option<&'a [f64]>,
     pub weights: Option<&'a [f64]>,
@@ -52,28 +54,26 @@ impl Paired<'_> {
             Truth::Values(values) => values.floats(rows.clone(), &mut first),
             Truth::Classes(classes) => ones_and_zeros(classes, rows.clone(), &mut first)?,
         };
-        let mut fourth = Buffer::default();
-        let errors = match (&self.truth, self.predicted.dtype()) {
-            (Truth::Values(truth), dtype) if truth.dtype() != dtype => None,
-            (Truth::Values(truth), Dtype::I64) => Some(integer_errors::<i64>(
-                truth,
-                &self.predicted,
-                rows.clone(),
-                &mut fourth,
-            )),
-            (Truth::Values(truth), Dtype::U64) => Some(integer_errors::<u64>(
-                truth,
-                &self.predicted,
-                rows.clone(),
-                &mut fourth,
-            )),
-            _ => None,
+        let predicted = self.predicted.floats(rows.clone(), &mut second);
+        let (mut fourth, mut fifth, mut sixth) =
+            (Buffer::default(), Buffer::default(), Buffer::default());
+        let remainders = match &self.truth {
+            Truth::Values(values) => values.remainders(rows.clone(), &mut fourth),
+            Truth::Classes(_) => None,
+        };
+        let errors = match (
+            remainders,
+            self.predicted.remainders(rows.clone(), &mut fifth),
+        ) {
+            (None, None) => None,
+            (more, less) => Some(exact_errors([truth, predicted], [more, less], &mut sixth)),
         };
         visit(&Block {
             errors,
+            remainders: remainders.unwrap_or(&ZEROS),
             source: self,
             truth,
-            predicted: self.predicted.floats(rows.clone(), &mut second),
+            predicted,
             weights: self
                 .weights
                 .as_ref()
@@ -95,33 +95,26 @@ fn ones_and_zeros<'b>(
     ))
 }
 
-/// Floats cannot hold every 64-bit integer, and timestamps in nanoseconds are among those lost.
-fn integer_errors<'b, T: Element>(
-    truth: &Column,
-    predicted: &Column,
-    rows: Range<usize>,
+static ZEROS: [f64; BLOCK] = [0.0; BLOCK];
+
+#[cold]
+fn exact_errors<'b>(
+    [truth, predicted]: [&[f64]; 2],
+    remainders: [Option<&[f64]>; 2],
     buffer: &'b mut Buffer<f64>,
 ) -> &'b [f64] {
-    let (mut first, mut second) = (Buffer::default(), Buffer::default());
-    let (truth, predicted) = (
-        truth.block::<T>(rows.clone(), &mut first),
-        predicted.block::<T>(rows, &mut second),
-    );
-    vectorized!(buffer.fill(truth.iter().zip(predicted).map(|(t, p)| {
-        let distance = t.key().abs_diff(p.key()) as f64;
-        if t.key() < p.key() {
-            -distance
-        } else {
-            distance
-        }
-    })))
+    let [more, less] = remainders.map(|remainders| remainders.unwrap_or(&ZEROS));
+    buffer.fill((0..truth.len()).map(|row| (truth[row] - predicted[row]) + (more[row] - less[row])))
 }
 
 impl Block<'_> {
     #[inline(always)]
     fn operands(&self, term: Term) -> (&[f64], &[f64]) {
         match self.errors {
-            Some(errors) if term.is_of_error() => (errors, &[0.0; BLOCK]),
+            Some(errors) if term.is_of_error() => (errors, &ZEROS),
+            _ if matches!(term, Term::Truth(_) | Term::SquaredTruth(_)) => {
+                (self.truth, self.remainders)
+            }
             _ => (self.truth, self.predicted),
         }
     }

@@ -7,7 +7,7 @@ use super::math::{exp_and_exp_m1, ln_close_ratio, ln_ratio};
 pub enum Term {
     /// One, so that the sum is the total weight.
     Weight,
-    /// `t` less a centre.
+    /// `t` less a centre. In place of `p`, these two read what rounding took from `t`.
     Truth(f64),
     SquaredTruth(f64),
     /// `t - p` less a centre.
@@ -74,7 +74,7 @@ impl Term {
         use Term::*;
         matches!(
             self,
-            Error(_) | SquaredError(_) | AbsoluteError | LargestError | Pinball(_)
+            Error(_) | SquaredError(_) | Deviance(0.0) | AbsoluteError | LargestError | Pinball(_)
         )
     }
 
@@ -116,8 +116,8 @@ impl Term {
         }
         match self {
             Self::Weight => sink.take(|_, _| 1.0),
-            Self::Truth(centre) => sink.take(|t, _| t - centre),
-            Self::SquaredTruth(centre) => sink.take(|t, _| square(t - centre)),
+            Self::Truth(centre) => sink.take(|t, remainder| t - centre + remainder),
+            Self::SquaredTruth(centre) => sink.take(|t, remainder| square(t - centre + remainder)),
             Self::Error(centre) => sink.take(|t, p| t - p - centre),
             Self::SquaredError(0.0) | Self::Deviance(0.0) => sink.take(|t, p| square(t - p)),
             Self::SquaredError(centre) => sink.take(|t, p| square(t - p - centre)),

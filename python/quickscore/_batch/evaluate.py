@@ -9,8 +9,7 @@ from .._errors import BadValueError, InputError, show
 from .._report.progress import Progress
 from .._report.report import Report
 from .._sources.batch import Batch, Slot
-from .._sources.missing import library
-from .._sources.tables import Reading, can_read_again, in_memory, read, slots_of
+from .._sources.tables import Reading, can_read_again, in_memory, is_on_dask, read, slots_of
 from .._types import ArrayLike, Label
 from .index import Undo
 from .options import DEFAULT_MEMORY, Options
@@ -91,7 +90,7 @@ def evaluate(
     )
     reading = plan_reading(options, wanted, encoding, separator, decimal)
     with Progress(progress) as bar:
-        if any(library(values) == "dask" for values in (data, *wanted.values())):
+        if is_on_dask(data, wanted):
             from .._cluster.evaluate import Job
             from .._cluster.partitions import collection_partitions
 

@@ -10,6 +10,7 @@ from .._report.report import Report
 from .._sources.tables import Reading, read, slots_of
 from .._types import ArrayLike, Label
 from . import stored
+from .backlog import ROLES, Backlog
 from .index import Undo
 from .options import DEFAULT_MEMORY, Options
 from .plan import wants_regression
@@ -48,7 +49,10 @@ class Evaluator:
         memory_limit: int | str = DEFAULT_MEMORY,
         spill_dir: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._state, self._lock = State(Options.checked(locals())), threading.RLock()
+        self._start(State(Options.checked(locals())))
+
+    def _start(self, state: State) -> None:
+        self._state, self._backlog, self._lock = state, Backlog(), threading.RLock()
 
     def update(
         self,
@@ -62,43 +66,57 @@ class Evaluator:
         cluster: ArrayLike | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        wanted = slots_of(
-            data is not None,
-            y_true=y_true,
-            y_score=y_score,
-            y_pred=y_pred,
-            sample_weight=sample_weight,
-            by=by,
-            cluster=cluster,
+        given = y_true, y_score, y_pred, sample_weight, by
+        are_arrays = data is None and cluster is None
+        with self._lock:
+            if are_arrays and self._backlog.hold(given):
+                return
+            state = self._settled()
+            with Undo() as undo:
+                self._add(data, dict(zip(ROLES, given, strict=True), cluster=cluster), undo)
+                undo.append(lambda: self._backlog.expect(None, None))
+                self._backlog.expect(given if are_arrays else None, state.summary)
+
+    def _add(self, data: Any, arguments: dict[str, Any], undo: Undo) -> None:
+        state, wanted = self._state, slots_of(data is not None, **arguments)
+        roles = frozenset(role for role, _ in wanted)
+        regression = (
+            wants_regression(state.options, roles)
+            if state.summary is None
+            else state.summary.plan.regression
         )
-        with self._lock, Undo() as undo:
-            state = self._state
-            roles = frozenset(role for role, _ in wanted)
-            regression = (
-                wants_regression(state.options, roles)
-                if state.summary is None
-                else state.summary.plan.regression
-            )
-            reading = Reading(batch_rows(state.options, by is not None), regression)
-            state.add_batches(read(data, wanted, reading), undo)
+        reading = Reading(batch_rows(state.options, "by" in roles), regression)
+        state.add_batches(read(data, wanted, reading), undo)
+
+    def _settled(self) -> State:
+        """The state, with any batches that were waiting."""
+        if self._backlog.batches:
+            with Undo() as undo:
+                self._add(None, self._backlog.joined(), undo)
+                undo.keep(self._backlog, "batches", "rows")
+                self._backlog.batches, self._backlog.rows = [], 0
+        return self._state
 
     def merge(self, other: "Evaluator") -> Self:
         """Adds the rows of an evaluator with the same options, which is left as it is."""
         if not isinstance(other, Evaluator):
             raise InputTypeError("other", f"must be an Evaluator, not {type(other).__name__}")
         first, second = (self, other) if id(self) < id(other) else (other, self)
-        with first._lock, second._lock, Undo() as undo:
-            self._state.merge(other._state, undo)
+        with first._lock, second._lock:
+            ours, theirs = self._settled(), other._settled()
+            self._backlog.expect(None, None)
+            with Undo() as undo:
+                ours.merge(theirs, undo)
         return self
 
     def result(self) -> Report:
         """The report on all rows so far. More may be added afterwards."""
         with self._lock:
-            return self._state.report()
+            return self._settled().report()
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return stored.dump(self._state)
+            return stored.dump(self._settled())
 
     def __setstate__(self, found: dict[str, Any]) -> None:
-        self._state, self._lock = stored.load(found), threading.RLock()
+        self._start(stored.load(found))

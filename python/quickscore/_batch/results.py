@@ -1,5 +1,6 @@
 """From a summary to a report."""
 
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -59,7 +60,9 @@ def make_report(
         return scored, figures, found
 
     overall, figures, found = results(by_group=False)
-    notes += _undefined(overall) + _undefined_classes(names, figures, classes)
+    notes += (
+        _undefined(overall) + _undefined_classes(names, figures, classes) + _look_alikes(classes)
+    )
     groups = None
     if plan.by:
         groups, by_group, _ = results(by_group=True)
@@ -178,6 +181,22 @@ def _undefined_classes(names: list[str], figures: Figures, classes: Classes) -> 
                 f"In averages, {metric} counts as 0 for classes that are {reason}: {labels}."
             )
     return notes
+
+
+def _look_alikes(classes: Classes) -> list[str]:
+    """Cat and cat may be one class typed twice, or two as in a and A, so they are only pointed
+    out."""
+    first_spelling: dict[str, str] = {}
+    for label in (label for label in classes.labels if isinstance(label, str)):
+        other = first_spelling.setdefault(
+            unicodedata.normalize("NFKC", label).casefold().strip(" ."), label
+        )
+        if other != label:
+            return [
+                f"Labels that look alike, such as {show_some([other, label])}, are scored as "
+                "separate classes."
+            ]
+    return []
 
 
 def _matrix(summary: Summary, classes: Classes) -> Array | None:

@@ -45,7 +45,7 @@ class Summary:
     @classmethod
     def of(cls, rows: Rows, plan: Plan, from_text: bool) -> "Summary":
         groups = [] if rows.groups is None else rows.groups.keys
-        _require_room(plan, len(rows.classes), len(groups))
+        require_room(plan, len(rows.classes), len(groups))
         return cls(
             plan,
             Index(rows.classes),
@@ -67,7 +67,7 @@ class Summary:
             self.classes.add(other.classes.keys, undo),
             self.groups.add(other.groups.keys, undo),
         )
-        _require_room(self.plan, len(self.classes), len(self.groups))
+        require_room(self.plan, len(self.classes), len(self.groups))
         self.overall.merge(other.overall, ONLY_GROUP, classes, undo)
         if len(self.classes) > MOST_MATRIX_CLASSES:
             self.overall.sums.pop("matrix", None)
@@ -120,7 +120,7 @@ class Summary:
                     raise InputError(argument, "holds dates in one part and times in another")
 
 
-def _require_room(plan: Plan, classes: int, groups: int) -> None:
+def require_room(plan: Plan, classes: int, groups: int) -> None:
     require_few(classes, "y_true")
     require_few_groups(groups)
     cells = max(classes, plan.options.bins if "bins" in plan.needs else 0)

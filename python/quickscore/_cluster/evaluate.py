@@ -78,7 +78,7 @@ class Job:
             self._watch(self.parts, "reading")
             with first_error(self.parts):
                 self.outline: parts.Outline = merged[0].compute()
-            self.summary = self.outline.summary
+            self.summary, self.dropped = self.outline.summary, self.outline.dropped
             has_groups = self.summary is not None and self.summary.plan.by
             self.groups = dask.persist(step(_groups)(merged[0])) if has_groups else ()
 
@@ -106,7 +106,7 @@ class Job:
 
     def report(self) -> Report:
         with self._released_on_failure([*self.parts, *self.groups]):
-            return make_report(self.summary, self.outline.dropped, self.survey, None)
+            return make_report(self.summary, self.dropped, self.survey, None)
 
     def survey(self, view: View) -> Survey:
         assert self.outline.score_type is not None

@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._batch.classes import label_from_text
@@ -148,11 +148,23 @@ def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
     with Progress(given["progress"]) as bar, contextlib.ExitStack() as stack:
         job: Any
         if "scheduler" in given:
-            stack.enter_context(import_extra("distributed", "dask").Client(given["scheduler"]))
+            stack.enter_context(_connected(given["scheduler"]))
             from .._cluster.evaluate import Job
             from .._cluster.partitions import file_partitions
 
             job = Job(file_partitions(data or [given["y_true"]], wanted), options, reading, bar)
         else:
             job = gather(data, wanted, options, reading, bar)[0]
+        if goal and job.dropped:
+            print(f"Note: incomplete rows dropped: {job.dropped:,}.", file=sys.stderr)
         return cutoff_of_stream(job.summary, job.survey, goal) if goal else job.report()
+
+
+@contextlib.contextmanager
+def _connected(address: str) -> Iterator[None]:
+    distributed = import_extra("distributed", "dask")
+    with distributed.Client(address):
+        try:
+            yield
+        except (distributed.KilledWorker, distributed.CancelledError) as error:
+            raise OSError(f"the cluster could not finish the job: {error}") from error

@@ -22,8 +22,7 @@ from .._report.comparison import Comparison, Difference
 from .._report.progress import Progress
 from .._report.report import Report
 from .._sources.batch import Batch, Slot, argument_name
-from .._sources.missing import library
-from .._sources.tables import slots_of
+from .._sources.tables import is_on_dask, slots_of
 from .._types import Array, ArrayLike, Label
 from . import methods
 from .bootstrap import ECE_NOISE, resample
@@ -91,7 +90,7 @@ def compare(
             raise InputError(argument_name((role, name)), "has no predictions")
         places.append({slot: (role, name if slot[1] is None else (name, slot[1])) for slot in own})
         wanted |= {places[-1][slot]: column for slot, column in own.items()}
-    if any(library(values) == "dask" for values in (data, *wanted.values())):
+    if is_on_dask(data, wanted):
         raise InputTypeError(
             "data", "is on Dask, but paired tests need all rows in one place: use .compute()"
         )

@@ -98,7 +98,11 @@ def from_pandas(values: ArrayLike, argument: str) -> Form:
                 return table
         return from_columns([column for _, column in values.items()], argument)
     if isinstance(values.dtype, np.dtype):
-        return np.asarray(getattr(values, "values", values))
+        column = np.asarray(getattr(values, "values", values))
+        has_rows = (
+            column.dtype == object and len(column) and isinstance(column[0], list | np.ndarray)
+        )
+        return from_sequence(column.tolist(), argument) if has_rows else column
     array: Any = getattr(values, "array", values)
     if isinstance(array, sys.modules["pandas"].arrays.ArrowExtensionArray):
         return from_arrow(array.__arrow_array__(), argument)

@@ -106,11 +106,13 @@ def d2_tweedie_score(
     loss = only_output(mean("deviance", power, truth, predicted, weights))
     if too_few_rows(truth, "D²"):
         return math.nan
+    if power == 0:
+        return float(explained(*_spreads(truth, predicted, weights, centre_errors=False)))
     # Correcting the mean once makes it exact for a constant, whose baseline is then exactly zero.
     centre = weighted_mean(truth, weights)
     offset, weight = _core.sum_term("truth", centre, truth, 0.0, weights)
     centre += offset / weight
-    if power != 0 and centre <= 0:
+    if centre <= 0:
         if not np.asarray(truth).any():
             return 0.0
         warn_undefined(
@@ -141,6 +143,11 @@ def d2_pinball_score(
     if too_few_rows(truth, "D²"):
         return math.nan
     guess = quantile(truth, weights, alpha)
+    if truth.dtype.kind in "iu" and np.abs(guess).max() >= 2**53:
+        # No float can name such a quantile, but one can name its distance from the first row.
+        first = np.broadcast_to(np.asarray(truth)[0], truth.shape)
+        truth = _core.term_values("error", 0.0, truth, first).reshape(truth.shape[::-1]).T
+        guess = quantile(truth, weights, alpha)
     guesses = guess if type(guess) is float else np.broadcast_to(guess, truth.shape)
     total, weight = _core.sum_term("pinball", alpha, truth, guesses, weights)
     return combine(explained(loss, total / weight), multioutput, y_true, y_pred, sample_weight)

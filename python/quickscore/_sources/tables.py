@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, InputTypeError, import_extra, show
+from .._errors import InputError, InputTypeError, OnDaskError, import_extra, show
 from .._input.containers import unwrap
 from .._input.forms import Coded, is_missing
 from .batch import Batch, Slot, argument_name, column_names, find_column, find_columns, row_place
@@ -99,6 +99,11 @@ def can_read_again(data: Any) -> bool:
     return in_memory(data)
 
 
+def is_on_dask(data: Any, wanted: dict[Slot, Any]) -> bool:
+    columns = data.values() if isinstance(data, Mapping) else [data]
+    return any(library(values) == "dask" for values in (*columns, *wanted.values()))
+
+
 def in_memory(data: Any) -> bool:
     """Whether all rows are at hand, and stay as they are while they are scored."""
     has_columns = library(data) in ("pandas", "polars", "pyarrow") and hasattr(data, "shape")
@@ -106,6 +111,8 @@ def in_memory(data: Any) -> bool:
 
 
 def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
+    if is_on_dask(data, wanted):
+        raise OnDaskError("the data", "is on Dask: pass it to evaluate(), or use .compute()")
     if in_memory(data):
         return _sliced(data, wanted, reading.batch_rows)
     for slot, name in wanted.items():

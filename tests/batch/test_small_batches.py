@@ -1,0 +1,72 @@
+"""Small batches wait to be summarised together. That must change no result and delay no error."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import quickscore as qs
+
+ROWS = 40_000
+rng = np.random.default_rng(0)
+BINARY, CLASSES, AMOUNTS = rng.integers(2, size=ROWS), rng.integers(3, size=ROWS), rng.random(ROWS)
+CASES = {
+    "scores": {"y_true": BINARY, "y_score": AMOUNTS.astype(np.float32)},
+    "two columns": {"y_true": BINARY, "y_score": np.c_[1 - AMOUNTS, AMOUNTS]},
+    "class scores": {"y_true": CLASSES, "y_score": rng.dirichlet([1, 1, 1], ROWS)},
+    "labels": {"y_true": CLASSES * 1.0, "y_pred": rng.integers(4, size=ROWS)},
+    "amounts": {"y_true": AMOUNTS, "y_pred": rng.random(ROWS)},
+}
+EXTRAS = {"sample_weight": rng.random(ROWS), "by": rng.integers(5, size=ROWS)}
+
+
+def rows(arrays, start, end):
+    return {name: array[start:end].copy() for name, array in arrays.items()}
+
+
+def assert_same(report, arrays):
+    expected = qs.evaluate(**arrays)
+    assert report.rows == expected.rows
+    assert report.metrics == pytest.approx(expected.metrics, rel=1e-12)
+    for name in expected if "by" in arrays else ():
+        assert report.groups.metrics[name] == pytest.approx(
+            expected.groups.metrics[name], rel=1e-12
+        )
+
+
+@pytest.mark.parametrize("extras", [{}, EXTRAS], ids=["plain", "weights and groups"])
+@pytest.mark.parametrize("case", CASES)
+def test_waiting_batches_are_copied_and_reach_every_reader(case, extras):
+    arrays, evaluator = CASES[case] | extras, qs.Evaluator()
+    for start in range(0, ROWS, 50):
+        batch = rows(arrays, start, start + 50)
+        evaluator.update(**batch)
+        for array in batch.values():
+            array[:] = 0
+        if start == 500:
+            assert evaluator._backlog.rows
+            assert_same(pickle.loads(pickle.dumps(evaluator)).result(), rows(arrays, 0, 550))
+        if start == 1000:
+            assert_same(qs.Evaluator().merge(evaluator).result(), rows(arrays, 0, 1050))
+    assert_same(evaluator.result(), arrays)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_bad_batch_fails_at_once_and_leaves_the_others(case):
+    arrays, evaluator = CASES[case] | EXTRAS, qs.Evaluator()
+    for start in 0, 50, 100:
+        evaluator.update(**rows(arrays, start, start + 50))
+    spoilers = [(name, np.nan) for name, array in arrays.items() if array.dtype.kind == "f"]
+    spoilers += [("sample_weight", -1), ("sample_weight", np.inf)]
+    if case != "amounts":
+        spoilers.append(("y_true", 0.5 if case == "labels" else 7))
+    for name, value in spoilers:
+        batch = rows(arrays, 150, 200)
+        batch[name][3] = value
+        with pytest.raises(ValueError, match=f"{name} has .* at row 3"):
+            evaluator.update(**batch)
+    with pytest.raises(ValueError, match="rows"):
+        evaluator.update(**rows(arrays, 150, 200) | {"by": EXTRAS["by"][:49]})
+    with pytest.raises(ValueError, match="every batch"):
+        evaluator.update(**rows(CASES[case], 150, 200), by=EXTRAS["by"][:50])
+    assert_same(evaluator.result(), rows(arrays, 0, 150))
