@@ -16,7 +16,7 @@ pub use buffer::{BLOCK, Buffer};
 pub(crate) use element::with_element;
 pub use element::{Bool, Dtype, Element, Half};
 pub use owned::Owned;
-pub use view::{Chunk, Column, Matrix, Storage, Strided};
+pub use view::{Chunk, Column, Matrix, Storage, Stream, Strided};
 
 use crate::fault::{Cause, Fault, Result};
 use crate::parallel::{self, Tasks};

@@ -132,17 +132,18 @@ impl<'a> Column<'a> {
         (elements, end - row)
     }
 
-    /// Starts loading rows that are close together in memory. They need not exist.
-    #[inline(always)]
-    pub fn prefetch(&self, row: usize, len: usize) {
-        if let Storage::Whole(Strided {
-            start,
-            stride: stride @ 1..=16,
-            ..
-        }) = self.storage
-        {
-            let stride = stride.unsigned_abs();
-            crate::memory::prefetch(start.wrapping_add(row * stride), len * stride);
+    /// The rows from `row` on, if they exist and lie close enough together to prefetch.
+    pub fn stream(&self, row: usize) -> Stream {
+        match (row < self.len).then(|| self.run_from(row).0) {
+            Some(Strided {
+                start,
+                stride: stride @ 1..=16,
+                ..
+            }) => Stream {
+                start,
+                stride: stride.unsigned_abs(),
+            },
+            _ => Stream::default(),
         }
     }
 
@@ -200,6 +201,30 @@ impl<'a> Column<'a> {
             })
         } else {
             buffer.fill((0..len).map(|index| read(elements, index)))
+        }
+    }
+}
+
+/// Rows that will be read soon.
+#[derive(Clone, Copy, Default)]
+pub struct Stream {
+    start: *const u8,
+    stride: usize,
+}
+
+impl Stream {
+    pub const ROWS: usize = 16;
+
+    /// Starts loading [`Self::ROWS`] rows.
+    #[inline(always)]
+    pub fn prefetch(self, first: usize) {
+        let start = self.start.wrapping_add(first * self.stride);
+        // Lengths known in advance unroll.
+        match self.stride {
+            0 => {}
+            1..=4 => crate::memory::prefetch(start, 4 * Self::ROWS),
+            5..=8 => crate::memory::prefetch(start, 8 * Self::ROWS),
+            _ => crate::memory::prefetch(start, 16 * Self::ROWS),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::key::Key;
 use super::pile::Pile;
 use super::scored::Scored;
 use super::splitters::{MOST_BUCKETS, Splitters};
-use crate::column::{BLOCK, Buffer, blocks};
+use crate::column::{BLOCK, Buffer, Stream, blocks};
 use crate::fault::Result;
 use crate::memory::{self, Scratch};
 use crate::parallel::{self, Tasks};
@@ -23,7 +23,6 @@ const SMALL: usize = 24 * 1024;
 /// A tile, unsorted and sorted, fits in the L2 cache.
 const LARGEST_TILE: usize = 32 * 1024;
 const BUCKET_ROWS: usize = 8 * 1024;
-const PREFETCH_ROWS: usize = 16;
 const RUNS: usize = 2 * MOST_BUCKETS;
 
 pub struct Buckets<'a, K> {
@@ -228,23 +227,32 @@ impl<K: Key> Tile<K> {
                     *run = 2 * bucket + u16::from(flag);
                 });
                 // Sorted or constant scores: each increment below would wait for the one before.
-                if vectorized!(
-                    buckets
-                        .iter()
-                        .fold(true, |all, &bucket| all & (bucket == buckets[0]))
-                ) {
+                let first = buckets[0];
+                if first == buckets[buckets.len() - 1]
+                    && vectorized!(
+                        buckets
+                            .iter()
+                            .fold(true, |all, &bucket| all & (bucket == first))
+                    )
+                {
                     let positives =
                         vectorized!(block.flags.iter().map(|&flag| u32::from(flag)).sum::<u32>());
-                    sizes[2 * usize::from(buckets[0])] += runs.len() as u32 - positives;
-                    sizes[2 * usize::from(buckets[0]) + 1] += positives;
+                    sizes[2 * usize::from(first)] += runs.len() as u32 - positives;
+                    sizes[2 * usize::from(first) + 1] += positives;
                     return;
                 }
                 // Counting leaves the memory bus idle, so the next block loads meanwhile.
-                for (index, runs) in runs.chunks(PREFETCH_ROWS).enumerate() {
-                    scored.prefetch(next_block + index * PREFETCH_ROWS, PREFETCH_ROWS);
+                let (chunks, rest) = runs.as_chunks::<{ Stream::ROWS }>();
+                let streams = scored.streams(next_block);
+                for (index, runs) in chunks.iter().enumerate() {
+                    streams
+                        .iter()
+                        .for_each(|stream| stream.prefetch(index * Stream::ROWS));
                     runs.iter()
                         .for_each(|&run| sizes[usize::from(run) % RUNS] += 1);
                 }
+                rest.iter()
+                    .for_each(|&run| sizes[usize::from(run) % RUNS] += 1);
             })?;
         }
         Ok(sizes)

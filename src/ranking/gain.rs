@@ -70,7 +70,7 @@ impl Discounts {
             match pile.next_leaf(simd, |[items, _]| items.len <= LEAF_ROWS) {
                 Some(Leaf::Mixed { sides, .. }) => {
                     let mut ranks = [0; LEAF_ROWS + SLACK];
-                    rank(simd, &sides[0], &sides, &mut ranks);
+                    rank(simd, &sides, &mut ranks);
                     gain += self.of_leaf(placed, &ranks, sides[0].weights().unwrap_or_default());
                     placed += sides[0].len;
                 }

@@ -122,42 +122,55 @@ impl Frontier {
             [negatives, positives],
         ) = (self.limits, self.all);
         let mut buffer = Buffer::default();
-        let allowed = vectorized!(buffer.fill_pairwise(fp, tp, |fp, tp| {
-            let broken = (precision(fp, tp) < least_precision)
-                | (tp / positives < least_recall)
-                | (fp / negatives > most_fpr);
-            !broken
-        }));
-        // A step is no vertex if an allowed neighbour is as good in one way and better in the other.
-        let mut corners = [0_u16; crate::column::BLOCK];
-        let mut count = 0;
-        for index in 0..len {
-            let (before, after) = (index.saturating_sub(1), (index + 1).min(len - 1));
-            let beaten = (before < index) & allowed[before] & (tp[before] == tp[index])
-                | (after > index) & allowed[after] & (fp[after] == fp[index]);
-            corners[count] = index as u16;
-            count += usize::from(allowed[index] & !beaten);
-        }
-        for index in corners[..count].iter().map(|&index| usize::from(index)) {
+        let allowed = if least_precision > 0.0 || least_recall > 0.0 || most_fpr < 1.0 {
+            vectorized!(buffer.fill_pairwise(fp, tp, |fp, tp| {
+                let broken = (precision(fp, tp) < least_precision)
+                    | (tp / positives < least_recall)
+                    | (fp / negatives > most_fpr);
+                !broken
+            }))
+        } else {
+            buffer.fill(std::iter::repeat_n(true, len))
+        };
+        let (mut spare, unit) = (Buffer::default(), (negatives + positives).recip());
+        let candidates = spare.fill(allowed.iter().copied());
+        // A step under the chord between two allowed ones is no vertex. Trying a few chords, a
+        // vector at a time, leaves few steps for the search below, whose branches are unpredictable.
+        vectorized!(
+            for reach in [1, 3, 10, 40].into_iter().filter(|reach| 2 * reach < len) {
+                let count = len - 2 * reach;
+                let [fp, tp] = [fp, tp].map(|all| {
+                    [
+                        &all[..count],
+                        &all[reach..][..count],
+                        &all[2 * reach..][..count],
+                    ]
+                });
+                let (before, after) = (&allowed[..count], &allowed[2 * reach..][..count]);
+                for (at, candidate) in candidates[reach..][..count].iter_mut().enumerate() {
+                    let under = is_under(
+                        [fp[0][at], fp[1][at], fp[2][at]],
+                        [tp[0][at], tp[1][at], tp[2][at]],
+                        unit,
+                    );
+                    *candidate &= !(before[at] & after[at] & under);
+                }
+            }
+        );
+        for index in memchr::memchr_iter(1, bytemuck::cast_slice(candidates)) {
             let point = steps.point(index);
             while let [.., (a, _), (b, _)] = self.vertices[..]
-                && self.is_under(a, b, point)
+                && is_under(
+                    [a, b, point].map(|p| p.false_positives),
+                    [a, b, point].map(|p| p.true_positives),
+                    unit,
+                )
             {
                 self.vertices.pop();
             }
             self.vertices
                 .push((point, (index + 1 < len).then(|| steps.point(index + 1))));
         }
-    }
-
-    /// Whether `b` is on or below the line from `a` to `c`.
-    #[inline(always)]
-    fn is_under(&self, a: Point, b: Point, c: Point) -> bool {
-        // Scaled so that the products cannot overflow.
-        let unit = (self.all[0] + self.all[1]).recip();
-        let run = |to: Point| (to.false_positives - a.false_positives) * unit;
-        let rise = |to: Point| to.true_positives - a.true_positives;
-        rise(b) * run(c) <= rise(c) * run(b)
     }
 
     /// The vertices, their successors and the first step, from the highest score down.
@@ -170,4 +183,11 @@ impl Frontier {
         points.dedup();
         points
     }
+}
+
+/// Whether the second of three points is on or below the line through the others. `unit` scales
+/// weights so that their products cannot overflow.
+#[inline(always)]
+fn is_under(fp: [f64; 3], tp: [f64; 3], unit: f64) -> bool {
+    (tp[1] - tp[0]) * ((fp[2] - fp[0]) * unit) <= (tp[2] - tp[0]) * ((fp[1] - fp[0]) * unit)
 }

@@ -78,7 +78,7 @@ fn order_pile<S: Simd>(simd: S, pile: &mut Pile<i64>, mut rest: &mut [Ranked]) {
             continue;
         }
         let (mut ranks, mut tied) = ([0; LEAF_ROWS + SLACK], [0_u8; LEAF_ROWS]);
-        rank(simd, &sides[0], &sides, &mut ranks);
+        rank(simd, &sides, &mut ranks);
         let ranks = ranks[..rows.len()]
             .iter()
             .map(|&rank| rank as usize % LEAF_ROWS);

@@ -11,9 +11,9 @@ use super::{ByClass, Scored, histogram};
 use crate::fault::Result;
 use crate::simd::vectorized;
 
-/// A part is compared all against all when that takes at most this many vector steps a row, which
-/// is about the cost of dividing it further.
-const LEAF_STEPS_PER_ROW: usize = 2;
+/// A part is compared all against all once that takes no more vector steps than dividing it would
+/// save: a split costs about one for every two rows, and this many besides.
+const SPLIT_STEPS: usize = 170;
 
 /// Keeps the count of a leaf within 32-bit lanes.
 const MOST_LEAF_ROWS: usize = 1 << 20;
@@ -193,7 +193,7 @@ fn count_leaves<S: Simd, K: Key>(
             negatives.len + positives.len,
             negatives.len.saturating_mul(positives.len),
         );
-        pairs <= LEAF_STEPS_PER_ROW * lanes * rows.min(MOST_LEAF_ROWS)
+        pairs <= lanes * (rows.min(MOST_LEAF_ROWS) / 2 + SPLIT_STEPS)
     };
     let mut pairs = Pairs::default();
     while let Some(leaf) = pile.next_leaf(simd, is_small) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::key::Key;
-use crate::column::{Buffer, Column, Element, with_element};
+use crate::column::{Buffer, Column, Element, Stream, with_element};
 use crate::fault::{Result, both};
 use crate::labels::Binary;
 use crate::simd::vectorized;
@@ -42,11 +42,16 @@ impl<'a> Scored<'a> {
         self.scores.len()
     }
 
-    #[inline(always)]
-    pub(super) fn prefetch(&self, row: usize, len: usize) {
-        self.classes.labels.prefetch(row, len);
-        self.scores.prefetch(row, len);
-        self.weights.inspect(|weights| weights.prefetch(row, len));
+    pub(super) fn streams(&self, row: usize) -> [Stream; 3] {
+        let weights = self
+            .weights
+            .map(|weights| weights.stream(row))
+            .unwrap_or_default();
+        [
+            self.classes.labels.stream(row),
+            self.scores.stream(row),
+            weights,
+        ]
     }
 
     /// Checks a block of rows and hands it to `visit`.

@@ -163,16 +163,24 @@ struct Slots<K> {
 impl<K: Key> Slots<K> {
     #[inline(always)]
     fn order<S: Simd>(&mut self, simd: S, sides: ByClass<Side<K>>, batch: &mut Batch<K>) {
-        let mut used = 0_u64;
+        let (mut used, mut ranks) = (0_u64, [K::LOWEST; LEAF_ROWS + SLACK]);
+        rank(simd, &sides, &mut ranks);
         for (class, side) in sides.iter().enumerate() {
-            let mut ranks = [K::LOWEST; LEAF_ROWS + SLACK];
-            rank(simd, side, &sides, &mut ranks);
-            let weights = side.weights().unwrap_or(&[1.0; LEAF_ROWS]);
-            for ((&key, &rank), &weight) in side.keys().iter().zip(&ranks).zip(weights) {
-                let slot = rank.wide() as usize % LEAF_ROWS;
+            let slots = ranks[class * sides[0].len..]
+                .iter()
+                .map(|rank| rank.wide() as usize % LEAF_ROWS);
+            let Some(weights) = side.weights() else {
+                for (&key, slot) in side.keys().iter().zip(slots) {
+                    self.keys[slot] = key;
+                    self.weights[class][slot] += 1.0;
+                    used |= 1 << slot;
+                }
+                continue;
+            };
+            for ((&key, slot), &weight) in side.keys().iter().zip(slots).zip(weights) {
                 self.keys[slot] = key;
                 self.weights[class][slot] += weight;
-                used |= u64::from(weight.to_bits() << 1 != 0) << slot;
+                used |= u64::from(weight != 0.0) << slot;
             }
         }
         let rows = sides[0].len + sides[1].len;
@@ -189,29 +197,57 @@ impl<K: Key> Slots<K> {
     }
 }
 
-/// For each key of `side`, how many keys of the leaf are higher.
+/// For each key of a leaf, negatives first, how many are higher.
 #[inline(always)]
-pub fn rank<S: Simd, K: Key>(simd: S, side: &Side<K>, sides: &ByClass<Side<K>>, ranks: &mut [K]) {
-    let lanes = Vector::<S, K>::LEN;
-    let (zero, one) = (
-        Vector::<S, K>::splat(simd, K::truncate(0)),
-        one::<S, K>(simd),
-    );
-    let mut at = 0;
-    while at < side.len {
-        let vectors = [
-            load::<S, K>(simd, side.padded_keys, at),
-            load::<S, K>(simd, side.padded_keys, at + lanes),
-        ];
-        let mut higher = [zero; 2];
-        for other in sides {
-            for &key in other.keys() {
-                higher[0] = vectors[0].simd_lt(key).select(higher[0] + one, higher[0]);
-                higher[1] = vectors[1].simd_lt(key).select(higher[1] + one, higher[1]);
-            }
+pub fn rank<S: Simd, K: Key>(
+    simd: S,
+    sides: &ByClass<Side<K>>,
+    ranks: &mut [K; LEAF_ROWS + SLACK],
+) {
+    let (lanes, len) = (Vector::<S, K>::LEN, sides[0].len + sides[1].len);
+    let mut keys = [K::LOWEST; LEAF_ROWS + SLACK];
+    for (side, first) in sides.iter().zip([0, sides[0].len]) {
+        for at in (0..side.len).step_by(lanes) {
+            store::<S, K>(
+                load::<S, K>(simd, side.padded_keys, at),
+                &mut keys,
+                first + at,
+            );
         }
-        store::<S, K>(higher[0], ranks, at);
-        store::<S, K>(higher[1], ranks, at + lanes);
-        at += 2 * lanes;
     }
+    // Several vectors at once, or each addition would wait for the one before.
+    let mut at = 0;
+    while at < len {
+        at += match (len - at).div_ceil(lanes) {
+            ..=2 => rank_vectors::<S, K, 2>(simd, &keys, len, at, ranks),
+            3..=4 => rank_vectors::<S, K, 4>(simd, &keys, len, at, ranks),
+            _ => rank_vectors::<S, K, 6>(simd, &keys, len, at, ranks),
+        };
+    }
+}
+
+/// Ranks `N` vectors of keys from `at`, and returns how many keys that is.
+#[inline(always)]
+fn rank_vectors<S: Simd, K: Key, const N: usize>(
+    simd: S,
+    keys: &[K],
+    len: usize,
+    at: usize,
+    ranks: &mut [K],
+) -> usize {
+    let (lanes, one) = (Vector::<S, K>::LEN, one::<S, K>(simd));
+    let mut higher = [Vector::<S, K>::splat(simd, K::truncate(0)); N];
+    let mut vectors = higher;
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        *vector = load::<S, K>(simd, keys, at + index * lanes);
+    }
+    for &key in &keys[..len] {
+        for (higher, vector) in higher.iter_mut().zip(vectors) {
+            *higher = vector.simd_lt(key).select(*higher + one, *higher);
+        }
+    }
+    for (index, higher) in higher.into_iter().enumerate() {
+        store::<S, K>(higher, ranks, at + index * lanes);
+    }
+    N * lanes
 }

@@ -28,7 +28,7 @@ pub struct Wanted {
     pub gains: usize,
     /// About this many steps, evenly spread along the ROC curve.
     pub sketch: usize,
-    /// The steps that could be the best cutoff within some limits.
+    /// The steps that could be the best cutoff within some limits, and then nothing else.
     pub frontier: Option<Limits>,
 }
 
@@ -100,6 +100,9 @@ impl Survey {
     }
 
     pub(super) fn add<K: Key>(&mut self, wanted: &Wanted, steps: &Steps<K>, all: ByClass<f64>) {
+        if wanted.frontier.is_some() {
+            return;
+        }
         if wanted.counted {
             self.half_pairs += half_pairs(steps.false_positives, steps.true_positives);
         } else {
@@ -149,9 +152,8 @@ fn squared_shares(own: &[f64], other: &[f64], origin: f64, all: f64) -> f64 {
     let (mut rows, mut shares) = (Buffer::default(), Buffer::default());
     vectorized!({
         let rows = rows.fill_pairwise(own, &own[1..], |a, b| b - a);
-        let shares =
-            shares.fill_pairwise(other, &other[1..], |a, b| (0.5 * (a + b) - origin) / all);
-        lane_sum(rows, shares, |rows, share| rows * share * share)
+        let shares = shares.fill_pairwise(other, &other[1..], |a, b| 0.5 * (a + b) - origin);
+        lane_sum(rows, shares, |rows, share| rows * share * share) / (all * all)
     })
 }
 

@@ -44,7 +44,8 @@ def test_waiting_batches_are_copied_and_reach_every_reader(case, extras):
         for array in batch.values():
             array[:] = 0
         if start == 500:
-            assert evaluator._backlog.rows
+            # New classes in many groups could pass a limit later, so those never wait.
+            assert evaluator._backlog.rows or (case == "labels" and extras)
             assert_same(pickle.loads(pickle.dumps(evaluator)).result(), rows(arrays, 0, 550))
         if start == 1000:
             assert_same(qs.Evaluator().merge(evaluator).result(), rows(arrays, 0, 1050))

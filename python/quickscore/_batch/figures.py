@@ -104,7 +104,7 @@ def views(summary: Summary, by_group: bool) -> dict[str, View]:
         precision=any(name.startswith("average_precision") for name in names),
         separation="ks" in names,
         variance=options.confidence is not None and plan.has_independent_rows,
-        gains=options.bins if drawn or "gains" in options.tables else 0,
+        gains=options.bins if "gains" in options.tables else 0,
         sketch=SKETCH_POINTS if drawn else 0,
     )
     pooled = [name.endswith("_micro") for name in names]
