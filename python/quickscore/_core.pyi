@@ -28,7 +28,9 @@ class LabelCounts:
         """True positives, false positives and false negatives, if the label occurs."""
 
     def by_class(self) -> tuple[Array, Array, Array]: ...
-    def matrix(self) -> Array: ...
+    def matrix(self, order: list[int] | None = None, whole: bool = False, /) -> Array:
+        """Of the classes at these positions, where -1 is one that never occurs. `whole` is
+        int64."""
 
 def count_labels(
     y_true: Column, y_pred: Column, weights: Weights, with_matrix: bool, /
@@ -52,6 +54,9 @@ def encode_records(records: Array, width: int, /) -> tuple[Array, Array]:
 
 def encode_strings(items: list[Any], /) -> tuple[Array, list[str]]:
     """Codes and distinct strings. The codes stop short at an item that is not a string."""
+
+def plain_numbers(items: list[Any], /) -> Array | None:
+    """The list as an array, if it holds only floats or only integers that fit int64."""
 
 def recode(codes: Column, table: Array, /) -> Array: ...
 def sum_term(

@@ -10,10 +10,14 @@ use crate::fault::{Cause, Result};
 use crate::parallel;
 use crate::simd::vectorized;
 
+const STRAY: u32 = u32::MAX;
+
 /// Codes rise with the labels that they stand for.
 pub enum Codebook {
     /// Every integer in a range, present or not: a code is one subtraction.
     Window { lowest: i64, len: usize },
+    /// Labels with small gaps between them, and a code for each integer in their range.
+    Gapped { labels: Vec<i64>, codes: Vec<u32> },
     Listed {
         labels: Vec<i64>,
         codes: HashMap<i64, u32, RandomState>,
@@ -28,6 +32,14 @@ impl Codebook {
                 let len = labels.len();
                 Self::Window { lowest, len }
             }
+            [lowest, .., highest] if highest.abs_diff(lowest) < 8 * labels.len() as u64 => {
+                let mut codes = vec![STRAY; highest.abs_diff(lowest) as usize + 1];
+                labels
+                    .iter()
+                    .zip(0..)
+                    .for_each(|(label, code)| codes[(label - lowest) as usize] = code);
+                Self::Gapped { labels, codes }
+            }
             _ => {
                 let codes = labels.iter().copied().zip(0..).collect();
                 Self::Listed { labels, codes }
@@ -38,13 +50,22 @@ impl Codebook {
     /// A window of at most `widest` labels that probably holds all of them, judged by a sample.
     pub fn guess(columns: &[Column], widest: usize) -> Option<Self> {
         const SAMPLE: usize = 32;
-        let (mut lowest, mut highest) = (i64::MAX, i64::MIN);
-        for column in columns {
-            let last = column.len() - 1;
-            for row in (0..=SAMPLE).map(|index| index * last / SAMPLE) {
-                let label = column.label(row).ok()?;
-                (lowest, highest) = (lowest.min(label), highest.max(label));
-            }
+        const NARROW: usize = 1 << 16;
+        let sample = || {
+            columns.iter().flat_map(|column| {
+                let last = column.len() - 1;
+                (0..=SAMPLE.min(last))
+                    .map(move |index| column.label(index * last / SAMPLE.min(last).max(1)).ok())
+            })
+        };
+        let widen = |(lowest, highest): (i64, i64), label: Option<i64>| {
+            Some((lowest.min(label?), highest.max(label?)))
+        };
+        let (lowest, highest) = sample().try_fold((i64::MAX, i64::MIN), widen)?;
+        // A few labels far apart are better off in a list.
+        let is_few = || sample().collect::<HashSet<_, RandomState>>().len() < SAMPLE - 4;
+        if highest.abs_diff(lowest) > NARROW as u64 && is_few() {
+            return None;
         }
         // Rare labels are mostly neighbours of common ones, and few are negative.
         let margin = i64::try_from(highest.abs_diff(lowest) / 4 + 3).ok()?;
@@ -84,14 +105,14 @@ impl Codebook {
     pub fn size(&self) -> usize {
         match self {
             Self::Window { len, .. } => *len,
-            Self::Listed { labels, .. } => labels.len(),
+            Self::Gapped { labels, .. } | Self::Listed { labels, .. } => labels.len(),
         }
     }
 
     pub fn label(&self, code: usize) -> i64 {
         match self {
             Self::Window { lowest, .. } => lowest + code as i64,
-            Self::Listed { labels, .. } => labels[code],
+            Self::Gapped { labels, .. } | Self::Listed { labels, .. } => labels[code],
         }
     }
 
@@ -102,7 +123,6 @@ impl Codebook {
         rows: Range<usize>,
         buffer: &'b mut Buffer<u32>,
     ) -> Result<&'b [u32]> {
-        const STRAY: u32 = u32::MAX;
         let mut raw = Buffer::default();
         let labels = column.labels(rows.clone(), &mut raw)?;
         let codes = match self {
@@ -114,6 +134,13 @@ impl Codebook {
                     STRAY
                 }
             }))),
+            Self::Gapped {
+                labels: known,
+                codes,
+            } => {
+                let code = |label: &i64| codes.get(label.wrapping_sub(known[0]) as usize);
+                buffer.fill(labels.iter().map(|label| *code(label).unwrap_or(&STRAY)))
+            }
             Self::Listed { codes, .. } => buffer.fill(
                 labels
                     .iter()

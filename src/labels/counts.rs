@@ -9,14 +9,17 @@ pub struct ClassCounts {
     pub false_negatives: f64,
 }
 
+/// The positions of a true and a predicted label, and the weight of the rows that have both.
+pub type Pair = (usize, usize, f64);
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counts {
     /// The labels that occur, in rising order, even if only in rows of zero weight.
     pub labels: Vec<i64>,
     /// One for each label.
     pub classes: Vec<ClassCounts>,
-    /// A row for each true label and a column for each predicted one. Empty unless asked for.
-    pub matrix: Vec<f64>,
+    /// The cells of the confusion matrix that are not zero, row by row. Empty unless asked for.
+    pub pairs: Vec<Pair>,
 }
 
 impl Counts {

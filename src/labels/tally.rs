@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
+use super::counts::Pair;
 use super::{Binary, ClassCounts, Codebook, Counts, TASK_ROWS, two_labels};
 use crate::column::{BLOCK, Buffer, Column, blocks};
 use crate::fault::{Cause, Fault, Result, both};
@@ -43,11 +44,11 @@ impl Labelled<'_> {
             return Ok(counts);
         }
         // A table much larger than the input would take longer to clear than to fill.
-        let cells = self.truth.len().clamp(SQUARE_CLASSES.pow(2), 1 << 22);
+        let cells = self.truth.len().max(SQUARE_CLASSES.pow(2));
         let widest = if with_matrix {
-            cells.isqrt()
+            cells.min(1 << 22).isqrt()
         } else {
-            cells / 3
+            cells.min(1 << 26) / 2
         };
         if let Some(window) = Codebook::guess(&columns, widest)
             && let Some(counts) = unless_stray(self.count_many(&window, with_matrix))?
@@ -90,14 +91,11 @@ impl Labelled<'_> {
                 .sum::<Total>()
                 .value()
         };
-        Ok(match negative == positive {
-            true => from_square(vec![positive], |_, _| cell(3), with_matrix)?,
-            false => from_square(
-                vec![negative, positive],
-                |t, p| cell(2 * t + p),
-                with_matrix,
-            )?,
-        })
+        if negative == positive {
+            return Ok(from_pairs(vec![positive], [(0, 0, cell(3))], with_matrix));
+        }
+        let pairs = [0, 1, 2, 3].map(|index| (index / 2, index % 2, cell(index)));
+        Ok(from_pairs(vec![negative, positive], pairs, with_matrix))
     }
 
     fn weights_of<'b>(
@@ -158,18 +156,25 @@ impl Labelled<'_> {
         });
         let table = merged.unwrap_or_default();
 
-        let mut used = vec![false; size];
-        for (index, _) in table.iter().enumerate().filter(|(_, cell)| cell.is_used()) {
-            match square {
-                true => (used[index / size], used[index % size]) = (true, true),
-                false => used[index / 3] = true,
+        let cells = table.iter().enumerate().filter(|(_, cell)| cell.is_used());
+        let (mut used, mut pairs) = (vec![false; size], Vec::new());
+        for (index, cell) in cells {
+            if square {
+                let (t, p) = (index / size, index % size);
+                (used[t], used[p]) = (true, true);
+                pairs.push((t, p, cell.weight()));
+            } else {
+                used[index / 3] = true;
             }
         }
         let codes: Vec<usize> = (0..size).filter(|&code| used[code]).collect();
         let labels = codes.iter().map(|&code| book.label(code)).collect();
         if square {
-            let cell = |t: usize, p: usize| table[codes[t] * size + codes[p]].weight();
-            return from_square(labels, cell, with_matrix);
+            let position = |code| codes.partition_point(|&known| known < code);
+            let pairs = pairs
+                .into_iter()
+                .map(|(t, p, weight)| (position(t), position(p), weight));
+            return Ok(from_pairs(labels, pairs, with_matrix));
         }
         let class = |&code: &usize| ClassCounts {
             true_positives: table[3 * code].weight(),
@@ -179,7 +184,7 @@ impl Labelled<'_> {
         Ok(Counts {
             labels,
             classes: codes.iter().map(class).collect(),
-            matrix: Vec::new(),
+            pairs: Vec::new(),
         })
     }
 }
@@ -220,35 +225,26 @@ fn count_flags(truth: &[u8], predicted: &[u8], weights: Option<&[f64]>) -> [f64;
     [neither, claimed - hits, actual - hits, hits].map(f64::from)
 }
 
-fn from_square(
+fn from_pairs(
     labels: Vec<i64>,
-    cell: impl Fn(usize, usize) -> f64,
+    pairs: impl IntoIterator<Item = Pair>,
     with_matrix: bool,
-) -> Result<Counts> {
-    let size = labels.len();
-    let mut classes = vec![ClassCounts::default(); size];
-    let mut matrix = memory::zeroed(if with_matrix { size * size } else { 0 })?;
-    for t in 0..size {
-        for (p, weight) in (0..size)
-            .map(|p| (p, cell(t, p)))
-            .filter(|&(_, w)| w != 0.0)
-        {
-            if t == p {
-                classes[t].true_positives = weight;
-            } else {
-                classes[t].false_negatives += weight;
-                classes[p].false_positives += weight;
-            }
-            if with_matrix {
-                matrix[t * size + p] = weight;
-            }
+) -> Counts {
+    let (mut classes, mut kept) = (vec![ClassCounts::default(); labels.len()], Vec::new());
+    for pair @ (t, p, weight) in pairs.into_iter().filter(|&(.., weight)| weight != 0.0) {
+        if t == p {
+            classes[t].true_positives = weight;
+        } else {
+            classes[t].false_negatives += weight;
+            classes[p].false_positives += weight;
         }
+        kept.extend(with_matrix.then_some(pair));
     }
-    Ok(Counts {
+    Counts {
         labels,
         classes,
-        matrix,
-    })
+        pairs: kept,
+    }
 }
 
 trait Cell: Zeroable + Copy + Send {

@@ -14,7 +14,8 @@ fn plain_counts(truth: &[i64], predicted: &[i64], weights: Option<&[f64]>) -> Co
     }
     let labels = Vec::from_iter(BTreeSet::from_iter(cells.keys().flat_map(|&(t, p)| [t, p])));
     let mut classes = vec![ClassCounts::default(); labels.len()];
-    let mut matrix = vec![0.0; labels.len().pow(2)];
+    let size = labels.len();
+    let mut matrix = vec![0.0; size * size];
     for ((t, p), weight) in cells {
         let [t, p] = [t, p].map(|label| labels.binary_search(&label).unwrap());
         if t == p {
@@ -28,7 +29,10 @@ fn plain_counts(truth: &[i64], predicted: &[i64], weights: Option<&[f64]>) -> Co
     Counts {
         labels,
         classes,
-        matrix,
+        pairs: (matrix.into_iter().enumerate())
+            .filter(|&(_, weight)| weight != 0.0)
+            .map(|(cell, weight)| (cell / size, cell % size, weight))
+            .collect(),
     }
 }
 
@@ -47,7 +51,7 @@ fn check_counts(truth: &[i64], predicted: &[i64], dtypes: [Dtype; 2], random: &m
         for with_matrix in [true, false] {
             let case = (truth.len(), dtypes, weights.is_some(), with_matrix);
             each_level(|| assert_eq!(labelled.count(with_matrix).unwrap(), expected, "{case:?}"));
-            expected.matrix.clear();
+            expected.pairs.clear();
         }
     }
 }

@@ -1,4 +1,4 @@
-use numpy::{PyArray1, PyArray2, PyArrayMethods};
+use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 
 use super::arrays::{Array, Floats, export, optional_vector};
@@ -52,8 +52,45 @@ impl LabelCounts {
         count_arrays(py, &self.0.classes)
     }
 
-    fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        PyArray1::from_slice(py, &self.0.matrix).reshape([self.0.labels.len(); 2])
+    #[pyo3(signature = (order=None, whole=false, /))]
+    fn matrix<'py>(
+        &self,
+        py: Python<'py>,
+        order: Option<Vec<isize>>,
+        whole: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        match whole {
+            true => self.filled(py, order, |weight| weight as i64),
+            false => self.filled(py, order, |weight| weight),
+        }
+    }
+}
+
+impl LabelCounts {
+    fn filled<'py, T: numpy::Element + bytemuck::Zeroable>(
+        &self,
+        py: Python<'py>,
+        order: Option<Vec<isize>>,
+        cast: fn(f64) -> T,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let known = self.0.labels.len();
+        let order = order.unwrap_or_else(|| (0..known as isize).collect());
+        let (size, mut places) = (order.len(), vec![None; known]);
+        for (place, &class) in order.iter().enumerate() {
+            places
+                .get_mut(class as usize)
+                .into_iter()
+                .for_each(|slot| *slot = Some(place));
+        }
+        let mut matrix = crate::memory::zeroed::<T>(size.saturating_mul(size))?;
+        for &(t, p, weight) in &self.0.pairs {
+            if let Some((row, column)) = places[t].zip(places[p]) {
+                matrix[row * size + column] = cast(weight);
+            }
+        }
+        let square = numpy::ndarray::Array2::from_shape_vec([size; 2], matrix)
+            .expect("the length fits the shape");
+        Ok(PyArray2::from_owned_array(py, square).into_any())
     }
 }
 

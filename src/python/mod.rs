@@ -116,7 +116,7 @@ mod _core {
     #[pymodule_export]
     use super::survey::{split_ranges, survey};
     #[pymodule_export]
-    use super::text::{encode_records, encode_strings, recode};
+    use super::text::{encode_records, encode_strings, plain_numbers, recode};
     #[pymodule_export]
     use super::{threads, use_vector_level, vector_levels};
 

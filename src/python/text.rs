@@ -1,6 +1,6 @@
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyFloat, PyInt, PyList, PyString};
 
 use super::arrays::{Array, export};
 use super::run;
@@ -33,12 +33,21 @@ pub fn encode_strings<'py>(
 ) -> PyResult<(Codes<'py>, Vec<Bound<'py, PyAny>>)> {
     let (mut dictionary, mut distinct) = (Dictionary::default(), Vec::new());
     let (mut codes, mut len) = (memory::zeroed(items.len())?, 0);
+    // Equal labels are mostly one object, which `distinct` keeps alive at its address.
+    let mut by_address = [(0, 0); 256];
     for (code, item) in codes.iter_mut().zip(items) {
+        let address = item.as_ptr() as usize;
+        let known = &mut by_address[address / 16 % 256];
+        if known.0 == address {
+            (*code, len) = (known.1, len + 1);
+            continue;
+        }
         let Ok(text) = item.cast::<PyString>() else {
             break;
         };
         *code = dictionary.code(text.to_str()?.as_bytes());
         if *code as usize == distinct.len() {
+            *known = (address, *code);
             distinct.push(item);
         }
         len += 1;
@@ -59,4 +68,29 @@ pub fn recode<'py>(
         codes.py(),
         run(codes.py(), column.len(), || labels::recode(column, &table))?,
     ))
+}
+
+#[pyfunction]
+#[pyo3(signature = (items, /))]
+pub fn plain_numbers<'py>(items: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn all<'py, T: numpy::Element + bytemuck::Zeroable>(
+        items: &Bound<'py, PyList>,
+        read: impl Fn(&Bound<PyAny>) -> Option<T>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let mut values = memory::zeroed(items.len())?;
+        let filled = values
+            .iter_mut()
+            .zip(items)
+            .try_for_each(|(slot, item)| read(&item).map(|value| *slot = value));
+        Ok(filled.map(|()| export(items.py(), values).into_any()))
+    }
+    match items.iter().next() {
+        Some(first) if first.is_exact_instance_of::<PyFloat>() => all(items, |item| {
+            Some(item.cast_exact::<PyFloat>().ok()?.value())
+        }),
+        Some(first) if first.is_exact_instance_of::<PyInt>() => all(items, |item| {
+            item.cast_exact::<PyInt>().ok()?.extract::<i64>().ok()
+        }),
+        _ => Ok(None),
+    }
 }

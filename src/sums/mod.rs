@@ -57,6 +57,10 @@ fn sum_all(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
         for rows in blocks(rows) {
             let shares = terms.chunks(terms_each).zip(totals.chunks_mut(terms_each));
             for (output, (terms, totals)) in outputs.iter().zip(shares) {
+                if let Some(sum) = output.sum_singles(rows.clone(), terms) {
+                    totals[0] += sum;
+                    continue;
+                }
                 output.read(rows.clone(), |block| {
                     for (&term, total) in terms.iter().zip(totals) {
                         accumulate(term, total, block.sum(term)?.into());

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::term::Sink;
 use super::{Term, lane_fold, lane_sum};
-use crate::column::{BLOCK, Buffer, Column};
+use crate::column::{BLOCK, Buffer, Column, Dtype, Element};
 use crate::fault::{Cause, Result, both};
 use crate::labels::Binary;
 use crate::simd::vectorized;
@@ -40,6 +40,25 @@ pub struct Block<'a> {
 impl Paired<'_> {
     pub fn rows(&self) -> usize {
         self.predicted.len()
+    }
+
+    /// The sum of a term over a block of unweighted singles, widened in registers rather than in a
+    /// buffer. That pays only for the cheapest term. `None` leaves the block to [`Self::read`].
+    #[inline]
+    pub fn sum_singles(&self, rows: Range<usize>, terms: &[Term]) -> Option<f64> {
+        const SQUARES: Term = Term::SquaredError(0.0);
+        let (Truth::Values(truth), None, [SQUARES]) = (&self.truth, &self.weights, terms) else {
+            return None;
+        };
+        if [truth.dtype(), self.predicted.dtype()] != [Dtype::F32; 2] {
+            return None;
+        }
+        let (mut first, mut second) = (Buffer::default(), Buffer::default());
+        let singles = (
+            truth.block::<f32>(rows.clone(), &mut first),
+            self.predicted.block(rows, &mut second),
+        );
+        Some(vectorized!(SQUARES.pour(Add(singles)))).filter(|sum| sum.is_finite())
     }
 
     #[inline(always)]
@@ -194,14 +213,19 @@ pub fn largest(a: f64, b: f64) -> f64 {
     f64::from_bits(a.to_bits().max(b.to_bits()))
 }
 
-struct Add<'a>((&'a [f64], &'a [f64]));
+struct Add<'a, T>((&'a [T], &'a [T]));
 
-impl Sink for Add<'_> {
+impl<T: Element> Sink for Add<'_, T> {
     type Output = f64;
 
     #[inline(always)]
     fn take(self, term: impl Fn(f64, f64) -> f64) -> f64 {
-        lane_sum(self.0.0, self.0.1, term)
+        lane_sum(
+            self.0.0,
+            self.0.1,
+            #[inline(always)]
+            |t, p| term(t.float(), p.float()),
+        )
     }
 }
 

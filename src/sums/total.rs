@@ -23,25 +23,24 @@ pub fn lane_fold<A: Copy, B: Copy>(
     term: impl Fn(A, B) -> f64,
     combine: impl Fn(f64, f64) -> f64,
 ) -> f64 {
-    let mut lanes = [0.0; LANES];
     let (a_chunks, a_rest) = a.as_chunks::<LANES>();
     let (b_chunks, b_rest) = b[..a.len()].as_chunks::<LANES>();
+    let mut lanes = [0.0; LANES];
     for (a, b) in a_chunks.iter().zip(b_chunks) {
+        let mut terms = [0.0; LANES];
         for lane in 0..LANES {
-            lanes[lane] = combine(lanes[lane], term(a[lane], b[lane]));
+            terms[lane] = term(a[lane], b[lane]);
         }
+        lanes = std::array::from_fn(|lane| combine(lanes[lane], terms[lane]));
     }
-    if !a_rest.is_empty() {
-        let mut rest = [0.0; LANES];
-        for ((slot, &a), &b) in rest.iter_mut().zip(a_rest).zip(b_rest) {
-            *slot = term(a, b);
-        }
-        for lane in 0..LANES {
-            lanes[lane] = combine(lanes[lane], rest[lane]);
-        }
+    // Stored whole and hidden from the optimiser, which then keeps the lanes in vector registers
+    // above, rather than shape that loop around the code below.
+    let mut stored = [0.0; LANES];
+    *std::hint::black_box(&mut stored) = lanes;
+    let lanes = std::hint::black_box(&mut stored);
+    for ((lane, &a), &b) in lanes.iter_mut().zip(a_rest).zip(b_rest) {
+        *lane = combine(*lane, term(a, b));
     }
-    // Hidden from the optimiser, which would otherwise shape the loop above around this tree.
-    let mut lanes = std::hint::black_box(lanes);
     for width in [16, 8, 4, 2, 1] {
         for lane in 0..width {
             lanes[lane] = combine(lanes[lane], lanes[lane + width]);

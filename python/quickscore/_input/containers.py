@@ -125,7 +125,7 @@ def from_polars(values: ArrayLike, argument: str) -> Form:
         refuse_missing(argument, values.is_null().to_numpy())
     if values.dtype == polars.String:
         values = values.cast(polars.Categorical(polars.Categories.random()))
-    if values.dtype in (polars.Categorical, polars.Enum):
+    if isinstance(values.dtype, polars.Categorical | polars.Enum):
         return from_polars_categories(values)
     if values.dtype.is_decimal():
         values = values.cast(polars.Float64)

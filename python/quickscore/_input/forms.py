@@ -41,6 +41,8 @@ class Coded(NamedTuple):
 
 def array_of(items: Sequence[Any]) -> Array:
     """As `np.asarray`, but without spelling numbers as text or rounding large integers."""
+    if type(items) is list and (numbers := _core.plain_numbers(items)) is not None:
+        return numbers
     array = np.asarray(items)
     if array.dtype.kind == "U":
         return np.asarray(items, object)

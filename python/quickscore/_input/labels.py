@@ -81,10 +81,13 @@ def _numbers_or_coded(values: ArrayLike, argument: str) -> Any:
     if kind in "UT" or (kind == "O" and form.shape[1:] in ((), (1,))):
         return _code_text(np.asarray(form), argument)
     numbers = read_numbers(form, argument)
-    if numbers.dtype.char not in PLAIN and 0 not in numbers.shape and numbers.ndim in (1, 2):
-        largest = _core.sum_term("largest_error", 0.0, numbers, 0.0, None)[0]
-        if np.max(largest) >= 2**63 and numbers.shape[1:] in ((), (1,)):
-            return _code_numbers(numbers, argument)
+    is_wide = (
+        numbers.dtype.char not in PLAIN
+        and numbers.shape[1:] in ((), (1,))
+        and numbers.shape[:1] > (0,)
+    )
+    if is_wide and _core.sum_term("largest_error", 0.0, numbers, 0.0, None)[0] >= 2**63:
+        return _code_numbers(numbers, argument)
     return numbers
 
 

@@ -86,23 +86,24 @@ def hamming_loss(
     return _share(wrong, right, sample_weight)
 
 
-def _matrix(counts: Counts, labels: ArrayLike | None, y_true: ArrayLike) -> Array:
-    matrix = counts.matrix()
+def _matrix(
+    counts: Counts, labels: ArrayLike | None, y_true: ArrayLike, whole: bool = False
+) -> Array:
+    order = None
     if labels is not None:
         known = counts.labels()
         listed = read_label_list(labels, known)
         if len(set(listed)) < len(listed):
             raise InputError("labels", "lists a label twice")
         index = positions(known, listed)
-        found = np.flatnonzero(index >= 0)
+        tp, _, fn = counts.by_class()
         # A label may occur and yet have no weight.
-        if not matrix[index[found]].any() and set(listed).isdisjoint(
+        if not (tp + fn)[index[index >= 0]].any() and set(listed).isdisjoint(
             present_labels(read_labels(y_true)).tolist()
         ):
             raise InputError("labels", "must include a label that occurs in {y_true}")
-        selected = np.zeros((len(index), len(index), *matrix.shape[2:]))
-        selected[np.ix_(found, found)] = matrix[np.ix_(index[found], index[found])]
-        matrix = selected
+        order = index.tolist()
+    matrix = counts.matrix(order, whole)
     if len(matrix) == 1:
         _warn_of_one_class()
     return matrix
@@ -148,13 +149,14 @@ def confusion_matrix(
            [1, 2]])
     """
     weights = read_weights(sample_weight)
-    matrix = _matrix(count_pairs(y_true, y_pred, weights, labels), labels, y_true)
+    whole = weights is None and normalize is None
+    matrix = _matrix(count_pairs(y_true, y_pred, weights, labels), labels, y_true, whole)
     if normalize is not None:
         axis = {"true": 1, "pred": 0, "all": (0, 1)}[normalize]
         return divide(matrix, matrix.sum(axis, keepdims=True), 0.0)  # type: ignore[call-overload,no-any-return]
-    if weights is not None and weights.dtype.kind == "f":
+    if whole or weights.dtype.kind == "f":
         return matrix
-    if weights is not None and np.abs(matrix).max() >= 2**53 and matrix.ndim == 2:
+    if np.abs(matrix).max() >= 2**53 and matrix.ndim == 2:
         return _exact_matrix(y_true, y_pred, labels, np.asarray(weights))
     return matrix.astype(np.int64)
 

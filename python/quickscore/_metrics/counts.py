@@ -24,7 +24,7 @@ class Counts(Protocol):
     def right_and_wrong(self) -> tuple[Values, Values]: ...
     def of_class(self, label: object, /) -> Outcomes | None: ...
     def by_class(self) -> Outcomes: ...
-    def matrix(self) -> Array: ...
+    def matrix(self, order: list[int] | None = None, whole: bool = False, /) -> Array: ...
 
 
 class NamedCounts:
@@ -63,8 +63,13 @@ class MatrixCounts:
     def labels(self) -> Array:
         return self._labels
 
-    def matrix(self) -> Array:
-        return self._matrix
+    def matrix(self, order: list[int] | None = None, whole: bool = False, /) -> Array:
+        matrix = self._matrix
+        if order is not None:
+            # Position -1 finds the zeros added at the end.
+            padded = np.pad(matrix, [(0, 1), (0, 1), *[(0, 0)] * (matrix.ndim - 2)])
+            matrix = padded[np.ix_(order, order)]
+        return matrix.astype(np.int64) if whole else matrix
 
     def right_and_wrong(self) -> tuple[Values, Values]:
         tp, _, fn = self.by_class()
