@@ -60,9 +60,8 @@ def main():
     for rows in (int(float(text)) for text in given.rows.split(",")):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             seconds, peak = process.submit(run, rows, given.memory_limit, given.spill_dir).result()
-        print(
-            f"{rows:>15,} rows {seconds:8.1f} s {seconds / rows * 1e9:6.1f} ns a row {peak:8,.0f} MiB at peak"
-        )
+        each = seconds / rows * 1e9
+        print(f"{rows:>15,} rows {seconds:8.1f} s {each:6.1f} ns a row {peak:8,.0f} MiB at peak")
 
 
 if __name__ == "__main__":

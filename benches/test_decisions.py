@@ -1,4 +1,4 @@
-"""Intervals, paired tests and cutoffs, beside their nearest yardsticks."""
+"""Intervals, paired tests and cutoffs, beside their nearest alternatives."""
 
 import numpy as np
 import peers

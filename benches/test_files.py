@@ -19,7 +19,8 @@ import duckdb, sys
 duckdb.sql("set enable_progress_bar = false")
 print(duckdb.sql(f'''
     select (sum(y * r) - sum(y) * (sum(y) + 1) / 2) / (sum(y) * (count(*) - sum(y)))
-    from (select y, row_number() over (order by score) as r from '{sys.argv[1]}')''').fetchall()[0][0])
+    from (select y, row_number() over (order by score) as r from '{sys.argv[1]}')
+''').fetchall()[0][0])
 """
 # It computes nothing, so it has no answer to check.
 PYARROW = """

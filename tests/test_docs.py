@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,12 +15,27 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^ *```(?P<language>\w*)\n(?P<code>.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
+COMMAND = re.compile(r"^quickscore \S+\.csv .*", re.MULTILINE)
+
+SHELL_EXAMPLES = [
+    command
+    for page in PAGES
+    for command in COMMAND.findall(page.read_text(encoding="utf-8").replace("\\\n", ""))
+]
+# The files that the examples suppose the reader to have.
+OWN_FILES = {
+    "prices.csv": "price,forecast\n10,11\n12,12.5\n9,8\n",
+    "pets.csv": "pet,p_cat,p_dog,p_fish\ncat,.7,.2,.1\ndog,.3,.6,.1\nfish,.2,.5,.3\n",
+}
+
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @pytest.fixture
 def beside_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for name, text in OWN_FILES.items():
+        (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
 
 
@@ -47,10 +63,17 @@ def test_examples_print_what_they_show(page):
 
 
 @pytest.mark.usefixtures("beside_examples")
-def test_demo_scores_every_model():
-    command = [sys.executable, "-W", "error", "examples/demo.py"]
-    output = subprocess.check_output(command, text=True)
-    assert re.search(r"logistic +forest +bayes\nROC AUC( +0\.9\d{3}){3}\n", output)
+def test_the_demo_scores_the_example():
+    recipe = re.search(r"^demo:.*\n\t\S+/quickscore (.*)$", (ROOT / "Makefile").read_text(), re.M)
+    command = [sys.executable, "-W", "error", "-m", "quickscore", *recipe[1].split()]
+    assert re.search(r"roc_auc +0\.9953\n", subprocess.check_output(command, text=True))
+
+
+@pytest.mark.parametrize("command", SHELL_EXAMPLES)
+@pytest.mark.usefixtures("beside_examples")
+def test_commands_succeed(command):
+    printed = subprocess.check_output([sys.executable, "-m", *shlex.split(command)])
+    assert printed or Path(command.split()[-1]).read_text()
 
 
 def test_reference_lists_every_function():
