@@ -92,7 +92,7 @@ impl Bootstrap<'_> {
                     usize::MAX,
                     |scratch: &mut Scratch, (resamples, found)| {
                         for (resample, found) in resamples.zip(found.chunks_mut(figures)) {
-                            self.draw(rows.clone(), resample, scratch);
+                            self.draw(rows.clone(), resample, scratch)?;
                             self.summarise(rows.clone(), &curves, scratch, found);
                         }
                         Ok(())
@@ -109,12 +109,13 @@ impl Bootstrap<'_> {
         rows: Range<usize>,
         resample: usize,
         Scratch { draws, weights, .. }: &mut Scratch,
-    ) {
+    ) -> Result<()> {
         let clusters = self.clusters.map(|clusters| &clusters[rows.clone()]);
         let units = clusters.map_or(rows.len(), |clusters| {
             1 + vectorized!(clusters.iter().fold(0, |most, &cluster| cluster.max(most))) as usize
         });
         draws.clear();
+        memory::reserve(draws, units)?;
         draws.resize(units, 0);
         let (stream, mut buffer) = (
             mix(mix(self.seed).wrapping_add(resample as u64)),
@@ -129,6 +130,7 @@ impl Bootstrap<'_> {
             drawn.iter().for_each(|&unit| draws[unit as usize] += 1);
         }
         weights.clear();
+        memory::reserve(weights, rows.len())?;
         vectorized!({
             match clusters {
                 Some(clusters) => weights.extend(
@@ -145,6 +147,7 @@ impl Bootstrap<'_> {
                     .for_each(|(weight, own)| *weight *= own);
             }
         });
+        Ok(())
     }
 
     fn summarise(

@@ -16,6 +16,52 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
+/// The fault for a collection that could not grow to `len` elements.
+#[cold]
+pub fn exhausted<T>(len: usize) -> Fault {
+    let bytes = len.saturating_mul(size_of::<T>());
+    Fault::OutOfMemory { bytes }
+}
+
+/// Makes room for `more` elements. A vector left to grow by itself aborts when memory runs out.
+#[inline]
+pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
+    values
+        .try_reserve(more)
+        .map_err(|_| exhausted::<T>(values.len().saturating_add(more)))
+}
+
+#[inline]
+pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
+    reserve(values, 1).map(|()| values.push(value))
+}
+
+pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    reserve(&mut values, items.len())?;
+    values.extend(items);
+    Ok(values)
+}
+
+/// As [`collect`], for items that may fail or whose number is unknown.
+pub fn try_collect<T, E: From<Fault>>(
+    items: impl Iterator<Item = std::result::Result<T, E>>,
+) -> std::result::Result<Vec<T>, E> {
+    let mut values = Vec::new();
+    reserve(&mut values, items.size_hint().0)?;
+    for item in items {
+        push(&mut values, item?)?;
+    }
+    Ok(values)
+}
+
+pub fn concat<T>(parts: Vec<Vec<T>>) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    reserve(&mut values, parts.iter().map(Vec::len).sum())?;
+    parts.into_iter().for_each(|part| values.extend(part));
+    Ok(values)
+}
+
 /// Working space with arbitrary contents. Each thread keeps a few small ones for its next call,
 /// since the allocator would hand their pages back to the system and fault them in again.
 pub struct Scratch<T> {

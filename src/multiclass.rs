@@ -172,7 +172,8 @@ mod tests {
             let random = &mut Random::new(width);
             let mut numbers = random.vec(len * width, |r| r.below(9) as f64 / 8.0);
             let labels = random.vec(len, |r| 10 * r.below(width) as i64);
-            let classes = &Codebook::of((0..width as i64).map(|class| 10 * class).collect());
+            let classes =
+                &Codebook::of((0..width as i64).map(|class| 10 * class).collect()).unwrap();
             let (mut expected, mut worst) = ([const { Vec::new() }; 4], (0, 1.0_f64));
             for (row, scores) in numbers.chunks(width).enumerate() {
                 let own = labels[row] as usize / 10;

@@ -11,6 +11,7 @@ pub use sums::{group_spreads, group_sums};
 use crate::column::{Buffer, Column, fill_blocks};
 use crate::fault::{Result, both};
 use crate::labels::{self, Codebook};
+use crate::memory;
 use crate::simd::vectorized;
 
 /// The fewest rows worth handing to another thread.
@@ -38,7 +39,7 @@ impl Groups<'_> {
 /// Numbers the distinct whole values of a column in rising order. Returns the codes and the values.
 pub fn factorize(column: Column) -> Result<(Vec<u32>, Vec<i64>)> {
     let values = labels::distinct(column)?;
-    let book = Codebook::of(values.clone());
+    let book = Codebook::of(memory::collect(values.iter().copied())?)?;
     let codes = fill_blocks(column.len(), |rows, codes| {
         codes.copy_from_slice(book.codes(&column, rows, &mut Buffer::default())?);
         Ok(())

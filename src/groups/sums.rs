@@ -93,7 +93,8 @@ pub fn group_spreads(
         },
     )?;
     let parts: [fn(&Moments) -> f64; 3] = [|m| m.centre, |m| m.offset, |m| m.sum.value()];
-    Ok(parts.map(|part| table.iter().map(part).collect()))
+    let [centres, offsets, sums] = parts.map(|part| memory::collect(table.iter().map(part)));
+    Ok([centres?, offsets?, sums?])
 }
 
 /// Visits each row's group, its value with what rounding took from it, and its weight.

@@ -7,8 +7,8 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::column::{Buffer, Column, blocks};
 use crate::fault::{Cause, Result};
-use crate::parallel;
 use crate::simd::vectorized;
+use crate::{memory, parallel};
 
 const STRAY: u32 = u32::MAX;
 
@@ -26,14 +26,17 @@ pub enum Codebook {
 
 impl Codebook {
     /// For exactly these labels, which must be sorted and distinct.
-    pub fn of(labels: Vec<i64>) -> Self {
-        match labels[..] {
+    pub fn of(labels: Vec<i64>) -> Result<Self> {
+        Ok(match labels[..] {
             [lowest, .., highest] if highest.abs_diff(lowest) == labels.len() as u64 - 1 => {
                 let len = labels.len();
                 Self::Window { lowest, len }
             }
             [lowest, .., highest] if highest.abs_diff(lowest) < 8 * labels.len() as u64 => {
-                let mut codes = vec![STRAY; highest.abs_diff(lowest) as usize + 1];
+                let mut codes = memory::collect(std::iter::repeat_n(
+                    STRAY,
+                    highest.abs_diff(lowest) as usize + 1,
+                ))?;
                 labels
                     .iter()
                     .zip(0..)
@@ -41,10 +44,14 @@ impl Codebook {
                 Self::Gapped { labels, codes }
             }
             _ => {
-                let codes = labels.iter().copied().zip(0..).collect();
+                let mut codes = HashMap::default();
+                codes
+                    .try_reserve(labels.len())
+                    .map_err(|_| memory::exhausted::<(i64, u32)>(labels.len()))?;
+                codes.extend(labels.iter().copied().zip(0..));
                 Self::Listed { labels, codes }
             }
-        }
+        })
     }
 
     /// A window of at most `widest` labels that probably holds all of them, judged by a sample.
@@ -89,17 +96,20 @@ impl Codebook {
                 for rows in blocks(rows) {
                     for label in column.labels(rows, &mut buffer)? {
                         if !seen.contains(label) {
+                            seen.try_reserve(1)
+                                .map_err(|_| memory::exhausted::<i64>(2 * seen.len()))?;
                             seen.insert(*label);
                         }
                     }
                 }
                 Ok(seen)
             })?;
+            memory::reserve(&mut labels, sets.iter().map(HashSet::len).sum())?;
             labels.extend(sets.into_iter().flatten());
         }
         labels.sort_unstable();
         labels.dedup();
-        Ok(Self::of(labels))
+        Self::of(labels)
     }
 
     pub fn size(&self) -> usize {

@@ -79,7 +79,8 @@ impl Indicators<'_> {
     /// The counts of each row, over its labels.
     pub fn by_row(&self, width: usize) -> Result<Vec<ClassCounts>> {
         let parts = parallel::map(self.tasks(width), |rows| {
-            let mut found = Vec::with_capacity(rows.len());
+            let mut found = Vec::new();
+            memory::reserve(&mut found, rows.len())?;
             match self {
                 Self::Dense(pair) => read_dense(pair, rows, |_, outcomes| {
                     vectorized!(for row in outcomes.chunks_exact(width) {
@@ -103,7 +104,7 @@ impl Indicators<'_> {
             }
             Ok(found)
         })?;
-        Ok(parts.concat())
+        memory::concat(parts)
     }
 
     fn tasks(&self, width: usize) -> impl parallel::Tasks<Item = Range<usize>> {

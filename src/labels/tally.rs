@@ -92,10 +92,10 @@ impl Labelled<'_> {
                 .value()
         };
         if negative == positive {
-            return Ok(from_pairs(vec![positive], [(0, 0, cell(3))], with_matrix));
+            return from_pairs(vec![positive], [(0, 0, cell(3))], with_matrix);
         }
         let pairs = [0, 1, 2, 3].map(|index| (index / 2, index % 2, cell(index)));
-        Ok(from_pairs(vec![negative, positive], pairs, with_matrix))
+        from_pairs(vec![negative, positive], pairs, with_matrix)
     }
 
     fn weights_of<'b>(
@@ -157,24 +157,24 @@ impl Labelled<'_> {
         let table = merged.unwrap_or_default();
 
         let cells = table.iter().enumerate().filter(|(_, cell)| cell.is_used());
-        let (mut used, mut pairs) = (vec![false; size], Vec::new());
+        let (mut used, mut pairs) = (memory::zeroed::<bool>(size)?, Vec::new());
         for (index, cell) in cells {
             if square {
                 let (t, p) = (index / size, index % size);
                 (used[t], used[p]) = (true, true);
-                pairs.push((t, p, cell.weight()));
+                memory::push(&mut pairs, (t, p, cell.weight()))?;
             } else {
                 used[index / 3] = true;
             }
         }
-        let codes: Vec<usize> = (0..size).filter(|&code| used[code]).collect();
-        let labels = codes.iter().map(|&code| book.label(code)).collect();
+        let codes = memory::try_collect((0..size).filter(|&code| used[code]).map(Result::Ok))?;
+        let labels = memory::collect(codes.iter().map(|&code| book.label(code)))?;
         if square {
             let position = |code| codes.partition_point(|&known| known < code);
             let pairs = pairs
                 .into_iter()
                 .map(|(t, p, weight)| (position(t), position(p), weight));
-            return Ok(from_pairs(labels, pairs, with_matrix));
+            return from_pairs(labels, pairs, with_matrix);
         }
         let class = |&code: &usize| ClassCounts {
             true_positives: table[3 * code].weight(),
@@ -183,7 +183,7 @@ impl Labelled<'_> {
         };
         Ok(Counts {
             labels,
-            classes: codes.iter().map(class).collect(),
+            classes: memory::collect(codes.iter().map(class))?,
             pairs: Vec::new(),
         })
     }
@@ -229,7 +229,7 @@ fn from_pairs(
     labels: Vec<i64>,
     pairs: impl IntoIterator<Item = Pair>,
     with_matrix: bool,
-) -> Counts {
+) -> Result<Counts> {
     let (mut classes, mut kept) = (vec![ClassCounts::default(); labels.len()], Vec::new());
     for pair @ (t, p, weight) in pairs.into_iter().filter(|&(.., weight)| weight != 0.0) {
         if t == p {
@@ -238,13 +238,15 @@ fn from_pairs(
             classes[t].false_negatives += weight;
             classes[p].false_positives += weight;
         }
-        kept.extend(with_matrix.then_some(pair));
+        if with_matrix {
+            memory::push(&mut kept, pair)?;
+        }
     }
-    Counts {
+    Ok(Counts {
         labels,
         classes,
         pairs: kept,
-    }
+    })
 }
 
 trait Cell: Zeroable + Copy + Send {

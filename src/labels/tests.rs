@@ -200,7 +200,7 @@ fn flags_mark_the_positive_label_and_refuse_a_third() {
 #[test]
 fn a_codebook_refuses_labels_that_it_lacks() {
     for labels in [vec![4, 5, 6], vec![i64::MIN, 5, i64::MAX]] {
-        let (book, mut buffer) = (Codebook::of(labels.clone()), Buffer::default());
+        let (book, mut buffer) = (Codebook::of(labels.clone()).unwrap(), Buffer::default());
         for stray in [3, 7, 5 + (1 << 32)] {
             let values = [labels[2], labels[0], 5, stray];
             let column = Column::new("x", &values);

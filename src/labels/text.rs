@@ -42,6 +42,27 @@ impl Dictionary {
         code
     }
 
+    /// Makes room for some new entries, so that `code` need not allocate.
+    #[inline]
+    pub fn reserve(&mut self, entries: usize, total_bytes: usize) -> Result<()> {
+        let Self {
+            hasher,
+            codes,
+            bytes,
+            ends,
+        } = self;
+        memory::reserve(bytes, total_bytes)?;
+        memory::reserve(ends, entries)?;
+        codes
+            .try_reserve(entries, |&code| hasher.hash_one(entry(bytes, ends, code)))
+            .map_err(|_| memory::exhausted::<u32>(2 * ends.len()))
+    }
+
+    /// The entries, end to end.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
     pub fn entries(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         (0..self.ends.len() as u32).map(|code| entry(&self.bytes, &self.ends, code))
     }
@@ -55,6 +76,8 @@ fn entry<'a>(bytes: &'a [u8], ends: &[usize], code: u32) -> &'a [u8] {
 
 /// The code of each `width`-byte record, and the dictionary of them.
 pub fn encode_records(records: &[u8], width: usize) -> Result<(Vec<u32>, Dictionary)> {
+    /// How many records there is room for at a time.
+    const RECORDS: usize = 64;
     let mut codes = memory::zeroed::<u32>(records.len() / width)?;
     let task_rows = (codes.len() / 16).max(TASK_ROWS);
     let tasks = records
@@ -62,15 +85,27 @@ pub fn encode_records(records: &[u8], width: usize) -> Result<(Vec<u32>, Diction
         .zip(codes.chunks_mut(task_rows));
     let dictionaries = parallel::map(tasks, |(records, codes)| {
         let mut dictionary = Dictionary::default();
-        for (record, code) in records.chunks_exact(width).zip(codes) {
-            *code = dictionary.code(record);
+        for (records, codes) in records
+            .chunks(RECORDS * width)
+            .zip(codes.chunks_mut(RECORDS))
+        {
+            dictionary.reserve(codes.len(), records.len())?;
+            for (record, code) in records.chunks_exact(width).zip(codes) {
+                *code = dictionary.code(record);
+            }
         }
         Ok(dictionary)
     })?;
     let mut dictionaries = dictionaries.into_iter();
     let mut merged = dictionaries.next().unwrap_or_default();
-    let renumber = |other: Dictionary| other.entries().map(|text| merged.code(text)).collect();
-    let tables: Vec<Vec<u32>> = dictionaries.map(renumber).collect();
+    let renumber = |other: Dictionary| {
+        memory::try_collect(
+            other
+                .entries()
+                .map(|text| merged.reserve(1, text.len()).map(|()| merged.code(text))),
+        )
+    };
+    let tables = dictionaries.map(renumber).collect::<Result<Vec<_>>>()?;
     parallel::map(
         codes.chunks_mut(task_rows).skip(1).zip(tables),
         |(codes, table)| {

@@ -1,6 +1,7 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
 
 use super::arrays::export;
 use super::unknown;
@@ -75,7 +76,11 @@ impl CsvLayout {
                 (export(py, values), export(py, missing)).into_bound_py_any(py)
             }
             Values::Text(codes, dictionary) => {
-                let names: Vec<_> = dictionary.entries().map(String::from_utf8_lossy).collect();
+                // Converting a vector of strings would panic where this raises `MemoryError`.
+                let names = PyList::empty(py);
+                for name in dictionary.entries() {
+                    names.append(PyString::from_bytes(py, name)?)?;
+                }
                 (export(py, codes), names).into_bound_py_any(py)
             }
         };

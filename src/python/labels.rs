@@ -5,16 +5,19 @@ use super::arrays::{Array, Floats, export, optional_vector};
 use super::run;
 use crate::column::Element;
 use crate::labels::{self, ClassCounts, Counts, Dense, Indicators, Labelled, Sparse};
+use crate::memory;
 
 type CountArrays<'py> = (Floats<'py>, Floats<'py>, Floats<'py>);
 
-fn count_arrays<'py>(py: Python<'py>, counts: &[ClassCounts]) -> CountArrays<'py> {
-    let array = |part: fn(&ClassCounts) -> f64| export(py, counts.iter().map(part).collect());
-    (
-        array(|counts| counts.true_positives),
-        array(|counts| counts.false_positives),
-        array(|counts| counts.false_negatives),
-    )
+fn count_arrays<'py>(py: Python<'py>, counts: &[ClassCounts]) -> PyResult<CountArrays<'py>> {
+    let array = |part: fn(&ClassCounts) -> f64| {
+        memory::collect(counts.iter().map(part)).map(|values| export(py, values))
+    };
+    Ok((
+        array(|counts| counts.true_positives)?,
+        array(|counts| counts.false_positives)?,
+        array(|counts| counts.false_negatives)?,
+    ))
 }
 
 #[pyclass(frozen, module = "quickscore._core")]
@@ -26,8 +29,8 @@ impl LabelCounts {
         self.0.labels.len()
     }
 
-    fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
-        PyArray1::from_slice(py, &self.0.labels)
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        Ok(export(py, memory::collect(self.0.labels.iter().copied())?))
     }
 
     fn right_and_wrong(&self) -> (f64, f64) {
@@ -48,7 +51,7 @@ impl LabelCounts {
         ))
     }
 
-    fn by_class<'py>(&self, py: Python<'py>) -> CountArrays<'py> {
+    fn by_class<'py>(&self, py: Python<'py>) -> PyResult<CountArrays<'py>> {
         count_arrays(py, &self.0.classes)
     }
 
@@ -167,7 +170,7 @@ pub fn count_indicators<'py>(
             true => indicators.by_row(width),
             false => indicators.by_label(width, weights),
         })?;
-        Ok(count_arrays(py, &counts))
+        count_arrays(py, &counts)
     };
     match (&y_true, &y_pred) {
         (

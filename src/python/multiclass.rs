@@ -23,7 +23,7 @@ fn with_class_scores<T: Send>(
     }
     let rows = ClassScores {
         truth: truth.vector()?,
-        classes: &Codebook::of(classes),
+        classes: &Codebook::of(classes)?,
         scores: scores.matrix()?,
     };
     run(y_true.py(), scores.rows() * scores.width(), || {

@@ -201,7 +201,7 @@ pub fn gains<'py>(
     scores.require_width_of(&truth)?;
     let (relevance, scores) = (truth.matrix()?.transposed(), scores.matrix()?.transposed());
     let gains = run(y_true.py(), scores.rows() * scores.width(), || {
-        let discounts = Discounts::new(places.min(scores.rows()), log_base, share_ties);
+        let discounts = Discounts::new(places.min(scores.rows()), log_base, share_ties)?;
         each_series(scores.width(), scores.rows(), |scratch, row| {
             let (relevance, scores) = (relevance.column(row), scores.column(row));
             let gain = match normalize {

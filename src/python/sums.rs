@@ -6,6 +6,7 @@ use super::arrays::{Array, Classes, Floats, bad, binary, export, optional_vector
 use super::{run, unknown};
 use crate::column::Column;
 use crate::fault::Result;
+use crate::memory;
 use crate::sums::{self, Paired, Term, Truth};
 
 pub fn term(name: &str, parameter: f64) -> PyResult<Term> {
@@ -92,7 +93,7 @@ pub fn with_outputs<T: Send>(
         let only = [output(0)?];
         return run(y_true.py(), rows, || kernel(&only));
     }
-    let outputs = (0..width).map(output).collect::<PyResult<Vec<_>>>()?;
+    let outputs = memory::try_collect((0..width).map(output))?;
     run(y_true.py(), rows * width, || kernel(&outputs))
 }
 
@@ -104,7 +105,7 @@ fn per_output<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     match values.len() {
         1 => values.next().into_bound_py_any(py),
-        _ => Ok(export(py, values.collect()).into_any()),
+        _ => Ok(export(py, memory::collect(values)?).into_any()),
     }
 }
 

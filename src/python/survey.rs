@@ -8,6 +8,7 @@ use super::groups::groups;
 use super::ranking::with_scored;
 use crate::column::{Dtype, Owned};
 use crate::groups::Groups;
+use crate::memory;
 use crate::ranking::{self, ByClass, FIELDS, Limits, Point, Standing, Survey, Wanted};
 
 #[derive(FromPyObject)]
@@ -53,15 +54,17 @@ struct Found {
 }
 
 impl Found {
-    fn add(&mut self, series: usize, survey: Survey) {
-        self.fields.push((series, survey.fields()));
+    fn add(&mut self, series: usize, survey: Survey) -> crate::fault::Result<()> {
+        memory::push(&mut self.fields, (series, survey.fields()))?;
         for (points, more) in
             self.points
                 .iter_mut()
                 .zip([survey.gains, survey.sketch, survey.frontier])
         {
+            memory::reserve(points, more.len())?;
             points.extend(more.into_iter().map(|point| (series, point)));
         }
+        Ok(())
     }
 }
 
@@ -107,11 +110,11 @@ pub fn survey<'py>(
             }
             None => {
                 let mut found = Found::default();
-                found.add(0, scored.survey(&wanted, standing(0))?);
+                found.add(0, scored.survey(&wanted, standing(0))?)?;
                 vec![found]
             }
         };
-        let mut table = crate::memory::zeroed(FIELDS * count)?;
+        let mut table = memory::zeroed(FIELDS * count)?;
         for (series, fields) in found.iter().flat_map(|found| &found.fields) {
             table[*series..]
                 .iter_mut()
@@ -122,7 +125,12 @@ pub fn survey<'py>(
         Ok((found, table, scored.scores.dtype()))
     })?;
     let points = (0..3).map(|kind| {
-        let points: Vec<_> = found.iter().flat_map(|found| &found.points[kind]).collect();
+        let points = memory::try_collect(
+            found
+                .iter()
+                .flat_map(|found| &found.points[kind])
+                .map(PyResult::Ok),
+        )?;
         export_points(py, &points, dtype)
     });
     Ok((
@@ -139,13 +147,15 @@ fn export_points<'py>(
     if points.is_empty() {
         return Ok(py.None().into_bound(py));
     }
-    let series: Vec<i64> = points.iter().map(|(series, _)| *series as i64).collect();
+    let series = memory::collect(points.iter().map(|(series, _)| *series as i64))?;
     let scores = Owned::from_keys(dtype, points.iter().map(|(_, point)| point.key))?.into_words();
-    let floats =
-        |part: fn(&Point) -> f64| export(py, points.iter().map(|(_, point)| part(point)).collect());
+    let floats = |part: fn(&Point) -> f64| {
+        memory::collect(points.iter().map(|(_, point)| part(point)))
+            .map(|values| export(py, values))
+    };
     let weights = (
-        floats(|point| point.false_positives),
-        floats(|point| point.true_positives),
+        floats(|point| point.false_positives)?,
+        floats(|point| point.true_positives)?,
     );
     (export(py, series), export(py, scores), weights.0, weights.1).into_bound_py_any(py)
 }

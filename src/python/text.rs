@@ -20,18 +20,15 @@ pub fn encode_records<'py>(
     let (codes, dictionary) = run(py, records.len() / width, || {
         labels::encode_records(records, width.get())
     })?;
-    Ok((
-        export(py, codes),
-        export(py, dictionary.entries().flatten().copied().collect()),
-    ))
+    Ok((export(py, codes), export(py, dictionary.into_bytes())))
 }
 
 #[pyfunction]
 #[pyo3(signature = (items, /))]
 pub fn encode_strings<'py>(
     items: &Bound<'py, PyList>,
-) -> PyResult<(Codes<'py>, Vec<Bound<'py, PyAny>>)> {
-    let (mut dictionary, mut distinct) = (Dictionary::default(), Vec::new());
+) -> PyResult<(Codes<'py>, Bound<'py, PyList>)> {
+    let (mut dictionary, distinct) = (Dictionary::default(), PyList::empty(items.py()));
     let (mut codes, mut len) = (memory::zeroed(items.len())?, 0);
     // Equal labels are mostly one object, which `distinct` keeps alive at its address.
     let mut by_address = [(0, 0); 256];
@@ -45,10 +42,12 @@ pub fn encode_strings<'py>(
         let Ok(text) = item.cast::<PyString>() else {
             break;
         };
-        *code = dictionary.code(text.to_str()?.as_bytes());
+        let text = text.to_str()?.as_bytes();
+        dictionary.reserve(1, text.len())?;
+        *code = dictionary.code(text);
         if *code as usize == distinct.len() {
             *known = (address, *code);
-            distinct.push(item);
+            distinct.append(item)?;
         }
         len += 1;
     }

@@ -8,6 +8,7 @@ use super::pile::{Leaf, Pile};
 use super::steps::{LEAF_ROWS, rank};
 use crate::column::Column;
 use crate::fault::{Cause, Result};
+use crate::memory;
 use crate::simd::vectorized;
 
 pub struct Discounts {
@@ -21,12 +22,10 @@ pub struct Discounts {
 pub struct Scratch(Pile<i64>);
 
 impl Discounts {
-    pub fn new(places: usize, log_base: f64, share_ties: bool) -> Self {
+    pub fn new(places: usize, log_base: f64, share_ties: bool) -> Result<Self> {
         let unit = log_base.ln();
-        let each = (0..places)
-            .map(|place| unit / (place as f64 + 2.0).ln())
-            .collect();
-        Self { each, share_ties }
+        let each = memory::collect((0..places).map(|place| unit / (place as f64 + 2.0).ln()))?;
+        Ok(Self { each, share_ties })
     }
 
     pub fn gain(

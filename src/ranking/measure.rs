@@ -4,8 +4,8 @@ use super::key::{Key, extremes, with_key};
 use super::pile::Pile;
 use super::{Area, ByClass, Scored};
 use crate::fault::Result;
-use crate::parallel;
 use crate::simd::vectorized;
+use crate::{memory, parallel};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {
@@ -93,9 +93,7 @@ pub fn each_series<S: Default, T: Send>(
     let tasks = parallel::pieces(count, TASK_ROWS.div_ceil(len.max(1)));
     let most_threads = if len < LONG { usize::MAX } else { 1 };
     let parts = parallel::map_with(tasks, most_threads, |scratch, series| {
-        series
-            .map(|index| work(scratch, index))
-            .collect::<Result<Vec<T>>>()
+        memory::try_collect(series.map(|index| work(scratch, index)))
     })?;
-    Ok(parts.into_iter().flatten().collect())
+    memory::concat(parts)
 }

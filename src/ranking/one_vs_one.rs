@@ -4,6 +4,7 @@ use super::pile::Pile;
 use super::{each_series, pairs};
 use crate::column::{Buffer, blocks};
 use crate::fault::{Result, both};
+use crate::memory;
 use crate::multiclass::ClassScores;
 
 impl ClassScores<'_> {
@@ -24,7 +25,7 @@ impl ClassScores<'_> {
                         .codes(&self.truth, rows.clone(), &mut code_buffer);
                     let (codes, keys) = both(codes, column.keys::<i64>(rows, &mut key_buffer))?;
                     for (&code, &key) in codes.iter().zip(keys) {
-                        by_class[code as usize].push(key);
+                        memory::push(&mut by_class[code as usize], key)?;
                     }
                 }
                 let against = |other: usize| {

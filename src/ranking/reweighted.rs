@@ -5,6 +5,7 @@ use super::steps::Batch;
 use super::{Survey, Wanted};
 use crate::column::Column;
 use crate::fault::Result;
+use crate::memory;
 use crate::simd::vectorized;
 use crate::sums::lane_sum;
 
@@ -32,7 +33,7 @@ impl Ordered {
             is_positive: flags[ranked.row()] != 0,
             is_step: ranked.ends_tie(),
         };
-        let mut entries: Vec<Entry> = order(scores)?.into_iter().map(entry).collect();
+        let mut entries = memory::collect(order(scores)?.into_iter().map(entry))?;
         // Nothing that is measured changes along a run of negatives, so it can be one step.
         let mut starts_tie = true;
         for index in 1..entries.len() {
@@ -50,7 +51,10 @@ impl Ordered {
         };
         Ok(Self {
             entries,
-            per_row: [count(false).collect(), count(true).collect()],
+            per_row: [
+                memory::collect(count(false))?,
+                memory::collect(count(true))?,
+            ],
         })
     }
 

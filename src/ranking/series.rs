@@ -10,7 +10,7 @@ use crate::column::{Buffer, Owned, fill_blocks};
 use crate::fault::Result;
 use crate::groups::{Distribution, Groups};
 use crate::labels::Binary;
-use crate::parallel;
+use crate::{memory, parallel};
 
 const MOST_PARTS: usize = 512;
 
@@ -21,7 +21,7 @@ pub fn survey_series<T: Default + Send>(
     series: Groups,
     wanted: &Wanted,
     standing: &(impl Fn(usize) -> Standing + Sync),
-    finish: &(impl Fn(&mut T, usize, Survey) + Sync),
+    finish: &(impl Fn(&mut T, usize, Survey) -> Result<()> + Sync),
 ) -> Result<Vec<T>> {
     let job = Job {
         wanted,
@@ -45,7 +45,7 @@ impl<S: Fn(usize) -> Standing + Sync, F: Sync> Job<'_, S, F> {
         offset: usize,
     ) -> Result<Vec<T>>
     where
-        F: Fn(&mut T, usize, Survey),
+        F: Fn(&mut T, usize, Survey) -> Result<()>,
     {
         let shift = series
             .count
@@ -100,12 +100,12 @@ impl<S: Fn(usize) -> Standing + Sync, F: Sync> Job<'_, S, F> {
                     } else {
                         let survey =
                             surveyor.survey(&rows, self.wanted, (self.standing)(offset + first))?;
-                        (self.finish)(&mut found[0], offset + first, survey);
+                        (self.finish)(&mut found[0], offset + first, survey)?;
                     }
                 }
                 Ok(found)
             },
         )?;
-        Ok(found.into_iter().flatten().collect())
+        memory::concat(found)
     }
 }

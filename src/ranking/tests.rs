@@ -413,7 +413,7 @@ fn gains_discount_each_item_by_its_place() {
                 (1 + len / 5, true),
                 (1 + len / 5, false),
             ] {
-                let discounts = Discounts::new(counted, 2.0, share_ties);
+                let discounts = Discounts::new(counted, 2.0, share_ties).unwrap();
                 let case = (scores.name, len, counted, share_ties);
                 let [gain, normalized] = at_every_level(case, || {
                     [Discounts::gain, Discounts::normalized_gain].map(|gain| {
@@ -433,7 +433,10 @@ fn gains_discount_each_item_by_its_place() {
         });
     }
     let relevance = Column::new("relevance", &[1, -1]);
-    let found = Discounts::new(2, 2.0, true).normalized_gain(relevance, relevance, &mut scratch);
+    let found =
+        Discounts::new(2, 2.0, true)
+            .unwrap()
+            .normalized_gain(relevance, relevance, &mut scratch);
     assert_eq!(fault(found), ("relevance", 1, Cause::Outside("0 or more")));
 }
 
@@ -459,7 +462,7 @@ fn one_vs_one_compares_every_pair_of_rows() {
         let expected = Vec::from_iter((0..width * width).map(|at| auc(at / width, at % width)));
         let scores = ClassScores {
             truth: Column::new("truth", &labels),
-            classes: &Codebook::of((0..width as i64).collect()),
+            classes: &Codebook::of((0..width as i64).collect()).unwrap(),
             scores: Matrix::new("scores", &numbers, width),
         };
         assert_same(

@@ -88,11 +88,11 @@ fn sum_all(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
         let terms = &terms[first * terms_each..end * terms_each];
         sum_part(&outputs[first..end], terms, pieces[task / stripes].clone())
     })?;
-    let mut totals = vec![Total::default(); terms.len()];
+    let mut totals = memory::zeroed::<Total>(terms.len())?;
     for (index, part) in (0..terms.len()).cycle().zip(parts.into_iter().flatten()) {
         accumulate(terms[index], &mut totals[index], part);
     }
-    Ok(totals.into_iter().map(Total::value).collect())
+    memory::collect(totals.into_iter().map(Total::value))
 }
 
 /// Adds to the running total of a term.

@@ -135,3 +135,35 @@ def test_memory_of_counts_and_errors():
 )
 def test_memory_of_many_classes(statement):
     assert megabytes_used("truth = np.arange(300_000) % 100_000 * 10**9", statement) < 80
+
+
+@on_linux
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "qs.f1_score(ids, ids, average='macro')",
+        "qs.f1_score(names, names, average='macro')",
+        "qs.f1_score(listed, listed, average='macro')",
+        "qs.roc_auc_score(classes, table, multi_class='ovo')",
+        "qs.multilabel_confusion_matrix(flags, flags, samplewise=True)",
+        "qs.ndcg_score(table.reshape(1, -1), table.reshape(1, -1))",
+        "qs.mean_squared_error(table.reshape(1, -1), table.reshape(1, -1))",
+        "evaluate(y_true=flags[:, 0], y_score=table[:, 0], by=ids)",
+    ],
+)
+def test_a_memory_cap_raises_rather_than_aborts(statement):
+    program = f"""
+import contextlib, resource
+from quickscore import evaluate
+ids = np.arange(400_000) * 1000
+classes, names, table = ids % 3, ids.astype("U9"), rng.dirichlet([1, 1, 1], len(ids))
+flags, listed = table > 0.3, names.tolist()
+for megabytes in 2, 4, 8, 16, 32:
+    with open("/proc/self/statm") as sizes:
+        cap = int(sizes.read().split()[0]) * resource.getpagesize() + megabytes * 2**20
+    resource.setrlimit(resource.RLIMIT_AS, (cap, resource.getrlimit(resource.RLIMIT_AS)[1]))
+    with contextlib.suppress(MemoryError):
+        {statement}
+print("survived")
+"""
+    assert run_python("-c", ROWS + program, QUICKSCORE_NUM_THREADS="1") == "survived"
