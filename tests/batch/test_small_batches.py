@@ -4,7 +4,6 @@ import pickle
 
 import numpy as np
 import pytest
-
 import quickscore as qs
 
 ROWS = 40_000
@@ -71,3 +70,12 @@ def test_a_bad_batch_fails_at_once_and_leaves_the_others(case):
     with pytest.raises(ValueError, match="every batch"):
         evaluator.update(**rows(CASES[case], 150, 200), by=EXTRAS["by"][:50])
     assert_same(evaluator.result(), rows(arrays, 0, 150))
+
+
+def test_a_batch_that_was_dropped_whole_admits_no_others():
+    evaluator = qs.Evaluator(missing="drop")
+    evaluator.update(y_true=[0, 1], y_score=[0.2, 0.7])
+    evaluator.update(y_true=[1], y_score=[np.nan], sample_weight=[1.0])
+    with pytest.raises(ValueError, match="every batch"):
+        evaluator.update(y_true=[1], y_score=[0.5], sample_weight=[1.0])
+    assert evaluator.result().rows == 2

@@ -72,10 +72,13 @@ class Evaluator:
             if are_arrays and self._backlog.hold(given):
                 return
             state = self._settled()
+            dropped = state.dropped
             with Undo() as undo:
                 self._add(data, dict(zip(ROLES, given, strict=True), cluster=cluster), undo)
                 undo.append(lambda: self._backlog.expect(None, None))
-                self._backlog.expect(given if are_arrays else None, state.summary)
+                # A batch whose rows were all dropped has not shown that its form suits the summary.
+                is_model = are_arrays and state.dropped == dropped
+                self._backlog.expect(given if is_model else None, state.summary)
 
     def _add(self, data: Any, arguments: dict[str, Any], undo: Undo) -> None:
         state, wanted = self._state, slots_of(data is not None, **arguments)
