@@ -77,13 +77,20 @@ def _shares(tp: Values, fp: Values, fn: Values) -> tuple[Values, Values, Values]
     return np.ldexp(tp, exponent), np.ldexp(fp, exponent), np.ldexp(fn, exponent)
 
 
+def _others(totals: Values) -> Values:
+    """For each class, the total of the rest. Subtracting a dominant class would lose them."""
+    whole = totals.sum(0)
+    is_dominant = totals > whole / 2
+    return np.where(is_dominant, (totals * ~is_dominant).sum(0), whole - totals)
+
+
 def matthews(tp: Values, fp: Values, fn: Values) -> Values:
     """The correlation of true and predicted class, or NaN if either is constant."""
     tp, fp, fn = _shares(tp, fp, fn)
     actual, predicted = tp + fn, tp + fp
-    others = actual.sum(0) - actual
+    others = _others(actual)
     covariance = (tp * (others - fp) - fp * fn).sum(0)
-    variances = (actual * others).sum(0) * (predicted * (predicted.sum(0) - predicted)).sum(0)
+    variances = (actual * others).sum(0) * (predicted * _others(predicted)).sum(0)
     return divide(covariance, root(variances))
 
 
@@ -91,8 +98,7 @@ def kappa(tp: Values, fp: Values, fn: Values) -> Values:
     """One less the ratio of disagreement to that expected by chance, or NaN if none is expected."""
     tp, fp, fn = _shares(tp, fp, fn)
     actual, predicted = tp + fn, tp + fp
-    total = predicted.sum(0)
-    return 1 - divide(fn.sum(0) * total, (actual * (total - predicted)).sum(0))
+    return 1 - divide(fn.sum(0) * predicted.sum(0), (actual * _others(predicted)).sum(0))
 
 
 def weighted_kappa(matrix: Values, power: int) -> Values:

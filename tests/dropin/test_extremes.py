@@ -1,4 +1,4 @@
-"""More rows than 32 bits can count, calls that are interrupted, and arrays that change meanwhile."""
+"""More rows than 32 bits can count, interrupted calls, and arrays that change meanwhile."""
 
 import contextlib
 import signal
@@ -8,7 +8,6 @@ from fractions import Fraction
 import numpy as np
 import pyarrow as pa
 import pytest
-
 import quickscore as qs
 
 CHUNK = 2**20
@@ -75,6 +74,7 @@ def test_arrays_that_another_thread_changes_give_a_result_or_a_clear_error():
         lambda: qs.average_precision_score(y, score, sample_weight=scores[0]),
         lambda: qs.roc_curve(y, score)[0][-1],
         lambda: qs.f1_score(y, labels[0], average="macro"),
+        lambda: qs.evaluate(y_true=y, y_pred=labels[0])["accuracy"],
         lambda: qs.evaluate(y_true=y, y_score=score, by=labels[2], metrics=["roc_auc"])["roc_auc"],
     ]
     writer, values = threading.Thread(target=scribble), []
@@ -88,3 +88,14 @@ def test_arrays_that_another_thread_changes_give_a_result_or_a_clear_error():
         writer.join()
     assert values
     assert all(0 <= value <= 1 or np.isnan(value) for value in values)
+
+
+@pytest.mark.parametrize("negatives", [1e9, 1e16, 1e30])
+def test_a_dominant_class_does_not_swallow_the_other(negatives):
+    tp, fp, fn, tn = 1.5, 1.1, 0.7, negatives
+    rows, weights = ([1, 0, 1, 0], [1, 1, 0, 0]), [tp, fp, fn, tn]
+    covariance = tp * tn - fp * fn
+    mcc = covariance / ((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5
+    kappa = 2 * covariance / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
+    assert qs.matthews_corrcoef(*rows, sample_weight=weights) == pytest.approx(mcc, rel=1e-12)
+    assert qs.cohen_kappa_score(*rows, sample_weight=weights) == pytest.approx(kappa, rel=1e-12)

@@ -12,6 +12,7 @@ from .._input.forms import Coded
 from .._input.labels import read_labels
 
 MOST_CLASSES = 250_000
+CHANGED = "changed while it was being read"
 WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 
 
@@ -64,7 +65,11 @@ class Classified(NamedTuple):
 
     def first_rows(self) -> list[int]:
         """Where each label first occurs. Slow, and meant for error messages."""
-        return np.unique(np.asarray(self.codes), return_index=True)[1].tolist()  # type: ignore[no-any-return]
+        # A copy, since another thread may be writing to the caller's array.
+        present, rows = np.unique(np.array(self.codes), return_index=True)
+        if present.tolist() != self.present:
+            raise InputError("the data", CHANGED)
+        return rows.tolist()  # type: ignore[no-any-return]
 
     def stray(self, index: int, argument: str, rule: str) -> BadValueError:
         error = BadValueError(argument, self.first_rows()[index], self.labels[index], "stray label")

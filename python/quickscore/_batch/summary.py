@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .._errors import InputError, show, show_some
 from .._types import Array
-from .classes import require_few
+from .classes import CHANGED, require_few
 from .groups import Grouped, require_few_groups
 from .index import Index, Undo
 from .plan import Plan
@@ -175,6 +175,8 @@ def _counts(rows: Rows, by: tuple[Array, int] | None) -> dict[str, Array]:
     with_matrix = by is None and classes <= MOST_MATRIX_CLASSES
     found = _core.count_labels(truth, predicted, rows.weights, with_matrix)
     present = found.labels()
+    if not 0 <= present[0] <= present[-1] < classes * groups:
+        raise InputError("the data", CHANGED)
     counts = np.zeros((4, classes * groups))
     counts[:3, present], counts[3, present] = found.by_class(), 1
     sums = {"counts": counts.reshape(4, classes, groups)}
