@@ -95,6 +95,11 @@ def show(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def printable(text: str) -> str:
+    """With anything that a terminal might obey spelt out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def show_some(values: Any, most: int = 6) -> str:
     """The first few of an array or list of labels."""
     first = values[:most]

@@ -14,6 +14,9 @@ from ._types import Values
 # From true positives, false positives and false negatives to a numerator and a denominator.
 Fraction = Callable[[Values, Values, Values], tuple[Values, Values]]
 
+# Below this, squares have begun to lose digits.
+SMALLEST_SQUARE = 1e-290
+
 
 def divide(numerator: Values, denominator: Values, undefined: Values = math.nan) -> Values:
     """The quotient, or `undefined` where the denominator is zero."""
@@ -36,6 +39,14 @@ def precision(tp: Values, fp: Values, fn: Values) -> tuple[Values, Values]:
 
 def recall(tp: Values, fp: Values, fn: Values) -> tuple[Values, Values]:
     return tp, tp + fn
+
+
+def fpr(fp: Values, tn: Values) -> tuple[Values, Values]:
+    return fp, fp + tn
+
+
+def specificity(fp: Values, tn: Values) -> tuple[Values, Values]:
+    return tn, fp + tn
 
 
 def f1(tp: Values, fp: Values, fn: Values) -> tuple[Values, Values]:
@@ -92,6 +103,15 @@ def matthews(tp: Values, fp: Values, fn: Values) -> Values:
     covariance = (tp * (others - fp) - fp * fn).sum(0)
     variances = (actual * others).sum(0) * (predicted * _others(predicted)).sum(0)
     return divide(covariance, root(variances))
+
+
+def youden(tp: Values, fp: Values, fn: Values, tn: Values) -> Values:
+    return tp / (tp + fn) - fp / (fp + tn)
+
+
+def binary_matthews(tp: Values, fp: Values, fn: Values, tn: Values) -> Values:
+    """Where both classes occur, from ratios alone, so that no product of weights can overflow."""
+    return youden(tp, fp, fn, tn) * root(divide(tp + fn, tp + fp) * divide(fp + tn, fn + tn))
 
 
 def kappa(tp: Values, fp: Values, fn: Values) -> Values:

@@ -46,3 +46,41 @@ def test_labels_that_change_before_an_error_is_explained():
     labels[2] = 0
     with pytest.raises(ValueError, match="changed while it was being read"):
         column.stray(2, "y_true", "")
+
+
+def test_a_bad_score_is_blamed_on_its_own_column_whatever_the_order():
+    evaluator = qs.Evaluator()
+    evaluator.update(y_true=["a"], y_score={"a": [0.5], "b": [0.3], "c": [0.2]})
+    with pytest.raises(ValueError, match=r"y_score\['c'\] has NaN"):
+        evaluator.update(y_true=["a"], y_score={"c": [np.nan], "b": [0.3], "a": [0.2]})
+
+
+@pytest.mark.parametrize("first", ["y_true", "y_score", "sample_weight"])
+def test_the_first_bad_row_of_any_column_is_named(first):
+    columns = {name: np.array([0, 1, 0, np.nan]) for name in ("y_true", "y_score", "sample_weight")}
+    columns[first][1] = np.nan
+    with pytest.raises(ValueError, match=f"^{first} has .* at row 1"):
+        qs.evaluate(**columns)
+
+
+@pytest.mark.parametrize(
+    ("metric", "truth", "predicted"),
+    [
+        ("tpr", [0, 0, 1], [0, 2, 1]),
+        ("fpr", [0, 0, 0], [0, 1, 2]),
+        ("specificity", [0, 0, 0], [0, 1, 2]),
+    ],
+)
+def test_a_class_that_counts_as_zero_gets_a_note(metric, truth, predicted):
+    report = qs.evaluate(y_true=truth, y_pred=predicted, metrics=[f"{metric}_macro"])
+    assert any(f"{metric} counts as 0" in note for note in report.notes)
+
+
+def test_an_update_takes_the_options_for_text(tmp_path):
+    (tmp_path / "rows.csv").write_text("prix;prévu\n1,234;1,234\n", encoding="latin-1")
+    evaluator = qs.Evaluator(["mae"])
+    evaluator.update(
+        tmp_path / "rows.csv", y_true="prix", y_pred="prévu", encoding="latin-1", decimal=","
+    )
+    evaluator.update(y_true=[1.5], y_pred=[2.5])
+    assert evaluator.result()["mae"] == 0.5

@@ -94,3 +94,9 @@ def test_ctrl_c_ends_a_wait_for_input():
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
         assert (process.wait(15), process.stderr.read()) == (130, b"")
+
+
+@pytest.mark.parametrize("more", [["--tables", "gains"], ["--score", "label", "--by", "label"]])
+def test_csv_output_does_not_leave_out_what_was_asked_for(more, capsys):
+    assert main(["rows.csv", *FLAGS, *more, "--format", "csv"]) == 1
+    assert "use --format json" in capsys.readouterr().err

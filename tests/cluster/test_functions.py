@@ -138,3 +138,9 @@ def test_warnings_and_errors_reach_the_caller():
         quickscore.roc_auc_score(spread(y % 2), spread(np.array([0, np.nan, 0, np.nan, 0])))
     with pytest.raises(ValueError, match="y_true is empty"):
         quickscore.f1_score(da.zeros(0), da.zeros(0))
+
+
+def test_multilabel_data_needs_an_average():
+    flags = da.from_array(np.eye(4, dtype=int), (2, 4))
+    with pytest.raises(ValueError, match="is multilabel"):
+        quickscore.f1_score(flags, flags)

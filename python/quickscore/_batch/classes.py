@@ -41,6 +41,11 @@ def same_label(label: Any) -> Any:
     return label_from_text(label.strip()) if isinstance(label, str) else label
 
 
+def label_order(label: Any) -> tuple[bool, Any]:
+    """A sort key that puts numbers before words."""
+    return isinstance(label, str), label
+
+
 def spelt(label: Any) -> Any:
     return label.text if isinstance(label, Word) else label
 

@@ -11,11 +11,11 @@ from .._report.report import Report
 from .._sources.batch import Batch, Slot
 from .._sources.tables import Reading, can_read_again, in_memory, is_on_dask, read, slots_of
 from .._types import ArrayLike, Label
-from .index import Undo
 from .options import DEFAULT_MEMORY, Options
 from .plan import wants_regression
 from .state import State, batch_rows, complete
 from .summary import MIXED_TASKS
+from .undo import Undo
 
 
 def evaluate(

@@ -1,5 +1,6 @@
 """`Evaluator`: many metrics from a stream of batches."""
 
+import dataclasses
 import os
 import threading
 from collections.abc import Iterable
@@ -7,20 +8,21 @@ from typing import Any, Literal, Self
 
 from .._errors import InputTypeError
 from .._report.report import Report
-from .._sources.tables import Reading, read, slots_of
+from .._sources.tables import read, slots_of
 from .._types import ArrayLike, Label
 from . import stored
 from .backlog import ROLES, Backlog
-from .index import Undo
+from .evaluate import plan_reading
 from .options import DEFAULT_MEMORY, Options
-from .plan import wants_regression
-from .state import State, batch_rows
+from .state import State
+from .undo import Undo
 
 
 class Evaluator:
     """Scores any number of batches as if they were one, in bounded memory.
 
-    The options are those of `evaluate`. An evaluator can be pickled, and shared between threads.
+    The options are those of `evaluate` but for `progress`; those for reading text go to `update`.
+    An evaluator can be pickled, and shared between threads.
 
     >>> evaluator = Evaluator(metrics=["roc_auc", "f1"])
     >>> evaluator.update(y_true=[0, 0], y_score=[0.1, 0.6])
@@ -64,6 +66,9 @@ class Evaluator:
         sample_weight: ArrayLike | None = None,
         by: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
         given = y_true, y_score, y_pred, sample_weight, by
@@ -74,21 +79,20 @@ class Evaluator:
             state = self._settled()
             dropped = state.dropped
             with Undo() as undo:
-                self._add(data, dict(zip(ROLES, given, strict=True), cluster=cluster), undo)
+                arguments = dict(zip(ROLES, given, strict=True), cluster=cluster)
+                self._add(data, arguments, undo, encoding, separator, decimal)
                 undo.append(lambda: self._backlog.expect(None, None))
                 # A batch whose rows were all dropped has not shown that its form suits the summary.
                 is_model = are_arrays and state.dropped == dropped
                 self._backlog.expect(given if is_model else None, state.summary)
 
-    def _add(self, data: Any, arguments: dict[str, Any], undo: Undo) -> None:
+    def _add(
+        self, data: Any, arguments: dict[str, Any], undo: Undo, *text_options: str | None
+    ) -> None:
         state, wanted = self._state, slots_of(data is not None, **arguments)
-        roles = frozenset(role for role, _ in wanted)
-        regression = (
-            wants_regression(state.options, roles)
-            if state.summary is None
-            else state.summary.plan.regression
-        )
-        reading = Reading(batch_rows(state.options, "by" in roles), regression)
+        reading = plan_reading(state.options, wanted, *text_options)
+        if state.summary is not None:
+            reading = dataclasses.replace(reading, regression=state.summary.plan.regression)
         state.add_batches(read(data, wanted, reading), undo)
 
     def _settled(self) -> State:

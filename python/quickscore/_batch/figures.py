@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import InputError, show, show_some
+from .._errors import InputError, show_some
+from .._formulas import SMALLEST_SQUARE
+from .._input.classes import not_a_label
 from .._types import Array
-from .classes import positive_side, spelt
+from .classes import label_order, positive_side, spelt
 from .metrics import METRICS, Figures
 from .plan import only_binary
 from .ranges import View
@@ -16,11 +18,9 @@ from .summary import Summary
 
 # Steps kept for drawing: more than a plot has pixels along a curve.
 SKETCH_POINTS = 1500
-# Below this, a sum of squares may have lost digits to underflow.
-SMALLEST_SQUARES = 1e-290
 
 
-class Classes(NamedTuple):
+class ClassOrder(NamedTuple):
     """The classes as a report lists them: with two, the negative first."""
 
     task: str
@@ -34,28 +34,26 @@ class Classes(NamedTuple):
         return counts[:, order] * (order >= 0)[:, None]
 
 
-def arrange_classes(summary: Summary) -> Classes:
+def arrange_classes(summary: Summary) -> ClassOrder:
     plan, keys = summary.plan, summary.classes.keys
     if plan.regression:
-        return Classes("regression", [], [])
+        return ClassOrder("regression", [], [])
     if plan.binary_scores:
-        return Classes("binary", _two_labels(summary.sides), [0, 1])
+        return ClassOrder("binary", _two_labels(summary.sides), [0, 1])
     _require_sound_labels(summary)
-    order = sorted(range(len(keys)), key=lambda index: (isinstance(keys[index], str), keys[index]))
+    order = sorted(range(len(keys)), key=lambda index: label_order(keys[index]))
     sides = {
         positive_side(label, plan.options.pos_label): index for index, label in enumerate(keys)
     }
     if len(keys) <= 2 and None not in sides and len(sides) == len(keys):
-        return Classes(
+        return ClassOrder(
             "binary",
             _two_labels({side: keys[index] for side, index in sides.items()}),
             [sides.get(0, -1), sides.get(1, -1)],
         )
     found = show_some([keys[index] for index in order])
     if len(keys) == 2 and plan.options.pos_label is not None:
-        raise InputError(
-            "pos_label", f"is {show(plan.options.pos_label)}, but the labels are {found}"
-        )
+        raise not_a_label(plan.options.pos_label, [keys[index] for index in order])
     for name in plan.options.metrics or ():
         if METRICS[name].binary and len(keys) <= 2:
             raise InputError(
@@ -63,7 +61,7 @@ def arrange_classes(summary: Summary) -> Classes:
             )
         if METRICS[name].binary:
             raise only_binary(name, len(keys))
-    return Classes("multiclass", [spelt(keys[index]) for index in order], order)
+    return ClassOrder("multiclass", [spelt(keys[index]) for index in order], order)
 
 
 def _two_labels(sides: dict[Any, Any]) -> list[Any]:
@@ -99,10 +97,7 @@ def views(summary: Summary, by_group: bool) -> dict[str, View]:
         return {}
     names = [name for name in plan.possible_metrics if METRICS[name].needs == "ranks"]
     drawn = not by_group and plan.curves == 1
-    wanted = Wanted(
-        counted=not plan.weighted,
-        precision=any(name.startswith("average_precision") for name in names),
-        separation="ks" in names,
+    wanted = Wanted.for_metrics(names, counted=not plan.weighted)._replace(
         variance=options.confidence is not None and plan.has_independent_rows,
         gains=options.bins if "gains" in options.tables else 0,
         sketch=SKETCH_POINTS if drawn else 0,
@@ -119,12 +114,12 @@ def views(summary: Summary, by_group: bool) -> dict[str, View]:
 
 def _in_range(squares: Array, figures: Figures, is_zero: Array) -> Array:
     """Sums of squares, with NaN for those that have overflowed or vanished."""
-    least = SMALLEST_SQUARES * np.maximum(figures.sums["weight"], 1)
+    least = SMALLEST_SQUARE * np.maximum(figures.sums["weight"], 1)
     return np.where(is_zero | ((least < squares) & (squares < np.inf)), squares, np.nan)
 
 
 def read_figures(
-    summary: Summary, classes: Classes, by_group: bool, survey: Callable[[View], Survey]
+    summary: Summary, classes: ClassOrder, by_group: bool, survey: Callable[[View], Survey]
 ) -> tuple[Figures, Survey | None]:
     """The figures overall or for each group, and the survey of the main curves."""
     totals = summary.grouped if by_group and summary.grouped else summary.overall

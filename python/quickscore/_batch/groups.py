@@ -6,9 +6,9 @@ import numpy as np
 
 from .. import _core
 from .._errors import BadValueError, InputError, InputTypeError
-from .._input.containers import unwrap
-from .._input.forms import Coded, encode_fixed_width, encode_strings, refuse_missing
-from .._sources.missing import library, missing_rows
+from .._input.containers import library, unwrap
+from .._input.forms import Coded, encode_fixed_width, encode_strings, is_one_column, refuse_missing
+from .._sources.missing import missing_rows
 from .._types import Array
 from .index import Index
 
@@ -57,7 +57,7 @@ def _levels(values: Any, argument: str) -> tuple[Array, Array]:
     form = unwrap(values, argument)
     if not isinstance(form, Coded):
         array = np.asarray(form)
-        if array.shape[1:] not in ((), (1,)):
+        if not is_one_column(array):
             raise InputError(argument, f"must be one column, not {array.shape}")
         array = array.reshape(-1)
         if array.dtype.kind in "biufmM" and array.itemsize <= 8:

@@ -3,10 +3,13 @@
 import numpy as np
 
 from .._types import Array
-from .index import Index, Undo
-from .ranges import Piece
+from .index import Index
+from .ranges import joined
 from .rows import Rows
+from .undo import Undo
 
+# Equal arrays: "truth", and any of "predicted", "scores", "weights", "groups" and "clusters".
+KeptRows = dict[str, Array]
 # What a row takes while it is being resampled, and each of its scores besides.
 ROW_BYTES = 72
 SCORE_BYTES = 32
@@ -16,7 +19,7 @@ class Kept:
     def __init__(self, memory_limit: int) -> None:
         self.memory_limit, self.bytes = memory_limit, 0
         # None once the rows have outgrown the limit.
-        self.pieces: list[Piece] | None = []
+        self.pieces: list[KeptRows] | None = []
         self.clusters = Index([])
 
     @classmethod
@@ -65,15 +68,10 @@ class Kept:
             for piece in other.pieces
         ]
 
-    def columns(self) -> Piece | None:
+    def columns(self) -> KeptRows | None:
         if not self.pieces or len(self.pieces) == 1:
             return self.pieces[0] if self.pieces else None
-        self.pieces = [
-            {
-                name: np.concatenate([piece[name] for piece in self.pieces])
-                for name in self.pieces[0]
-            }
-        ]
+        self.pieces = [joined(self.pieces)]
         return self.pieces[0]
 
 

@@ -58,6 +58,9 @@ class Metric(NamedTuple):
     # For a share of rows: the two counts, from which Wilson's interval follows.
     proportion: Callable[[Figures], tuple[Values, Values]] | None = None
 
+    def explanation(self) -> str:
+        return self.meaning if self.higher_is_better else f"{self.meaning}; lower is better"
+
 
 def _cell(index: int, higher_is_better: bool, meaning: str) -> Metric:
     return Metric("counts", lambda f: f.positive()[index], higher_is_better, meaning, binary=True)
@@ -183,14 +186,14 @@ METRICS: dict[str, Metric] = {
     ),
     **_of_classes(
         "fpr",
-        lambda tp, fp, fn, tn: (fp, fp + tn),
+        lambda tp, fp, fn, tn: formulas.fpr(fp, tn),
         False,
         "false positive rate: the share of negatives predicted positive",
         NO_NEGATIVES,
     ),
     **_of_classes(
         "specificity",
-        lambda tp, fp, fn, tn: (tn, fp + tn),
+        lambda tp, fp, fn, tn: formulas.specificity(fp, tn),
         True,
         "the share of negatives predicted negative",
         NO_NEGATIVES,

@@ -37,6 +37,10 @@ class Options:
     memory_limit: int = 2**30
     spill_dir: str | None = None
 
+    @property
+    def cutoff(self) -> float:
+        return 0.5 if self.threshold is None else self.threshold
+
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Options":
         """From a function's arguments, of which others are ignored."""

@@ -17,12 +17,13 @@ from typing import Any
 import numpy as np
 
 from .._sources.batch import Batch
-from .index import Index, Undo
+from .index import Index
 from .options import Options
-from .ranges import Cuts, Piece, View, draw_sample, size, split
+from .ranges import Cuts, Piece, View, draw_sample, joined, size, split
 from .scores import common_dtype
 from .state import State
 from .summary import Summary, regrouped
+from .undo import Undo
 
 # A partition is about the size of a range, and this many put a cut within a tenth of its place.
 SAMPLE_ROWS = 256
@@ -71,13 +72,9 @@ def summarise(batches: Iterable[Batch], options: Options) -> Part:
     # The engine decides what to spill.
     state = State(options, memory_limit=2**60, keeps_rows=False)
     state.add_batches(batches)
-    piece = _joined(list(state.scores.pieces())) if state.scores.type else {}
+    piece = joined(list(state.scores.pieces())) if state.scores.type else {}
     samples = [draw_sample(piece, max(SAMPLE_ROWS, size(piece) >> 16))] if piece else []
     return Outline(state.summary, state.dropped, samples, state.scores.type), piece
-
-
-def _joined(pieces: list[Piece]) -> Piece:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def merge_outlines(outlines: list[Outline]) -> Outline:
@@ -121,7 +118,7 @@ def split_again(bundles: Iterable[Piece], cuts: Cuts, bounds: list[int]) -> Spli
     pieces = [piece for piece in bundles if piece and size(piece)]
     if not pieces:
         return Split([*({} for _ in bounds[1:]), np.zeros((2 * len(cuts.series) + 1, 2, 2))])
-    ordered, stretches, edges = split(pieces[0] if len(pieces) == 1 else _joined(pieces), cuts)
+    ordered, stretches, edges = split(pieces[0] if len(pieces) == 1 else joined(pieces), cuts)
 
     def bundle(first: int, end: int) -> Piece:
         # A copy, or it would hold on to the whole partition.

@@ -27,6 +27,10 @@ def size(piece: Piece) -> int:
     return len(piece["flags"])
 
 
+def joined(pieces: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
 def sliced(piece: Piece, rows: Any) -> Piece:
     return {name: column[rows] for name, column in piece.items()}
 
@@ -72,7 +76,7 @@ class Cuts(NamedTuple):
 
 def choose_cuts(samples: Sequence[Piece], range_rows: float) -> Cuts:
     """Cuts that leave about `range_rows` between them, from samples with a view applied."""
-    sample = {name: np.concatenate([piece[name] for piece in samples]) for name in samples[0]}
+    sample = joined(samples)
     scores = sample["scores"]
     series = sample.get("series", np.zeros(len(scores))).astype(np.int64)
     order = np.lexsort((scores, -series))[::-1]

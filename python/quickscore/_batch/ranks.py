@@ -77,6 +77,11 @@ class Wanted(NamedTuple):
     # The steps that could be the best cutoff: a least precision, least recall and most FPR.
     frontier: tuple[float, float, float] | None = None
 
+    @classmethod
+    def for_metrics(cls, names: list[str], counted: bool) -> "Wanted":
+        precision = any(name.startswith("average_precision") for name in names)
+        return cls(counted, precision, separation="ks" in names)
+
 
 class Survey(NamedTuple):
     """The result of a sweep over consecutive series, from `first`."""

@@ -6,18 +6,17 @@ from collections.abc import Callable
 import numpy as np
 
 from .._errors import InputError, show_some
+from .._input.numbers import require_some_weight
 from .._report.report import Report
 from .._report.results import Drawable, Results
 from .._report.tables import calibration_table, gains_table
 from .._types import Array
-from .figures import Classes, arrange_classes, read_figures
+from .figures import ClassOrder, arrange_classes, read_figures
 from .kept import Kept
 from .metrics import CELLS, METRICS, Figures
 from .ranges import View
 from .ranks import Survey
 from .summary import Summary
-
-DEFAULT_THRESHOLD = 0.5
 
 
 def make_report(
@@ -28,8 +27,7 @@ def make_report(
         raise InputError("the data", f"has no rows: {reason}")
     plan, classes = summary.plan, arrange_classes(summary)
     weight = summary.overall.value("weight", 1)[0]
-    if weight == 0:
-        raise InputError("sample_weight", "is zero in every row, which leaves nothing to score")
+    require_some_weight(weight)
     if not np.isfinite(weight):
         raise InputError("sample_weight", "adds up to more than a float can hold: rescale it")
     notes = (
@@ -69,14 +67,13 @@ def make_report(
         notes += _undefined_in_groups(groups, by_group.sums["weight"] > 0, overall)
         groups = _in_key_order(groups, summary)
     uses_threshold = plan.binary_scores and "y_pred" not in plan.roles and has_predictions
-    threshold = DEFAULT_THRESHOLD if plan.options.threshold is None else plan.options.threshold
     return Report(
         task=classes.task,
         overall=overall,
         groups=groups,
         notes=list(dict.fromkeys(notes)),
         dropped=dropped,
-        threshold=threshold if uses_threshold else None,
+        threshold=plan.options.cutoff if uses_threshold else None,
         confidence=plan.options.confidence,
         labels=classes.labels,
         class_weights=None if plan.regression else (figures.counts[0] + figures.counts[2])[:, 0],
@@ -97,7 +94,7 @@ def _value(name: str, figures: Figures, weighted: bool) -> Array:
     return np.where(figures.sums["weight"] > 0, values, np.nan) if weighted else values
 
 
-def _available(summary: Summary, classes: Classes, notes: list[str]) -> tuple[list[str], bool]:
+def _available(summary: Summary, classes: ClassOrder, notes: list[str]) -> tuple[list[str], bool]:
     """The metrics that the data allows, and whether its rows have predicted classes."""
     plan = summary.plan
     names = plan.metrics(classes.task)
@@ -165,14 +162,18 @@ def _undefined_in_groups(groups: Results, has_weight: Array, overall: Results) -
     return notes
 
 
-def _undefined_classes(names: list[str], figures: Figures, classes: Classes) -> list[str]:
+def _undefined_classes(names: list[str], figures: Figures, classes: ClassOrder) -> list[str]:
     if figures.counts is None:
         return []
     tp, fp, fn, seen = figures.counts[..., 0]
+    others = np.count_nonzero(tp + fn) - (tp + fn > 0)
     notes = []
     for metric, total, reason in (
         ("precision", tp + fp, "never predicted"),
         ("recall", tp + fn, "never true"),
+        ("tpr", tp + fn, "never true"),
+        ("fpr", others, "the only true one"),
+        ("specificity", others, "the only true one"),
     ):
         undefined = np.flatnonzero((total == 0) & (seen > 0))
         if len(undefined) and {f"{metric}_macro", f"{metric}_weighted"}.intersection(names):
@@ -183,7 +184,7 @@ def _undefined_classes(names: list[str], figures: Figures, classes: Classes) -> 
     return notes
 
 
-def _look_alikes(classes: Classes) -> list[str]:
+def _look_alikes(classes: ClassOrder) -> list[str]:
     """Cat and cat may be one class typed twice, or two as in a and A, so they are only pointed
     out."""
     first_spelling: dict[str, str] = {}
@@ -199,7 +200,7 @@ def _look_alikes(classes: Classes) -> list[str]:
     return []
 
 
-def _matrix(summary: Summary, classes: Classes) -> Array | None:
+def _matrix(summary: Summary, classes: ClassOrder) -> Array | None:
     if "matrix" not in summary.overall.sums:
         return None
     size, order = len(summary.classes), np.array(classes.order)

@@ -8,6 +8,8 @@ import numpy as np
 
 from .. import _core
 from .._errors import BadValueError, InputError, show, show_some
+from .._input.classes import not_a_label
+from .._input.forms import is_one_column
 from .._input.numbers import float_epsilon, read_numbers, read_scores, require_no_negative_weight
 from .._sources.batch import Batch
 from .._types import Array
@@ -86,7 +88,11 @@ def read_rows(batch: Batch, plan: Plan, sides: dict[int, Any]) -> Rows:
         try:
             (_use_binary_scores if plan.binary_scores else _use_class_scores)(rows, plan)
         except BadValueError as error:
-            raise _in_score_column(error, rows.scores, batch) from None
+            error.argument = "y_score"
+            if plan.columns and batch.several("y_score") and rows.scores.ndim == 2:
+                column = int(np.isfinite(rows.scores[error.row]).argmin())
+                error.argument = f"y_score[{plan.columns[column]!r}]"
+            raise
     return rows
 
 
@@ -111,7 +117,7 @@ def row_terms(plan: Plan, truth: Any, predicted: Any, scores: Any) -> dict[str, 
 
 
 def _vector(values: Any, argument: str) -> Array:
-    if values.shape[1:] not in ((), (1,)):
+    if not is_one_column(values):
         raise InputError(argument, f"must be one column, not {values.shape}")
     return np.asarray(values).reshape(-1)
 
@@ -178,7 +184,7 @@ def _not_two_sides(
         return InputError(
             role, f"has the labels {show_some(labels)}: say which is positive with pos_label="
         )
-    return InputError("pos_label", f"is {show(pos_label)}, but the labels are {show_some(labels)}")
+    return not_a_label(pos_label, labels)
 
 
 def _scores(batch: Batch, plan: Plan) -> Array:
@@ -212,17 +218,6 @@ def _scores(batch: Batch, plan: Plan) -> Array:
     return scores.reshape(-1) if width == 1 else scores
 
 
-def _in_score_column(error: BadValueError, scores: Array, batch: Batch) -> BadValueError:
-    error.argument = "y_score"
-    if named := list(batch.several("y_score")):
-        error.argument = (
-            f"y_score[{named[int(np.isfinite(scores[error.row]).argmin())]!r}]"
-            if scores.ndim == 2
-            else error.argument
-        )
-    return error
-
-
 def _use_binary_scores(rows: Rows, plan: Plan) -> None:
     if plan.columns is not None:
         pos_label = positive_label(plan)
@@ -236,8 +231,7 @@ def _use_binary_scores(rows: Rows, plan: Plan) -> None:
         rows.scores = rows.scores[:, sides.index(1)]
     if rows.scores.dtype == bool:
         rows.scores = rows.scores.astype(np.uint8)
-    threshold = plan.options.threshold
-    above = exceeds(rows.scores, 0.5 if threshold is None else threshold)
+    above = exceeds(rows.scores, plan.options.cutoff)
     if rows.predicted is None:
         rows.predicted = above
     rows.are_probabilities = _are_probabilities(

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._errors import InputError
-from .index import Undo
 from .ranges import (
     Piece,
     Range,
@@ -22,6 +21,7 @@ from .ranges import (
     survey_range,
 )
 from .ranks import Survey
+from .undo import Undo
 
 if TYPE_CHECKING:
     from .spill import Run, SpillFile

@@ -7,20 +7,21 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .._errors import InputError
+from .._errors import BadValueError, InputError
+from .._input.containers import take
 from .._report.report import Report
 from .._sources.batch import Batch
 from .._sources.missing import without_incomplete
-from .index import Undo
 from .kept import Kept
 from .options import Options
 from .plan import Plan
 from .ranges import Piece, View
 from .ranks import Survey
 from .results import make_report
-from .rows import read_rows
+from .rows import Rows, read_rows
 from .scores import Scores
 from .summary import Summary, regrouped, scored_piece
+from .undo import Undo
 
 # What a row costs at most while its batch is being summarised.
 BATCH_ROW_BYTES = 256
@@ -63,10 +64,29 @@ class State:
         with batch.explained():
             plan = Plan.of(batch, self.options) if self.summary is None else self.summary.plan
             plan.require_same_inputs(batch.roles() - {"y_true", "by"}, tuple(batch.several("by")))
-            rows = read_rows(batch, plan, {} if self.summary is None else self.summary.sides)
-            summary, piece = Summary.of(rows, plan, batch.from_text), scored_piece(rows, plan)
+            rows, summary = self._summarised(batch, plan)
+            piece = scored_piece(rows, plan)
             kept = self.kept and Kept.of(rows, self.options.memory_limit)
             self._add(summary, [] if piece is None else [piece], kept, undo, borrow)
+
+    def _summarised(self, batch: Batch, plan: Plan) -> tuple[Rows, Summary]:
+        try:
+            rows = read_rows(batch, plan, {} if self.summary is None else self.summary.sides)
+            return rows, Summary.of(rows, plan, batch.from_text)
+        except BadValueError as error:
+            # Columns are checked in turn, so a later one may have an earlier bad row.
+            if error.row:
+                head = {
+                    slot: take(all_rows, slice(error.row))
+                    for slot, all_rows in batch.columns.items()
+                }
+                try:
+                    self._summarised(dataclasses.replace(batch, columns=head, rows=error.row), plan)
+                except BadValueError as earlier:
+                    raise earlier from None
+                except InputError:
+                    pass
+            raise
 
     def merge(self, other: "State", undo: Undo) -> None:
         for name in self.options.differences(other.options):

@@ -11,11 +11,12 @@ from .._errors import InputError, show, show_some
 from .._types import Array
 from .classes import CHANGED, require_few
 from .groups import Grouped, require_few_groups
-from .index import Index, Undo
+from .index import Index
 from .plan import Plan
 from .ranges import Piece
 from .rows import Rows
 from .totals import Totals
+from .undo import Undo
 
 # Counts are kept for every class in every group.
 MOST_CLASS_GROUPS = 25_000_000

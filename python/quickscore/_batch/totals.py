@@ -6,7 +6,7 @@ import numpy as np
 
 from .._formulas import divide
 from .._types import Array
-from .index import Undo
+from .undo import Undo
 
 
 class Totals:

@@ -11,7 +11,7 @@ from typing import Any
 import dask
 
 from .._batch import parts
-from .._batch.classes import classify
+from .._batch.classes import classify, label_order
 from .._batch.evaluate import suggests_regression
 from .._batch.index import Index
 from .._batch.options import Options
@@ -152,7 +152,7 @@ def _suggests_unseen_classes(error: InputError) -> bool:
 def _labels(partitions: list[Partition], options: Options, reading: Reading) -> tuple[Any, ...]:
     found = [step(_own_labels, source, options, reading)(*blocks) for source, blocks in partitions]
     labels = tree(_union, found).compute()
-    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+    return tuple(sorted(labels, key=label_order))
 
 
 def _own_labels(source: Source, options: Options, reading: Reading, *blocks: Any) -> set[Any]:

@@ -20,24 +20,30 @@ from .._batch.ranks import Ranks, Wanted
 from .._batch.state import batch_rows
 from .._batch.totals import pool_moments
 from .._errors import InputError
-from .._formulas import explained, root
+from .._formulas import SMALLEST_SQUARE, explained, root
 from .._input.classes import named_classes
+from .._input.containers import library
 from .._input.labels import read_label_list, read_label_pair, read_labels
-from .._input.numbers import float_epsilon, read_numbers, read_scores, read_weights, total_weight
+from .._input.numbers import (
+    float_epsilon,
+    read_numbers,
+    read_scores,
+    read_weights,
+    refuse_zero_total,
+    total_weight,
+)
 from .._metrics import areas, fit, outputs
 from .._metrics.counts import MergedCounts, Multilabel, Outcomes, count
-from .._metrics.errors import SMALLEST_SQUARE
 from .._metrics.probability import log_loss_explained
 from .._metrics.row_ranking import hit_cutoff
 from .._metrics.thresholds import COUNT_BASED
 from .._report.progress import Progress
 from .._sources.batch import Slot
-from .._sources.missing import library
 from .._sources.tables import Reading
 from .._types import Array, ArrayLike
 from .evaluate import Job
 from .partitions import InMemory, Partition
-from .rows import Function, Rows, require_one_kind
+from .rows import Arguments, Function, require_one_kind
 
 Settings = dict[str, Any]
 ROOTS = {
@@ -67,7 +73,7 @@ def call_on_dask(function: Function, args: tuple[Any, ...], options: Settings) -
     sides = {key: given.pop(key) for key in (first, second, "sample_weight") if key in given}
     settings = _computed(given)
     if any(library(side) == "dask" for side in sides.values()):
-        rows = Rows(sides[first], sides.get(second), sides.get("sample_weight"))
+        rows = Arguments(sides[first], sides.get(second), sides.get("sample_weight"))
         with contextlib.suppress(Gather):
             return _road(function.__name__, rows)(function.__name__, rows, settings)
     return function(**_computed(sides), **settings)
@@ -78,7 +84,7 @@ def _computed(arguments: Settings) -> Settings:
     return arguments | dict(zip(lazy, dask.compute(*lazy.values()), strict=True))
 
 
-def _road(name: str, rows: Rows) -> Function:
+def _road(name: str, rows: Arguments) -> Function:
     if rows.true_width is None or rows.width is None:
         raise Gather
     is_multilabel = rows.true_width > 1
@@ -90,7 +96,7 @@ def _road(name: str, rows: Rows) -> Function:
     if name in CLASS_MEANS or name in ("dcg_score", "ndcg_score"):
         return _from_means
     if getattr(_metrics, name) in COUNT_BASED or name == "classification_report":
-        return _from_label_counts if is_multilabel or rows.width > 1 else _from_counts
+        return _from_multilabel_counts if is_multilabel or rows.width > 1 else _from_counts
     if name == "max_error":
         return lambda *_: rows.reduce(lambda *sides: _metrics.max_error(*sides[:2]), max)
     if name in ("r2_score", "explained_variance_score"):
@@ -102,7 +108,7 @@ def _road(name: str, rows: Rows) -> Function:
     raise Gather
 
 
-def _from_counts(name: str, rows: Rows, settings: Settings) -> Any:
+def _from_counts(name: str, rows: Arguments, settings: Settings) -> Any:
     with_matrix = name in ("confusion_matrix", "class_likelihood_ratios") or (
         name == "cohen_kappa_score"
         and any(settings.get(key) is not None for key in ("labels", "weights"))
@@ -150,7 +156,7 @@ class MergedMultilabel(Multilabel):
         return tp, fp, fn
 
 
-def _from_label_counts(name: str, rows: Rows, settings: Settings) -> Any:
+def _from_multilabel_counts(name: str, rows: Arguments, settings: Settings) -> Any:
     is_by_row = settings.get("average") == "samples" or settings.get("samplewise")
     if is_by_row or name == "classification_report" or rows.true_width != rows.width:
         raise Gather
@@ -170,7 +176,7 @@ def _from_label_counts(name: str, rows: Rows, settings: Settings) -> Any:
     return getattr(_metrics, name)(truth, counts, sample_weight=weights, **settings)
 
 
-def _require_plain_marks(rows: Rows, both: bool) -> None:
+def _require_plain_marks(rows: Arguments, both: bool) -> None:
     """A partition can tell by itself what marks a label only if the values are 0 and 1."""
 
     def has_others(truth: Any, predicted: Any, weights: Any) -> bool:
@@ -187,7 +193,7 @@ def _add(parts: list[tuple[Any, ...]]) -> tuple[Any, ...]:
         return tuple(map(sum, zip(*parts, strict=True)))
 
 
-def _mean(function: Function, rows: Rows, normalize: bool = True) -> Any:
+def _mean(function: Function, rows: Arguments, normalize: bool = True) -> Any:
     """The weighted mean over all rows, or their sum, from a function that gives it for some."""
 
     def summarise(truth: Any, predicted: Any, sample_weight: Any) -> tuple[Any, ...]:
@@ -208,13 +214,11 @@ def _mean(function: Function, rows: Rows, normalize: bool = True) -> Any:
     if weight == 0:
         rows.require_some_weight()
         if normalize:
-            raise ZeroDivisionError(
-                "sample_weight adds up to zero, so a weighted mean is undefined"
-            )
+            refuse_zero_total(None)
     return total / weight if normalize else total
 
 
-def _from_errors(name: str, rows: Rows, settings: Settings) -> Any:
+def _from_errors(name: str, rows: Arguments, settings: Settings) -> Any:
     function = getattr(_metrics, ROOTS.get(name, name))
     own = {key: value for key, value in settings.items() if key != "multioutput"}
     if "multioutput" not in inspect.signature(function).parameters:
@@ -232,7 +236,7 @@ def _from_errors(name: str, rows: Rows, settings: Settings) -> Any:
     return outputs.combine(root(means) if name in ROOTS else means, multioutput, *rows.stand_ins())
 
 
-def _require_ordinary(squares: Array, rows: Rows) -> None:
+def _require_ordinary(squares: Array, rows: Arguments) -> None:
     """Squares beyond the range of floats need rescaling, which is done in one place."""
 
     def is_tiny(truth: Any, predicted: Any, weights: Any) -> Any:
@@ -245,7 +249,7 @@ def _require_ordinary(squares: Array, rows: Rows) -> None:
         raise Gather
 
 
-def _from_means(name: str, rows: Rows, settings: Settings) -> float:
+def _from_means(name: str, rows: Arguments, settings: Settings) -> float:
     own = {key: value for key, value in settings.items() if key != "normalize"}
     if name in CLASS_MEANS and rows.true_width == 1:
         own |= _classes_for(name, rows, settings)
@@ -255,7 +259,7 @@ def _from_means(name: str, rows: Rows, settings: Settings) -> float:
     return float(_mean(function, rows, settings.get("normalize", True)))
 
 
-def _classes_for(name: str, rows: Rows, settings: Settings) -> Settings:
+def _classes_for(name: str, rows: Arguments, settings: Settings) -> Settings:
     """What a partition that lacks some classes must be told."""
     is_binary_brier = name == "brier_score_loss" and rows.width == 1
     if settings.get("labels") is not None and not is_binary_brier:
@@ -272,7 +276,7 @@ def _classes_for(name: str, rows: Rows, settings: Settings) -> Settings:
     return {"pos_label": usual if pos_label is None else pos_label}
 
 
-def _with_common_cutoff(function: Function, rows: Rows) -> Function:
+def _with_common_cutoff(function: Function, rows: Arguments) -> Function:
     """Scores are cut at 0.5 if all are probabilities, and else at 0 in every partition."""
     if not rows.any(lambda truth, scores, _: hit_cutoff(read_scores(scores)) == 0):
         return function
@@ -285,7 +289,7 @@ def _with_common_cutoff(function: Function, rows: Rows) -> Function:
     return cut_at_zero
 
 
-def _from_class_shares(name: str, rows: Rows, settings: Settings) -> float:
+def _from_class_shares(name: str, rows: Arguments, settings: Settings) -> float:
     is_brier = name == "d2_brier_score"
     loss_name, own = (
         ("brier_score_loss", {"scale_by_half": False}) if is_brier else ("log_loss", {})
@@ -321,7 +325,7 @@ def _refuse_negative(weights: Any) -> None:
         raise Gather
 
 
-def _from_moments(name: str, rows: Rows, settings: Settings) -> Any:
+def _from_moments(name: str, rows: Arguments, settings: Settings) -> Any:
     def summarise(y_true: Any, y_pred: Any, weights: Any) -> Array:
         truth, predicted, weights = outputs.read(y_true, y_pred, weights)
         weight = _core.sum_term("squared_error", 0.0, truth, predicted, weights)[1]
@@ -365,7 +369,7 @@ class Numbered(InMemory):
         return columns | {("y_true", None): self.renumber(read_labels(truth)) if len(truth) else []}
 
 
-def _from_ranks(name: str, rows: Rows, settings: Settings) -> Any:
+def _from_ranks(name: str, rows: Arguments, settings: Settings) -> Any:
     is_roc, width, average = name == "roc_auc_score", rows.width, settings.get("average", "macro")
     area, pos_label = (
         areas.ROC_AUC if is_roc else areas.AVERAGE_PRECISION,

@@ -10,9 +10,9 @@ import dask
 import numpy as np
 
 from .._errors import InputError, InputTypeError, import_extra
+from .._input.containers import library, take
 from .._sources.batch import Batch, Slot, argument_name, column_names, row_place
 from .._sources.files import read_file
-from .._sources.missing import library, take
 from .._sources.paths import File, find_files
 from .._sources.tables import Reading, in_memory, read, table_column
 from .tasks import pick, step

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from .._errors import BadValueError, InputError, show_some
-from .._input.classes import column_classes
+from .._input.classes import FOR_EACH_CLASS, column_classes
+from .._input.containers import library
 from .._input.labels import present_labels, read_labels
 from .._input.numbers import read_weights, require_some_weight
 from .._metrics.held import Held, holding
-from .._sources.missing import library
 from .partitions import InMemory, aligned
 from .tasks import first_error, numbered, step, tree
 
 Function = Callable[..., Any]
 
 
-class Rows:
+class Arguments:
     def __init__(self, y_true: Any, y_pred: Any, weights: Any) -> None:
         self.y_true, self.y_pred, self.weights = y_true, y_pred, weights
         self.true_width, self.width = _width(y_true), _width(y_pred)
@@ -71,10 +71,7 @@ class Rows:
             if len(labels) > 2:
                 self.any(lambda truth, *_: not column_classes(read_labels(truth), labels[:2], 2))
         except BadValueError as error:
-            error.rule = (
-                f"that is a third class ({show_some(labels)}); more than two classes need a "
-                "column of scores for each"
-            )
+            error.rule = f"that is a third class ({show_some(labels)}); {FOR_EACH_CLASS}"
             raise
 
     def require_some_weight(self) -> None:

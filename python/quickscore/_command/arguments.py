@@ -5,7 +5,7 @@ import re
 from typing import Any, NoReturn
 
 from .._core import __version__
-from .._errors import InputError
+from .._errors import InputError, printable
 
 EXAMPLES = """\
 examples:
@@ -22,11 +22,7 @@ examples:
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(
-            2,
-            f"quickscore: {ascii(message)[1:-1] if not message.isprintable() else message}. See "
-            "quickscore --help.\n",
-        )
+        self.exit(2, f"quickscore: {printable(message)}. See quickscore --help.\n")
 
 
 def _names(text: str) -> list[str]:
@@ -197,4 +193,4 @@ def message(error: BaseException) -> str:
         return flags[found[1]] + value
 
     text = re.sub(rf"(?<= )({'|'.join(flags)})=(?:\"([^\"]*)\"|(?![\w/]))", as_flag, text)
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return printable(text)

@@ -11,8 +11,8 @@ from .._batch.classes import label_from_text
 from .._batch.evaluate import evaluate, gather, plan_reading
 from .._batch.options import Options
 from .._errors import InputError, import_extra
-from .._report.exports import saved
 from .._report.progress import Progress
+from .._report.saving import saved
 from .._sources.tables import slots_of
 from .arguments import message, parser
 
@@ -68,6 +68,13 @@ def run(given: dict[str, Any]) -> None:
     _check_outputs(given["files"], output=output, html=html)
     if html and set(given) & set(CUTOFF_OPTIONS):
         raise InputError("html", "is for reports: run again with the cutoff found, as threshold=")
+    compares = any(
+        len(given.get(role, ())) > 1 and not _are_classes(given[role])
+        for role in ("y_score", "y_pred")
+    )
+    for option in ("tables", "by") if compares else ("tables",):
+        if form == "csv" and option in given and not html:
+            raise InputError(option, "would be left out of this CSV output: use --format json")
     if html:
         import_extra("matplotlib", "plot")
     given.setdefault("progress", sys.stderr.isatty())
@@ -105,6 +112,11 @@ def _check_outputs(files: list[str], **outputs: str | None) -> None:
                 raise InputError(option, f"would overwrite the input {path}")
 
 
+def _are_classes(columns: list[str]) -> bool:
+    """Whether repeated flags name a column for each class, rather than for each model."""
+    return len(columns) > 1 and all("=" in column for column in columns)
+
+
 def _score(given: dict[str, Any]) -> Any:
     data = given.pop("files") or None
     if data is None and not given["y_true"].endswith(".npy"):
@@ -112,7 +124,7 @@ def _score(given: dict[str, Any]) -> Any:
     if "labels" in given:
         given["labels"] = list(map(label_from_text, given["labels"]))
     scores = given.get("y_score", [])
-    if len(scores) > 1 and all("=" in score for score in scores):
+    if _are_classes(scores):
         pairs = (score.split("=", 1) for score in scores)
         given["y_score"] = [{label_from_text(label): column for label, column in pairs}]
         if len(given["y_score"][0]) < len(scores):

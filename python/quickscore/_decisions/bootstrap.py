@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._batch.figures import Classes
+from .._batch.figures import ClassOrder
+from .._batch.kept import KeptRows
 from .._batch.metrics import METRICS, Figures
-from .._batch.ranges import Piece, sliced
+from .._batch.ranges import sliced
 from .._batch.ranks import Ranks, Wanted
 from .._batch.rows import row_terms
 from .._batch.summary import Summary, bin_probabilities
@@ -26,7 +27,7 @@ Sum = tuple[Array | None, int, Array | None]
 
 
 def resample(
-    rows: Piece, summary: Summary, classes: Classes, names: list[str], by_group: bool
+    rows: KeptRows, summary: Summary, classes: ClassOrder, names: list[str], by_group: bool
 ) -> Iterator[tuple[dict[str, Array], Array]]:
     """For a few groups at a time: each metric by group and resample, and the units in each
     group."""
@@ -65,7 +66,7 @@ def _calibration_noise(figures: Figures, groups: int) -> Array:
 
 
 def _resample_groups(
-    rows: Piece, ends: Array, summary: Summary, classes: Classes, names: list[str]
+    rows: KeptRows, ends: Array, summary: Summary, classes: ClassOrder, names: list[str]
 ) -> tuple[Figures, Array]:
     plan, sizes = summary.plan, np.diff(ends, prepend=0)
     needs = {METRICS[name].needs for name in names}
@@ -76,11 +77,7 @@ def _resample_groups(
     sums = _sums(rows, sizes, summary, needs)
     pooled = any(name.endswith("_micro") and METRICS[name].needs == "ranks" for name in names)
     curves = _curves(rows, plan.curves, pooled) if "ranks" in needs else []
-    wanted = Wanted(
-        False,
-        precision=any(name.startswith("average_precision") for name in names),
-        separation="ks" in names,
-    )
+    wanted = Wanted.for_metrics(names, counted=False)
     design = ends.tolist(), clusters, weights, plan.options.resamples, plan.options.seed
     found = (
         _core.bootstrap(design, list(sums.values()), curves, wanted)
@@ -120,7 +117,7 @@ def _number_clusters(clusters: Array, sizes: Array) -> tuple[Array, Array]:
     return numbers.astype(np.uint32), units
 
 
-def _sums(rows: Piece, sizes: Array, summary: Summary, needs: set[Any]) -> dict[str, Sum]:
+def _sums(rows: KeptRows, sizes: Array, summary: Summary, needs: set[Any]) -> dict[str, Sum]:
     plan, truth, predicted = summary.plan, rows["truth"], rows["predicted"]
     sums: dict[str, Sum] = {"weight": (None, 1, None)}
     if needs & {"errors", "probabilities"}:
@@ -147,7 +144,7 @@ def _sums(rows: Piece, sizes: Array, summary: Summary, needs: set[Any]) -> dict[
     return sums
 
 
-def _curves(rows: Piece, count: int, pooled: bool) -> list[tuple[Array, Array, int]]:
+def _curves(rows: KeptRows, count: int, pooled: bool) -> list[tuple[Array, Array, int]]:
     truth, scores = rows["truth"], rows["scores"]
     if count == 1:
         return [(truth.astype(np.uint8), scores, 1)]

@@ -12,10 +12,10 @@ import numpy as np
 from .. import _core
 from .._batch.evaluate import gather, plan_reading
 from .._batch.figures import arrange_classes
+from .._batch.kept import KeptRows
 from .._batch.metrics import CELLS
 from .._batch.options import DEFAULT_MEMORY, Options
 from .._batch.plan import Plan
-from .._batch.ranges import Piece
 from .._batch.state import State
 from .._errors import InputError, InputTypeError
 from .._report.comparison import Comparison, Difference
@@ -140,7 +140,7 @@ class Model:
         self.report: Report = state.report()
         assert state.summary is not None
         self.summary, self.kept = state.summary, state.kept
-        self.rows: Piece = (self.kept and self.kept.columns()) or {}
+        self.rows: KeptRows = (self.kept and self.kept.columns()) or {}
         self.methods = {
             name: _method(name, self.summary.plan) for name in self.report if name not in CELLS
         }

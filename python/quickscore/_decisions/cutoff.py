@@ -11,12 +11,13 @@ import numpy as np
 from .. import _core
 from .. import _formulas as formulas
 from .._batch.classes import positive_side
+from .._batch.metrics import CELLS
 from .._batch.ranges import View
 from .._batch.ranks import Survey, Wanted
 from .._batch.summary import Summary
-from .._errors import BadValueError, InputError, near_matches, show
-from .._formulas import divide, root
-from .._input.classes import default_classes, named_classes, needs_pos_label, third_label
+from .._errors import InputError, near_matches, show
+from .._formulas import divide
+from .._input.classes import default_classes, named_classes, needs_pos_label, two_classes_only
 from .._input.labels import present_labels, read_labels
 from .._input.numbers import (
     read_scores,
@@ -103,21 +104,15 @@ class Goal:
         return found
 
 
-def _matthews(tp: Values, fp: Values, fn: Values, tn: Values) -> Values:
-    """For two classes, from ratios alone, so that no product of weights can overflow."""
-    informedness = tp / (tp + fn) - fp / (fp + tn)
-    return informedness * root(divide(tp + fn, tp + fp) * divide(fp + tn, fn + tn))
-
-
 AT_A_CUTOFF: dict[str, Formula] = {
     "accuracy": lambda tp, fp, fn, tn: (tp + tn) / (tp + fp + fn + tn),
     "precision": lambda tp, fp, fn, tn: divide(*formulas.precision(tp, fp, fn)),
     "recall": lambda tp, fp, fn, tn: divide(*formulas.recall(tp, fp, fn)),
     "f1": lambda tp, fp, fn, tn: divide(*formulas.f1(tp, fp, fn)),
-    "fpr": lambda tp, fp, fn, tn: fp / (fp + tn),
-    "specificity": lambda tp, fp, fn, tn: tn / (fp + tn),
-    "youden": lambda tp, fp, fn, tn: tp / (tp + fn) - fp / (fp + tn),
-    "mcc": _matthews,
+    "fpr": lambda tp, fp, fn, tn: divide(*formulas.fpr(fp, tn)),
+    "specificity": lambda tp, fp, fn, tn: divide(*formulas.specificity(fp, tn)),
+    "youden": formulas.youden,
+    "mcc": formulas.binary_matthews,
 }
 
 
@@ -176,14 +171,10 @@ def _survey(
     classes = default_classes(truth) if pos_label is None else named_classes(truth, pos_label)
     if classes is None:
         raise needs_pos_label(truth)
-    try:
+    with two_classes_only(truth, "a cutoff separates two"):
         found = _core.survey(
             truth.codes, classes, scores, weights, None, goal.wanted(weights is None), []
         )
-    except BadValueError as error:
-        if error.cause == "stray label":
-            raise third_label(truth, "a cutoff separates two") from None
-        raise
     if found[1][2] is None:
         require_some_weight(weights)
     return Survey.of(found, scores.dtype)
@@ -231,10 +222,7 @@ def choose_cutoff(survey: Survey, goal: Goal, counted: bool) -> Cutoff:
     prefers_recall = goal.name in ("precision", "specificity")
     index = int((np.where(is_best, tp, -1) if prefers_recall else is_best).argmax())
     at = [cell.item(index) for cell in (tp, fp, fn, tn)]
-    counts = {
-        name: int(cell) if counted else cell
-        for name, cell in zip(("tp", "fp", "fn", "tn"), at, strict=True)
-    }
+    counts = {name: int(cell) if counted else cell for name, cell in zip(CELLS, at, strict=True)}
     metrics = counts | {name: float(formula(*at)) for name, formula in named.items()}
     return Cutoff(_between(scores, index), goal.name, metrics)
 

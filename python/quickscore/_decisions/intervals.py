@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._batch.figures import Classes
+from .._batch.figures import ClassOrder
 from .._batch.kept import Kept
 from .._batch.metrics import METRICS, Figures
 from .._batch.options import Options
@@ -56,7 +56,7 @@ def add_intervals(
     results: Results,
     figures: Figures,
     summary: Summary,
-    classes: Classes,
+    classes: ClassOrder,
     by_group: bool,
     kept: Kept | None,
     notes: list[str],
@@ -100,7 +100,7 @@ def _delong(figures: Figures, confidence: float) -> tuple[Array, Array]:
 def _bootstrap(
     estimates: dict[str, Array],
     summary: Summary,
-    classes: Classes,
+    classes: ClassOrder,
     by_group: bool,
     kept: Kept | None,
     notes: list[str],

@@ -9,6 +9,8 @@ from .._errors import BadValueError, InputError, show, show_some
 from .._types import Array, ArrayLike, Classes
 from .labels import Labels, positions, present_labels, read_label_list
 
+FOR_EACH_CLASS = "more than two classes need a column of scores for each"
+
 
 def default_classes(truth: Labels) -> Classes | None:
     """1 against 0 or -1, if the first labels met allow it. The kernel finds any third."""
@@ -44,7 +46,7 @@ def curve_classes(truth: Labels, pos_label: object) -> Classes:
     return None, positive
 
 
-def not_a_label(pos_label: object, present: Array) -> InputError:
+def not_a_label(pos_label: object, present: Array | list[Any]) -> InputError:
     return InputError("pos_label", f"is {show(pos_label)}, but the labels are {show_some(present)}")
 
 

@@ -81,3 +81,7 @@ def encode_fixed_width(text: Array) -> Coded:
     text = np.ascontiguousarray(text, text.dtype if text.itemsize else "U1")
     codes, records = _core.encode_records(text.view(np.uint8), text.itemsize)
     return Coded(codes, records.view(text.dtype).tolist())
+
+
+def is_one_column(values: Any) -> bool:
+    return values.shape[1:] in ((), (1,))

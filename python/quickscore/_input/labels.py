@@ -12,7 +12,7 @@ from .. import _core
 from .._errors import BadValueError, InputError, InputTypeError, show_some
 from .._types import Array, ArrayLike
 from .containers import unwrap
-from .forms import Coded, encode_fixed_width, encode_strings, is_missing
+from .forms import Coded, encode_fixed_width, encode_strings, is_missing, is_one_column
 from .numbers import READABLE, read_numbers
 
 # Unsigned 64-bit labels may be too large for the kernels.
@@ -78,13 +78,11 @@ def _numbers_or_coded(values: ArrayLike, argument: str) -> Any:
     kind = form.dtype.kind
     if kind == "S":
         raise InputTypeError(argument, "holds bytes: decode the labels to text")
-    if kind in "UT" or (kind == "O" and form.shape[1:] in ((), (1,))):
+    if kind in "UT" or (kind == "O" and is_one_column(form)):
         return _code_text(np.asarray(form), argument)
     numbers = read_numbers(form, argument)
     is_wide = (
-        numbers.dtype.char not in PLAIN
-        and numbers.shape[1:] in ((), (1,))
-        and numbers.shape[:1] > (0,)
+        numbers.dtype.char not in PLAIN and is_one_column(numbers) and numbers.shape[:1] > (0,)
     )
     if is_wide and _core.sum_term("largest_error", 0.0, numbers, 0.0, None)[0] >= 2**63:
         return _code_numbers(numbers, argument)
@@ -92,7 +90,7 @@ def _numbers_or_coded(values: ArrayLike, argument: str) -> Any:
 
 
 def _code_text(array: Array, argument: str) -> Coded:
-    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+    if array.ndim == 0 or not is_one_column(array):
         raise InputError(argument, f"holds text, so it must be one column, not {array.shape}")
     array = array.reshape(-1)
     if array.dtype.kind == "U":
@@ -110,7 +108,7 @@ def _code_text(array: Array, argument: str) -> Coded:
 
 
 def _code_numbers(numbers: Any, argument: str) -> Coded:
-    if numbers.shape[1:] not in ((), (1,)):
+    if not is_one_column(numbers):
         raise InputError(argument, f"must be one column of labels, not {numbers.shape}")
     array = np.asarray(numbers).reshape(-1)
     if array.dtype.kind == "f" and len(array):

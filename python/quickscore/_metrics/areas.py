@@ -8,7 +8,14 @@ import numpy as np
 from .. import _core
 from .._errors import BadValueError, InputError, show_some, warn, warn_undefined
 from .._formulas import class_mean
-from .._input.classes import column_classes, indicator_classes, named_classes, third_label
+from .._input.classes import (
+    FOR_EACH_CLASS,
+    column_classes,
+    indicator_classes,
+    named_classes,
+    third_label,
+)
+from .._input.forms import is_one_column
 from .._input.labels import Labels, read_labels
 from .._input.numbers import (
     read_scores,
@@ -58,9 +65,7 @@ class Area(NamedTuple):
             found = _core.measure(self.name, self.max_fpr, truth.codes, classes, scores, weights)
         except BadValueError as error:
             if error.cause == "stray label":
-                raise third_label(
-                    truth, "more than two classes need a column of scores for each"
-                ) from None
+                raise third_label(truth, FOR_EACH_CLASS) from None
             raise
         return float(self.finish(found, weights))
 
@@ -252,7 +257,7 @@ def average_precision_score(
     0.8333
     """
     truth, scores, weights = read_labels(y_true), read_scores(y_score), read_weights(sample_weight)
-    if not truth.is_matrix and scores.shape[1:] in ((), (1,)):
+    if not truth.is_matrix and is_one_column(scores):
         return AVERAGE_PRECISION.binary(truth, named_classes(truth, pos_label), scores, weights)
     if pos_label != 1:
         raise InputError("pos_label", "must stay 1 when y_score has a column for each class")

@@ -8,6 +8,7 @@ from .. import _core
 from .._errors import BadValueError, InputError, InputTypeError
 from .._input.classes import indicator_classes
 from .._input.containers import is_sparse
+from .._input.forms import is_one_column
 from .._input.labels import positions, read_label_list, read_label_pair, read_labels
 from .._input.numbers import read_weights, require_some_weight, total_weight
 from .._types import Array, ArrayLike, Values
@@ -128,7 +129,7 @@ class Multilabel:
     def __init__(self, y_true: ArrayLike, y_pred: ArrayLike, weights: Any) -> None:
         self.sides = {"y_true": y_true, "y_pred": y_pred}
         for argument, side in self.sides.items():
-            if is_sparse(side) and side.shape[1:] in ((), (1,)):
+            if is_sparse(side) and is_one_column(side):
                 raise InputTypeError(
                     argument, "is a sparse column, but only multilabel matrices may be sparse"
                 )

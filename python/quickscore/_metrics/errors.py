@@ -7,14 +7,11 @@ import numpy as np
 
 from .. import _core
 from .._errors import InputError
-from .._formulas import root
+from .._formulas import SMALLEST_SQUARE, root
 from .._input.numbers import refuse_zero_total, total_weight
 from .._types import ArrayLike, Values
 from .outputs import Multioutput, combine, mean, only_output, read
 from .parameters import checked
-
-# Below this, squares have begun to lose digits.
-SMALLEST_SQUARE = 1e-290
 
 
 @checked()

@@ -7,10 +7,10 @@ import numpy as np
 
 from .. import _core
 from .._errors import warn_undefined
-from .._formulas import explained
+from .._formulas import SMALLEST_SQUARE, explained
 from .._input.numbers import refuse_zero_total, weighted_mean
 from .._types import ArrayLike, Values
-from .errors import SMALLEST_SQUARE, quantile
+from .errors import quantile
 from .outputs import Multioutput, combine, mean, only_output, read, too_few_rows
 from .parameters import ARRAY, NONE, checked, one_of
 

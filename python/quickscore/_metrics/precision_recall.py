@@ -37,9 +37,9 @@ def select(
 ) -> Outcomes:
     """The outcomes that an average is taken over."""
     if average == "binary":
-        if type(counts) is Multilabel or len(counts) > 2:  # type: ignore[arg-type]
+        if isinstance(counts, Multilabel) or len(counts) > 2:
             raise _not_binary(counts)
-        return counts.of_class(pos_label) or _absent_class(counts, pos_label)  # type: ignore[union-attr,arg-type]
+        return counts.of_class(pos_label) or _absent_class(counts, pos_label)
     if pos_label not in (1, None):
         warn(
             f"pos_label has no effect with average={average!r}. For that class alone, pass "
@@ -156,7 +156,7 @@ def recall_score(
     sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
 ) -> Any:
-    """TP / (TP + FN): the share of true positives that are found.
+    """TP / (TP + FN): the share of actual positives that are found.
 
     The options are those of `precision_recall_fscore_support`.
 

@@ -9,12 +9,14 @@ from .. import _core
 from .._errors import InputError, show_some
 from .._formulas import explained
 from .._input.classes import (
+    FOR_EACH_CLASS,
     column_classes,
     default_classes,
     named_classes,
     needs_pos_label,
     two_classes_only,
 )
+from .._input.forms import is_one_column
 from .._input.labels import Labels, present_labels, read_label_list, read_labels
 from .._input.numbers import (
     float_epsilon,
@@ -28,8 +30,6 @@ from .._types import Array, ArrayLike, Classes, Label
 from .held import warn
 from .outputs import too_few_rows
 from .parameters import ARRAY, BOOLEAN, NONE, checked, instance, one_of
-
-FOR_EACH_CLASS = "more than two classes need a column of scores for each"
 
 
 class Loss(NamedTuple):
@@ -49,10 +49,6 @@ class Loss(NamedTuple):
             return _core.sum_term("truth", 0.0, codes, 0.0, self.weights)[0] / self.weight  # type: ignore[no-any-return]
         weights = _core.count_labels(codes, codes, self.weights, False).by_class()[0]
         return weights / weights.sum()  # type: ignore[no-any-return]
-
-
-def is_one_column(scores: Any) -> bool:
-    return scores.shape[1:] in ((), (1,))
 
 
 def _binary_loss(

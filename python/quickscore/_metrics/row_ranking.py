@@ -9,6 +9,7 @@ from .. import _core
 from .._errors import BadValueError, InputError
 from .._input.classes import indicator_classes
 from .._input.containers import is_sparse
+from .._input.forms import is_one_column
 from .._input.labels import read_labels
 from .._input.numbers import (
     read_numbers,
@@ -21,7 +22,7 @@ from .._types import Array, ArrayLike
 from .areas import measure_each, ordered_classes
 from .held import warn_undefined
 from .parameters import COUNT, checked, number
-from .probability import Loss, is_one_column
+from .probability import Loss
 
 
 def _each_row(

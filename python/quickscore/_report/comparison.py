@@ -9,6 +9,7 @@ from .._batch.metrics import METRICS
 from . import exports
 from .layout import Grid, detail_grids, heading, name, number, span
 from .report import PRINTED_GROUPS, Report
+from .saving import saved
 from .text import page_text
 
 
@@ -56,7 +57,7 @@ class Comparison:
             [
                 metric,
                 *(number(report[metric]) if metric in report.metrics else "" for report in reports),
-                METRICS[metric].meaning,
+                METRICS[metric].explanation(),
             ]
             for metric in metrics
         ]
@@ -100,7 +101,7 @@ class Comparison:
         }
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
-        return exports.saved(exports.as_json(self.to_dict()), path)
+        return saved(exports.as_json(self.to_dict()), path)
 
     def _columns(self) -> dict[str, list[Any]]:
         return {
@@ -109,7 +110,7 @@ class Comparison:
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """A line for each difference."""
-        return exports.saved(exports.as_csv(self._columns()), path)
+        return saved(exports.as_csv(self._columns()), path)
 
     def to_arrow(self) -> Any:
         return exports.as_arrow(self._columns())
@@ -123,7 +124,7 @@ class Comparison:
     def save_html(self, path: str | os.PathLike[str]) -> None:
         from .html import PAGE_GROUPS, page
 
-        exports.saved(page(*self._page(PAGE_GROUPS), self.models), path)
+        saved(page(*self._page(PAGE_GROUPS), self.models), path)
 
 
 def _difference_and_span(row: Difference) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import exports
 from .layout import Grid, number
+from .saving import saved
 from .text import page_text
 
 
@@ -47,8 +48,8 @@ class Cutoff:
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """A threshold beyond every score is infinite, which JSON writes as null."""
-        return exports.saved(exports.as_json(self.to_dict()), path)
+        return saved(exports.as_json(self.to_dict()), path)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         row = {"goal": self.goal, "threshold": self.threshold} | self.metrics
-        return exports.saved(exports.as_csv({name: [value] for name, value in row.items()}), path)
+        return saved(exports.as_csv({name: [value] for name, value in row.items()}), path)

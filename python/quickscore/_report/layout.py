@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._batch.metrics import CELLS, METRICS
+from .._errors import printable
 from .exports import beside, table_columns
 from .results import Results
 
@@ -26,13 +27,10 @@ class Grid(NamedTuple):
 
 
 def name(value: Any) -> str:
-    """Users' text, with anything that a terminal might obey spelt out."""
+    """Users' text, made fit for a cell."""
     text = str(value)
     text = text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 3]}..."
-    return (
-        "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-        or "(blank)"
-    )
+    return printable(text) or "(blank)"
 
 
 def number(value: float) -> str:
@@ -90,7 +88,7 @@ def grid_of(
         for index, column in enumerate(columns.values())
     ]
     hidden = total - len(cells[0])
-    footer = f"{hidden:,} more rows are in the JSON, CSV and Arrow exports." if hidden > 0 else ""
+    footer = f"{hidden:,} more rows are in the JSON export." if hidden > 0 else ""
     return Grid(
         title, list(map(name, columns)), list(map(list, zip(*cells, strict=True))), keys, footer
     )
@@ -152,7 +150,7 @@ def _metrics(report: "Report", names: list[str]) -> Grid:
         ends = ["", ""] if intervals else []
         if interval := intervals.get(metric):
             ends = [span(interval["low"], interval["high"]), interval["method"]]
-        rows.append([metric, number(report[metric]), *ends, METRICS[metric].meaning])
+        rows.append([metric, number(report[metric]), *ends, METRICS[metric].explanation()])
     return Grid("Metrics", header, rows, explained=True)
 
 

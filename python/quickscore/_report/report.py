@@ -10,6 +10,7 @@ from .._types import Array
 from . import exports
 from .layout import Grid, grids, heading
 from .results import Drawable, Results
+from .saving import saved
 from .text import page_text
 
 # Printing a million groups would help nobody; the exports hold them all.
@@ -106,11 +107,11 @@ class Report:
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """`to_dict()` as JSON, with null for an undefined value. Also saved, if given a path."""
-        return exports.saved(exports.as_json(self.to_dict()), path)
+        return saved(exports.as_json(self.to_dict()), path)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """A line for all rows, then one for each group. Also saved, if given a path."""
-        return exports.saved(exports.as_csv(exports.flat_columns(self)), path)
+        return saved(exports.as_csv(exports.flat_columns(self)), path)
 
     def to_arrow(self) -> Any:
         """The table of `to_csv()`, as a `pyarrow.Table`."""
@@ -130,4 +131,4 @@ class Report:
         """Writes one self-contained page with the metrics and the pictures."""
         from .html import PAGE_GROUPS, page
 
-        exports.saved(page(*self._page(PAGE_GROUPS), {"": self}), path)
+        saved(page(*self._page(PAGE_GROUPS), {"": self}), path)

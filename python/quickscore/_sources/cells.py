@@ -10,7 +10,8 @@ from .._batch.classes import MOST_CLASSES, label_from_text, require_few
 from .._errors import BadValueError
 from .._input.forms import Coded
 
-# No value among numbers, in any letter case. Among words, NA may be North America.
+# No value among numbers, in any letter case, as in src/csv/numbers.rs. Among words, NA may be
+# North America.
 NO_NUMBER = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
 # No value among words either: only programs write these.
 NO_WORD = {"", "#N/A", "<NA>", "NaN", "NULL", "\\N"}

@@ -21,8 +21,6 @@ from .paths import File, find_files
 from .tables import Reading
 from .text import read_text
 
-__all__ = ["File", "find_files", "read_file", "read_files"]
-
 # Rows read from a file at a time: enough to hide the cost of a batch, and few enough to stay in
 # cache.
 FILE_ROWS = 2**20

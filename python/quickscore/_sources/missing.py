@@ -7,16 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._input.containers import library, take
 from .._input.forms import Coded, is_missing
 from .._types import Array
 from .batch import Batch
-
-
-def library(values: Any) -> str:
-    modules = (base.__module__.partition(".")[0] for base in type(values).__mro__)
-    return next(
-        (name for name in modules if name in ("pandas", "polars", "pyarrow", "torch", "dask")), ""
-    )
 
 
 def missing_rows(values: Any) -> Array | None:
@@ -68,20 +62,6 @@ def _missing(values: Any) -> Any:
     else:
         mask = array != array
     return mask | getattr(values, "mask", False)
-
-
-def take(values: Any, rows: slice | Array) -> Any:
-    """Some rows of a container, by a slice or by their numbers."""
-    if isinstance(values, Coded):
-        return Coded(np.asarray(values.codes)[rows], values.names)
-    if isinstance(values, list | tuple | range) and not isinstance(rows, slice):
-        return list(map(values.__getitem__, rows.tolist()))
-    if library(values) == "pyarrow" and not isinstance(rows, slice):
-        arrow = sys.modules["pyarrow"]
-        # Arrow cannot take from views, which is how Polars hands over text.
-        is_view = getattr(values, "type", None) == arrow.string_view()
-        return (values.cast(arrow.large_string()) if is_view else values).take(rows)
-    return getattr(values, "iloc", values)[rows]
 
 
 def without_incomplete(batch: Batch) -> Batch:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from .._errors import InputError, InputTypeError, OnDaskError, import_extra, show
-from .._input.containers import unwrap
+from .._input.containers import library, take, unwrap
 from .._input.forms import Coded, is_missing
 from .batch import Batch, Slot, argument_name, column_names, find_column, find_columns, row_place
-from .missing import library, take
 
 
 @dataclass
