@@ -263,6 +263,7 @@ unsafe impl Sync for Matrix<'_> {}
 
 impl<'a> Matrix<'a> {
     /// Rows of `width` values, one after another.
+    #[cfg(test)]
     pub fn new<T: Element>(name: &'static str, values: &'a [T], width: usize) -> Self {
         let size = size_of::<T>() as isize;
         let first_column = Strided {

@@ -149,7 +149,7 @@ impl Layout {
             Ok(self.read_piece(piece, decimal))
         });
         let mut whole = self.table(0);
-        for table in tables.into_iter().flatten() {
+        for table in tables.expect("no watch is set, so no task fails") {
             let lines_before = whole.lines;
             whole.append(table.map_err(|bad| BadLine {
                 line: lines_before + bad.line,

@@ -3,10 +3,11 @@
 use numpy::{IntoPyArray, PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::column::{Chunk, Column, Dtype, Matrix, Storage, Strided};
 use crate::labels::Binary;
+use crate::memory;
 
 pyo3::import_exception!(quickscore._errors, InputError);
 
@@ -222,4 +223,29 @@ pub fn binary(labels: Column, (negative, positive): Classes) -> Binary {
 pub fn export<T: numpy::Element>(py: Python, mut values: Vec<T>) -> Bound<PyArray1<T>> {
     values.shrink_to_fit();
     values.into_pyarray(py)
+}
+
+#[pyfunction]
+#[pyo3(signature = (items, /))]
+pub fn plain_numbers<'py>(items: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn all<'py, T: numpy::Element + bytemuck::Zeroable>(
+        items: &Bound<'py, PyList>,
+        read: impl Fn(&Bound<PyAny>) -> Option<T>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let mut values = memory::zeroed(items.len())?;
+        let filled = values
+            .iter_mut()
+            .zip(items)
+            .try_for_each(|(slot, item)| read(&item).map(|value| *slot = value));
+        Ok(filled.map(|()| export(items.py(), values).into_any()))
+    }
+    match items.iter().next() {
+        Some(first) if first.is_exact_instance_of::<PyFloat>() => all(items, |item| {
+            Some(item.cast_exact::<PyFloat>().ok()?.value())
+        }),
+        Some(first) if first.is_exact_instance_of::<PyInt>() => all(items, |item| {
+            item.cast_exact::<PyInt>().ok()?.extract::<i64>().ok()
+        }),
+        _ => Ok(None),
+    }
 }

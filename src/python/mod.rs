@@ -100,6 +100,8 @@ fn use_vector_level(name: &str) -> PyResult<()> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::arrays::plain_numbers;
+    #[pymodule_export]
     use super::bootstrap::{bootstrap, placements};
     #[pymodule_export]
     use super::csv::{CsvError, CsvLayout};
@@ -116,7 +118,7 @@ mod _core {
     #[pymodule_export]
     use super::survey::{split_ranges, survey};
     #[pymodule_export]
-    use super::text::{encode_records, encode_strings, plain_numbers, recode};
+    use super::text::{encode_records, encode_strings, recode};
     #[pymodule_export]
     use super::{threads, use_vector_level, vector_levels};
 

@@ -1,6 +1,6 @@
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyList, PyString};
+use pyo3::types::{PyList, PyString};
 
 use super::arrays::{Array, export};
 use super::run;
@@ -67,29 +67,4 @@ pub fn recode<'py>(
         codes.py(),
         run(codes.py(), column.len(), || labels::recode(column, &table))?,
     ))
-}
-
-#[pyfunction]
-#[pyo3(signature = (items, /))]
-pub fn plain_numbers<'py>(items: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyAny>>> {
-    fn all<'py, T: numpy::Element + bytemuck::Zeroable>(
-        items: &Bound<'py, PyList>,
-        read: impl Fn(&Bound<PyAny>) -> Option<T>,
-    ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let mut values = memory::zeroed(items.len())?;
-        let filled = values
-            .iter_mut()
-            .zip(items)
-            .try_for_each(|(slot, item)| read(&item).map(|value| *slot = value));
-        Ok(filled.map(|()| export(items.py(), values).into_any()))
-    }
-    match items.iter().next() {
-        Some(first) if first.is_exact_instance_of::<PyFloat>() => all(items, |item| {
-            Some(item.cast_exact::<PyFloat>().ok()?.value())
-        }),
-        Some(first) if first.is_exact_instance_of::<PyInt>() => all(items, |item| {
-            item.cast_exact::<PyInt>().ok()?.extract::<i64>().ok()
-        }),
-        _ => Ok(None),
-    }
 }

@@ -1,6 +1,6 @@
 //! Sums over the steps of the curve.
 
-use super::buckets::Buckets;
+use super::buckets::{Buckets, running_totals};
 use super::key::{Key, with_key};
 use super::steps::{Steps, precision, sweep};
 use super::{ByClass, Scored};
@@ -123,11 +123,7 @@ impl Scored<'_> {
 
 fn sum_steps<K: Key>(scored: &Scored, area: Area) -> Result<(Share, ByClass<f64>)> {
     let buckets = Buckets::<K>::new(scored)?;
-    let mut above = vec![[0.0; 2]];
-    for [negatives, positives] in buckets.weights()?.into_iter().flatten() {
-        let [fp, tp] = above[above.len() - 1];
-        above.push([fp + negatives, tp + positives]);
-    }
+    let above = running_totals([0.0; 2], buckets.weights()?.into_iter().flatten());
     let all = above.get(buckets.count()).copied();
     let parts = buckets.map(above.iter(), |pile, (), &above| {
         let (mut share, all) = (Share::default(), all.unwrap_or_else(|| pile.weights()));

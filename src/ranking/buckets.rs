@@ -284,3 +284,16 @@ fn scatter<T: Copy, const RUNS: usize>(
         *next += 1;
     }
 }
+
+/// The weight of each class above each bucket, followed by the total.
+pub fn running_totals(
+    start: ByClass<f64>,
+    weights: impl IntoIterator<Item = ByClass<f64>>,
+) -> Vec<ByClass<f64>> {
+    let mut above = vec![start];
+    for [negatives, positives] in weights {
+        let [fp, tp] = above[above.len() - 1];
+        above.push([fp + negatives, tp + positives]);
+    }
+    above
+}

@@ -51,16 +51,18 @@ impl Pairs {
         }
     }
 
+    fn all(&self) -> u128 {
+        u128::from(self.rows[0]) * u128::from(self.rows[1])
+    }
+
     /// The share of pairs that were not won. NaN if a class is missing.
     pub fn misranked(&self) -> f64 {
-        let pairs = u128::from(self.rows[0]) * u128::from(self.rows[1]);
-        (pairs - self.won) as f64 / pairs as f64
+        (self.all() - self.won) as f64 / self.all() as f64
     }
 
     /// NaN if a class is missing.
     pub fn roc_auc(&self) -> f64 {
-        let pairs = u128::from(self.rows[0]) * u128::from(self.rows[1]);
-        (2 * self.won + self.tied) as f64 / (2 * pairs) as f64
+        (2 * self.won + self.tied) as f64 / (2 * self.all()) as f64
     }
 }
 

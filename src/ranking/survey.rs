@@ -4,7 +4,7 @@
 //! neighbouring ranges merge, whether those are buckets, stretches of a spill file, or the shares
 //! of a cluster's workers.
 
-use super::buckets::Buckets;
+use super::buckets::{Buckets, running_totals};
 use super::key::{Key, with_key};
 use super::landmarks::{Frontier, Grid, Limits, Point};
 use super::pile::Pile;
@@ -217,11 +217,7 @@ impl<K: Key> Surveyor<K> {
             buckets.fill(0, &mut self.pile)?;
             return self.tools.survey(&mut self.pile, wanted, standing);
         };
-        let mut above = vec![standing.above];
-        for [negatives, positives] in weights {
-            let [fp, tp] = above[above.len() - 1];
-            above.push([fp + negatives, tp + positives]);
-        }
+        let above = running_totals(standing.above, weights);
         let all = standing.all.or(above.last().copied());
         let parts = buckets.map(above.into_iter(), |pile, tools: &mut Tools<K>, above| {
             tools.survey(pile, wanted, Standing { above, all })
