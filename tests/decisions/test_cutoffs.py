@@ -153,6 +153,12 @@ def test_predicting_all_or_nothing_may_be_best():
     assert best_threshold(y, scores, fp_cost=1, fn_cost=9).threshold == -math.inf
 
 
+@pytest.mark.parametrize("goal", [{"maximize": "accuracy"}, {"fp_cost": 5, "fn_cost": 1}])
+@pytest.mark.parametrize("max_fpr", [0, 1])
+def test_a_limit_on_false_positives_allows_predicting_nothing(goal, max_fpr):
+    assert best_threshold([1, 0, 0], [1, 2, 3], max_fpr=max_fpr, **goal).threshold == np.inf
+
+
 def test_labels():
     assert best_threshold(["no", "yes"], [1, 2]).threshold == 1.5
     assert best_threshold([-1, 1], [1, 2]).threshold == 1.5

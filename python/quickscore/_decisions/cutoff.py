@@ -213,6 +213,8 @@ def choose_cutoff(survey: Survey, goal: Goal, counted: bool) -> Cutoff:
             & (tp / positives >= least_recall)
             & (fp / negatives <= most_fpr)
         )
+        # Predicting nothing has no precision, but it may cost least and it has no false positives.
+        allowed[0] = goal.name in ("cost", "accuracy") and list(goal.limits) == ["max_fpr"]
         if not allowed.any():
             raise _unreachable(goal)
         merit[~allowed] = -np.inf
