@@ -292,3 +292,12 @@ def test_unsigned_64_bit_values_stay_distinct(wrap):
     huge = [2**63 + 1, 2**63 + 2, 1]
     assert qs.accuracy_score(wrap(huge), wrap([huge[1], huge[1], 1])) == 2 / 3
     assert qs.roc_auc_score([0, 1, 0], wrap(huge)) == 1
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("start", [0, 3, 8, 13])
+def test_slices_of_arrow_columns_keep_their_values(dtype, start):
+    values = np.random.default_rng(0).integers(2, size=50).astype(dtype)
+    whole = pa.array(values)
+    column = pa.chunked_array([whole[start:20], whole[:0], whole[20:45]])
+    assert qs.accuracy_score(column, values[start:45]) == 1

@@ -79,3 +79,13 @@ def test_standard_input(form):
     done = subprocess.run(command, input=sink.getvalue(), capture_output=True)
     assert done.stderr == b""
     assert_usual(json.loads(done.stdout))
+
+
+def test_parquet_is_scored_without_importing_pandas(tmp_path):
+    columns = {"y": [True, False], "p": [0.9, 0.2], "w": [1, 2], "g": ["a", "b"]}
+    pq.write_table(pa.table(columns), tmp_path / "rows.parquet")
+    flags = ["--true", "y", "--score", "p", "--weight", "w", "--by", "g"]
+    command = [sys.executable, "-X", "importtime", "-m", "quickscore", "rows.parquet", *flags]
+    imported = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stderr.split()
+    assert b"pyarrow.lib" in imported
+    assert b"pandas" not in imported

@@ -167,10 +167,23 @@ def from_arrow(values: ArrayLike, argument: str) -> Form:
     elif types.is_nested(kind):
         return from_sequence(values.to_pylist(), argument)
     if types.is_dictionary(values.type):
-        codes = chunked([chunk.indices.to_numpy() for chunk in values.chunks])
+        codes = chunked([from_arrow_chunk(chunk.indices) for chunk in values.chunks])
         return Coded(codes, values.chunks[-1].dictionary.to_pylist())
-    parts = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
+    parts = [from_arrow_chunk(chunk) for chunk in values.chunks]
     return chunked(parts) if parts[0].dtype.kind in "biuf" else np.concatenate(parts)
+
+
+def from_arrow_chunk(chunk: Any) -> Array:
+    """Numbers are read from the buffer: `to_numpy` imports pandas, which takes 0.15 s."""
+    types, kind, data = sys.modules["pyarrow"].types, chunk.type, chunk.buffers()[-1]
+    end = chunk.offset + len(chunk)
+    if len(chunk) and types.is_boolean(kind):
+        packed = np.frombuffer(data, np.uint8)[chunk.offset // 8 : (end + 7) // 8]
+        return np.unpackbits(packed, bitorder="little")[chunk.offset % 8 :][: len(chunk)].view(bool)
+    if len(chunk) and (types.is_integer(kind) or types.is_floating(kind)):
+        letter = "f" if types.is_floating(kind) else "i" if types.is_signed_integer(kind) else "u"
+        return np.frombuffer(data, f"{letter}{kind.byte_width}", end)[chunk.offset :]
+    return chunk.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
 
 def from_torch(tensor: ArrayLike, argument: str) -> Form:
