@@ -21,7 +21,7 @@ bench: build
 	$(BIN)/pytest benches $(ARGS)
 
 build: .venv/installed
-	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --release --locked --quiet
+	PIP_QUIET=1 VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --release --locked --quiet
 	$(BIN)/python -m compileall -q python
 
 .venv/installed: pyproject.toml

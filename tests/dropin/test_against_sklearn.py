@@ -15,7 +15,8 @@ SEEDS = 80
 
 def has_one_true_class(arrays, options):
     truth, weights = arrays[0], options.get("sample_weight")
-    return len(np.unique(truth if weights is None else truth[weights != 0], axis=0)) == 1
+    counted = truth if weights is None else truth[weights != 0]
+    return len(counted) > 0 and bool((counted == counted[0]).all())
 
 
 def never_right(arrays, _):

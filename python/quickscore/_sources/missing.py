@@ -53,6 +53,10 @@ def _missing(values: Any) -> Any:
                 (values.fill_nan(None) if values.dtype.is_float() else values).is_null().to_numpy()
             )
         case "pyarrow":
+            # pyarrow 18 does not look for NaN inside a dictionary.
+            types = sys.modules["pyarrow"].types
+            if types.is_dictionary(values.type) and types.is_floating(values.type.value_type):
+                values = values.cast(values.type.value_type)
             return np.asarray(values.is_null(nan_is_null=True))
         case "torch":
             return values.isnan().numpy(force=True)
