@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from .._batch.metrics import METRICS
 from . import exports
 from .layout import Grid, detail_grids, heading, name, number, span
-from .report import PRINTED_GROUPS, Report
+from .printed import Printed
+from .report import Report
 from .saving import saved
-from .text import page_text
 
 
 class Difference(NamedTuple):
@@ -28,7 +28,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(Printed):
     """Each model's report, and its differences from the first."""
 
     models: dict[str, Report]
@@ -38,17 +38,6 @@ class Comparison:
 
     def __getitem__(self, model: str) -> Report:
         return self.models[model]
-
-    def __repr__(self) -> str:
-        return self.to_text(PRINTED_GROUPS)
-
-    def to_text(self, most_groups: int | None = None) -> str:
-        return page_text(*self._page(most_groups))
-
-    def _repr_html_(self) -> str:
-        from .html import fragment
-
-        return fragment(*self._page(PRINTED_GROUPS))
 
     def _page(self, most_groups: int | None) -> tuple[str, list[Grid], list[str]]:
         reports = list(self.models.values())

@@ -9,16 +9,13 @@ from .._errors import InputError, near_matches
 from .._types import Array
 from . import exports
 from .layout import Grid, grids, heading
+from .printed import Printed
 from .results import Drawable, Results
 from .saving import saved
-from .text import page_text
-
-# Printing a million groups would help nobody; the exports hold them all.
-PRINTED_GROUPS = 50
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Report:
+class Report(Printed):
     """Metrics overall and for each group.
 
     `report["roc_auc"]` is one overall metric. An undefined value is NaN, and `notes` says why.
@@ -77,17 +74,6 @@ class Report:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.overall.metrics)
-
-    def __repr__(self) -> str:
-        return self.to_text(PRINTED_GROUPS)
-
-    def to_text(self, most_groups: int | None = None) -> str:
-        return page_text(*self._page(most_groups))
-
-    def _repr_html_(self) -> str:
-        from .html import fragment
-
-        return fragment(*self._page(PRINTED_GROUPS))
 
     def _page(self, most_groups: int | None) -> tuple[str, list[Grid], list[str]]:
         return heading(self), grids(self, most_groups), self.notes
