@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 
 from . import _metrics
 from ._core import __version__
-from ._errors import InvalidParameterError, UndefinedMetricWarning
+from ._errors import (
+    BadValueError,
+    InputError,
+    InputTypeError,
+    InvalidParameterError,
+    UndefinedMetricWarning,
+)
 from ._metrics import *  # noqa: F403
 
 if TYPE_CHECKING:
@@ -19,9 +25,12 @@ if TYPE_CHECKING:
     from ._report.report import Report
 
 __all__ = [
+    "BadValueError",
     "Comparison",
     "Cutoff",
     "Evaluator",
+    "InputError",
+    "InputTypeError",
     "InvalidParameterError",
     "Report",
     "UndefinedMetricWarning",

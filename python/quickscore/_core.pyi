@@ -49,6 +49,12 @@ def two_labels(y_true: Column, /) -> tuple[int, int]:
     """The first two labels met, rising; the same one twice if there is no other."""
 
 def distinct_labels(y_true: Column, /) -> Array: ...
+def number_kinds(y_true: Column, /) -> tuple[bool, bool]:
+    """Whether any value has a fraction, and whether any is other than 0 and 1."""
+
+def natural_order(texts: list[str], /) -> Array:
+    """The positions of the texts, ordered with 2 before 10."""
+
 def encode_records(records: Array, width: int, /) -> tuple[Array, Array]:
     """The code of each `width`-byte record, and the bytes of the distinct records."""
 

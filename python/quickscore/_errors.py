@@ -31,6 +31,8 @@ class InputError(ValueError):
     as.
     """
 
+    __module__ = "quickscore"
+
     def __init__(self, argument: str, problem: str) -> None:
         super().__init__(argument, problem)
         self.argument, self.problem = argument, problem
@@ -45,6 +47,12 @@ class InputError(ValueError):
 
 class InputTypeError(InputError, TypeError):
     """An argument of a type that cannot be scored."""
+
+    __module__ = "quickscore"
+
+
+class NoSuchColumnError(InputError):
+    """A name that matches none of a table's columns."""
 
 
 class OnDaskError(InputTypeError):
@@ -72,6 +80,8 @@ RULES = {
 class BadValueError(InputError):
     """The first value of an argument that cannot be scored."""
 
+    __module__ = "quickscore"
+
     def __init__(self, argument: str, row: int, value: object, cause: str) -> None:
         super().__init__(argument, "")
         self.args = argument, row, value, cause
@@ -81,6 +91,8 @@ class BadValueError(InputError):
 
     def __str__(self) -> str:
         found = "a missing value" if self.cause == "missing" else show(self.value)
+        if self.cause == "bad sum":
+            found = f"scores that add up to {self.value:.6g}"
         self.problem = f"has {found} at {self.place}: {self.rule}"
         return super().__str__()
 

@@ -95,6 +95,13 @@ def _others(totals: Values) -> Values:
     return np.where(is_dominant, (totals * ~is_dominant).sum(0), whole - totals)
 
 
+def true_negatives(tp: Values, fp: Values, fn: Values) -> Values:
+    """For each class, the rows of the other classes that were not taken for it."""
+    if len(tp) == 2:
+        return tp[::-1]
+    return _others(tp) + np.maximum(_others(fn) - fp, 0)
+
+
 def matthews(tp: Values, fp: Values, fn: Values) -> Values:
     """The correlation of true and predicted class, or NaN if either is constant."""
     tp, fp, fn = _shares(tp, fp, fn)

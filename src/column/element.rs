@@ -39,6 +39,10 @@ impl Dtype {
     pub fn size(self) -> usize {
         with_element!(self, T => size_of::<T>())
     }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
 }
 
 /// All methods are free of branches, so that loops over them vectorise.

@@ -4,6 +4,8 @@ mod binary;
 mod codebook;
 mod counts;
 mod indicators;
+mod kinds;
+mod order;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -13,6 +15,8 @@ pub use binary::{Binary, two_labels};
 pub use codebook::Codebook;
 pub use counts::{ClassCounts, Counts};
 pub use indicators::{Dense, Indicators, Sparse};
+pub use kinds::{NumberKinds, number_kinds};
+pub use order::natural_order;
 pub use tally::{Labelled, distinct};
 pub use text::{Dictionary, encode_records, recode};
 

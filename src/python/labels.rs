@@ -217,3 +217,14 @@ pub fn count_indicators<'py>(
         )),
     }
 }
+
+#[pyfunction]
+#[pyo3(signature = (y_true, /))]
+pub fn number_kinds(y_true: &Bound<PyAny>) -> PyResult<(bool, bool)> {
+    let array = Array::new("y_true", y_true)?;
+    let column = array.values();
+    let kinds = run(y_true.py(), column.len(), || {
+        Ok(labels::number_kinds(column))
+    })?;
+    Ok((kinds.has_fraction, kinds.beyond_binary))
+}

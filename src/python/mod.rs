@@ -108,7 +108,9 @@ mod _core {
     #[pymodule_export]
     use super::groups::{bin, combine, factorize, moments, sum_terms};
     #[pymodule_export]
-    use super::labels::{LabelCounts, count_indicators, count_labels, distinct_labels, two_labels};
+    use super::labels::{
+        LabelCounts, count_indicators, count_labels, distinct_labels, number_kinds, two_labels,
+    };
     #[pymodule_export]
     use super::multiclass::{one_vs_one, reduce_classes};
     #[pymodule_export]
@@ -118,7 +120,7 @@ mod _core {
     #[pymodule_export]
     use super::survey::{split_ranges, survey};
     #[pymodule_export]
-    use super::text::{encode_records, encode_strings, recode};
+    use super::text::{encode_records, encode_strings, natural_order, recode};
     #[pymodule_export]
     use super::{threads, use_vector_level, vector_levels};
 

@@ -18,6 +18,7 @@ pub fn term(name: &str, parameter: f64) -> PyResult<Term> {
         "absolute_error" => Term::AbsoluteError,
         "largest_error" => Term::LargestError,
         "relative_error" => Term::RelativeError,
+        "percentage_error" => Term::PercentageError,
         "pinball" => Term::Pinball(parameter),
         "squared_log_error" => Term::SquaredLogError,
         "deviance" => Term::Deviance(parameter),

@@ -1,5 +1,6 @@
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyList, PyString};
 
 use super::arrays::{Array, export};
@@ -67,4 +68,12 @@ pub fn recode<'py>(
         codes.py(),
         run(codes.py(), column.len(), || labels::recode(column, &table))?,
     ))
+}
+
+#[pyfunction]
+#[pyo3(signature = (texts, /))]
+pub fn natural_order<'py>(texts: &Bound<'py, PyList>) -> PyResult<Codes<'py>> {
+    let strings = memory::try_collect(texts.iter().map(|text| text.extract::<PyBackedStr>()))?;
+    let order = labels::natural_order(strings.iter().map(|text| text.as_bytes()))?;
+    Ok(export(texts.py(), order))
 }

@@ -148,7 +148,7 @@ impl Frontier {
                 });
                 let (before, after) = (&allowed[..count], &allowed[2 * reach..][..count]);
                 for (at, candidate) in candidates[reach..][..count].iter_mut().enumerate() {
-                    let under = is_under(
+                    let under = is_clearly_under(
                         [fp[0][at], fp[1][at], fp[2][at]],
                         [tp[0][at], tp[1][at], tp[2][at]],
                         unit,
@@ -189,5 +189,25 @@ impl Frontier {
 /// weights so that their products cannot overflow.
 #[inline(always)]
 fn is_under(fp: [f64; 3], tp: [f64; 3], unit: f64) -> bool {
-    (tp[1] - tp[0]) * ((fp[2] - fp[0]) * unit) <= (tp[2] - tp[0]) * ((fp[1] - fp[0]) * unit)
+    let (point, line) = heights(fp, tp, unit);
+    point <= line
+}
+
+/// As [`is_under`], beyond any rounding. A negligible weight makes two steps coincide, and a test
+/// that allowed ties would then let each of them rule out the other.
+#[inline(always)]
+fn is_clearly_under(fp: [f64; 3], tp: [f64; 3], unit: f64) -> bool {
+    const MARGIN: f64 = 1.0 + 1e-12;
+    let (point, line) = heights(fp, tp, unit);
+    let is_dominated = (fp[1] == fp[2]) & (tp[1] < tp[2]) | (tp[0] == tp[1]) & (fp[0] < fp[1]);
+    (point * MARGIN < line) | is_dominated
+}
+
+/// How far the second point and the line rise above the first point, in a common unit.
+#[inline(always)]
+fn heights(fp: [f64; 3], tp: [f64; 3], unit: f64) -> (f64, f64) {
+    (
+        (tp[1] - tp[0]) * ((fp[2] - fp[0]) * unit),
+        (tp[2] - tp[0]) * ((fp[1] - fp[0]) * unit),
+    )
 }

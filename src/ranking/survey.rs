@@ -28,7 +28,7 @@ pub struct Wanted {
     pub gains: usize,
     /// About this many steps, evenly spread along the ROC curve.
     pub sketch: usize,
-    /// The steps that could be the best cutoff within some limits, and then nothing else.
+    /// The steps that could be the best cutoff within some limits.
     pub frontier: Option<Limits>,
 }
 
@@ -100,9 +100,6 @@ impl Survey {
     }
 
     pub(super) fn add<K: Key>(&mut self, wanted: &Wanted, steps: &Steps<K>, all: ByClass<f64>) {
-        if wanted.frontier.is_some() {
-            return;
-        }
         if wanted.counted {
             self.half_pairs += half_pairs(steps.false_positives, steps.true_positives);
         } else {

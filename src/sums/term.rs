@@ -16,7 +16,10 @@ pub enum Term {
     AbsoluteError,
     /// The absolute error, of which the largest is kept in place of a sum. Weights have no say.
     LargestError,
+    /// As a share of `t`, which counts as at least the float epsilon.
     RelativeError,
+    /// As a share of `t`, and NaN where that is zero.
+    PercentageError,
     /// For a quantile.
     Pinball(f64),
     SquaredLogError,
@@ -123,6 +126,9 @@ impl Term {
             Self::SquaredError(centre) => sink.take(|t, p| square(t - p - centre)),
             Self::AbsoluteError | Self::LargestError => sink.take(|t, p| (t - p).abs()),
             Self::RelativeError => sink.take(|t, p| (t - p).abs() / larger(t.abs(), f64::EPSILON)),
+            Self::PercentageError => {
+                sink.take(|t, p| (t - p).abs() / if t == 0.0 { f64::NAN } else { t.abs() })
+            }
             Self::Pinball(quantile) => {
                 sink.take(|t, p| (t - p) * if t >= p { quantile } else { quantile - 1.0 })
             }

@@ -38,6 +38,8 @@ fn textbook(term: Term, t: f64, p: f64) -> f64 {
         Term::SquaredError(centre) => (t - p - centre).powi(2),
         Term::AbsoluteError | Term::LargestError => (t - p).abs(),
         Term::RelativeError => (t - p).abs() / t.abs().max(f64::EPSILON),
+        Term::PercentageError if t == 0.0 => f64::NAN,
+        Term::PercentageError => ((t - p) / t).abs(),
         Term::Pinball(q) => q * (t - p).max(0.0) + (1.0 - q) * (p - t).max(0.0),
         Term::SquaredLogError => (t.ln_1p() - p.ln_1p()).powi(2),
         Term::Deviance(0.0) | Term::Brier => (t - p).powi(2),

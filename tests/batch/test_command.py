@@ -53,7 +53,7 @@ def test_standard_input():
     [
         (["--by", "lable"], "Did you mean 'label'"),
         (["--metrics", "roc_acu"], "Did you mean 'roc_auc'"),
-        (["--true", "p"], "line 2"),
+        (["--pred", "p"], "line 2"),
         (["--memory-limit", "lots"], "--memory-limit must be"),
         (["absent.csv"], "absent.csv"),
         (["-o", "rows.csv"], "would overwrite"),

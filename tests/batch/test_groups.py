@@ -30,7 +30,7 @@ KEYS = {
     "list": (WORDS, list),
     "fixed width": (WORDS, np.array),
     "bytes": ([b"a", b"b", b"c"], np.array),
-    "categorical": (WORDS, lambda keys: pd.Series(pd.Categorical(keys, ["unused", *WORDS[::-1]]))),
+    "categorical": (WORDS, lambda keys: pd.Series(pd.Categorical(keys, ["unused", *WORDS]))),
     "Polars text": (WORDS, pl.Series),
     "Arrow chunks": (WORDS, lambda keys: pa.chunked_array([keys[:5], keys[5:]])),
     "repeating dictionary": (
@@ -84,14 +84,14 @@ def test_the_two_zeros_are_one_group():
 def test_text_and_numbers_do_not_mix_between_batches():
     evaluator = Evaluator()
     evaluator.update(y_true=[0], y_score=[0.1], by=[1])
-    with pytest.raises(ValueError, match="mixes text and other values"):
+    with pytest.raises(ValueError, match="mixes numbers and text"):
         evaluator.update(y_true=[0], y_score=[0.1], by=["1"])
 
 
 def test_dates_and_times_do_not_mix_between_batches():
     evaluator = Evaluator()
     evaluator.update(y_true=[0], y_score=[0.1], by=DAYS[:1])
-    with pytest.raises(ValueError, match="dates in one part and times in another"):
+    with pytest.raises(ValueError, match="mixes dates and times"):
         evaluator.update(y_true=[0], y_score=[0.1], by=TIMES[:1])
 
 

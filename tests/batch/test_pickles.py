@@ -47,7 +47,7 @@ def test_old_pickles_open_and_take_more_rows(path):
 def test_options_and_labels_are_stored_as_plain_data(tmp_path):
     (tmp_path / "rows.csv").write_text("y,p\nYes,0.9\nNo,0.1\n")
     positive = enum.StrEnum("Answer", ["yes"]).yes
-    evaluator = Evaluator(pos_label=positive, threshold=Fraction(1, 4), seed=np.int8(1))
+    evaluator = Evaluator(pos_label=positive, threshold=Fraction(1, 4), bins=np.int8(5))
     evaluator.update(tmp_path / "rows.csv", y_true="y", y_score="p")
     assert OnlyPlainData(io.BytesIO(pickle.dumps(evaluator))).load().result()["f1"] == 1
 

@@ -155,7 +155,7 @@ def test_an_empty_evaluator_keeps_its_own_options_in_a_merge():
     table, options = cases.regression(50), {"roles": AMOUNTS, "confidence": 0.9, "resamples": 20}
     merged = fed(**options, seed=1).merge(fed(table, **options, seed=2))
     assert merged.result().intervals == fed(table, **options, seed=1).result().intervals
-    with pytest.raises(ValueError, match="task differs"):
+    with pytest.raises(ValueError, match="both amounts and class labels"):
         Evaluator(task="classification").merge(fed(table, roles=AMOUNTS))
 
 

@@ -58,7 +58,9 @@ def test_logits_leave_out_what_needs_a_cutoff_or_a_probability():
 
 def test_class_logits_leave_out_the_losses():
     report = evaluate(y_true=[0, 1, 2], y_score=np.eye(3) * 4 - 1)
-    assert (report["accuracy"], report["roc_auc_macro"], "log_loss" in report) == (1, 1, False)
+    assert (report["accuracy"], "log_loss" in report) == (1, False)
+    assert math.isnan(report["roc_auc_macro"])
+    assert "score_type" in report.notes[-1]
 
 
 @pytest.mark.parametrize("metric", ["f1", "roc_auc", "log_loss"])
@@ -106,7 +108,7 @@ def test_the_positive_label(labels, pos_label):
         ({"sample_weight": [1, math.inf, 1]}, "inf at row 1"),
         ({"sample_weight": [0, 0, 0]}, "zero in every row"),
         ({"sample_weight": [1e308] * 3}, "more than a float can hold"),
-        ({"by": ["a", None, "b"]}, "missing value at row 1"),
+        ({"cluster": ["a", None, "b"], "confidence": 0.9}, "missing value at row 1"),
         ({"by": np.array([{1}, {2}, {3}])}, "cannot name a group"),
         ({"metrics": ["roc_acu"]}, "Did you mean 'roc_auc'"),
         ({"metrics": ["f1", "rmse"]}, "not for classification"),
@@ -154,6 +156,7 @@ def test_extreme_errors_give_the_right_value_or_the_reason(scale, by):
     y, guess = np.array([[1, 2, 4, 8], [1.5, 2, 3, 7]]) * scale
     report = evaluate(y_true=y, y_pred=guess, by=by)
     expected = cases.reference({"y": y, "guess": guess, "p": None}, report, weighted=False)
+    expected["mape"] = (0.5 + 0.25 + 0.125) / 4
     for result in (report.to_dict(), *report.to_dict()["groups"]):
         for name, value in result["metrics"].items():
             if math.isnan(value):
@@ -203,8 +206,8 @@ def test_later_batches_bring_new_classes(name):
 
 def test_score_columns_follow_their_labels():
     table, names = cases.multiclass(300), np.array(["owl", "cat", "dog"])
-    expected = evaluate(table, y_true="y", y_score="p").metrics
     y, p = names[table["y"]], table["p"]
+    expected = evaluate(y_true=y, y_score=p[:, np.argsort(names)]).metrics
     assert evaluate(y_true=y, y_score=p, labels=names).metrics == close(expected)
     assert evaluate(y_true=y, y_score=dict(zip(names, p.T, strict=True))).metrics == close(expected)
 

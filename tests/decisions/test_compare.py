@@ -187,7 +187,7 @@ def test_any_iterable_may_name_the_models():
         ({"y_score": np.eye(2)}, "list of the models"),
         ({"y_score": {"a": [1, 2], "b": [1, np.inf]}}, r"y_score\['b'\]"),
         ({"y_score": {"a": [1, 2], "b": [1, 2, 3]}}, "3"),
-        ({"y_pred": [[0, 1], [0.5, 0.7]]}, "task="),
+        ({"y_pred": [["no", "yes"], [0.5, 0.7]]}, "task="),
         ({"y_score": [[1, 2], [2, 1]], "confidence": None}, "confidence"),
     ],
 )

@@ -177,9 +177,7 @@ def test_folder_keys(saved, tmp_path):
     for folder in "_year=2024/city=A%2FB", "_year=2025/city=__HIVE_DEFAULT_PARTITION__":
         saved(CLEAN, f"{folder}/a.csv")
     assert group_sizes(scored(tmp_path, by="_year")) == {(2024,): 10, (2025,): 10}
-    assert group_sizes(scored(tmp_path, by="City", missing="drop")) == {("A/B",): 10}
-    with pytest.raises(ValueError, match="column 'city' has a missing value"):
-        scored(tmp_path, by="city")
+    assert group_sizes(scored(tmp_path, by="City")) == {("A/B",): 10, (None,): 10}
 
 
 @pytest.mark.parametrize("content", [TEXT, *FORMATS.values()][:5], ids=range(5))

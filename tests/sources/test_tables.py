@@ -76,18 +76,25 @@ def test_containers(make):
 
 @each_container
 def test_incomplete_rows_are_dropped(make):
-    columns = with_rows((None, 0.5, "x"), (1, None, "x"), (0, 0.5, None), (1, np.nan, "7"))
+    columns = with_rows((None, 0.5, "x"), (1, None, "x"), (0, None, None), (1, np.nan, "7"))
     assert_usual(scored(make(columns), by="region", missing="drop"))
 
 
 @each_container
 @pytest.mark.parametrize(
     ("name", "row"),
-    [("label", (None, 0.5, "x")), ("p", (1, None, "x")), ("region", (1, 0.5, None))],
+    [("label", (None, 0.5, "x")), ("p", (1, None, "x"))],
 )
 def test_incomplete_rows_are_named(make, name, row):
     with pytest.raises(ValueError, match=rf"column '{name}' has .* at row 7\b.*missing=.drop"):
         scored(make(with_rows(row)), by="region")
+
+
+@each_container
+@pytest.mark.parametrize("missing", ["raise", "drop"])
+def test_a_row_without_a_key_is_in_the_group_none(make, missing):
+    result = scored(make(with_rows((1, 0.5, None))), by="region", missing=missing)
+    assert (result["rows"], result["groups"][-1]["by"]) == (11, {"region": None})
 
 
 @each_container

@@ -132,7 +132,7 @@ def test_amounts_that_turn_fractional_late(saved):
     [
         ("1.0,1.0\n0.0,1.0", "binary"),
         ("TRUE,yes\n0,No", "binary"),
-        ("0.0,0\n1.0,2\n2.0,2", "multiclass"),
+        ("0.0,0\n1.0,2\n2.0,2", "regression"),
         ("1.2.3,1.2.3\n1.2.4,2.0.1", "multiclass"),
         ("3,2.0\n5,5.0", "regression"),
         ("3.5,2\n5,5", "regression"),
@@ -175,7 +175,7 @@ def test_none_stays_a_label_through_a_long_run(saved):
 def test_group_keys_stay_as_typed(saved):
     keys = ["1", "1.0", "01", "TRUE", "true", "NA", "", "=1+1", "1e3"]
     path = saved("label,p,key\n" + "".join(f"1,0.5,{key}\n" for key in keys))
-    assert group_sizes(scored(path, by="key")) == {(key,): 1 for key in keys}
+    assert group_sizes(scored(path, by="key")) == {(key or None,): 1 for key in keys}
 
 
 @pytest.mark.parametrize("bom", ["", "\ufeff"])

@@ -47,7 +47,7 @@ def by_csv_module(text, separator, titles):
     for cells in reader:
         if any(cells):
             row = dict(zip(names, cells, strict=True))
-            yield float(row["p"]), row["key"].strip(), f"line {titles + line + 1} of f"
+            yield float(row["p"]), row["key"].strip() or None, f"line {titles + line + 1} of f"
         line = reader.line_num
 
 

@@ -121,12 +121,14 @@ def _check_for(summary: Summary) -> Check | None:
         return lambda truth, predicted, weights: _core.sum_term(
             "error", 0.0, truth, predicted, weights
         )
+    if takes_new_classes and summary.classes.keys and isinstance(summary.classes.keys[0], str):
+        return None
     if takes_new_classes:
         return lambda truth, predicted, weights: _core.count_labels(
             truth, predicted, weights, False
         )
 
-    labels = list(summary.sides.values() if plan.binary_scores else plan.columns or ())
+    labels = sorted(summary.met, key=str) if plan.binary_scores else list(plan.columns or ())
     if not all(type(label) is int and abs(label) < 2**63 for label in labels):
         return None
     if plan.columns is None:
@@ -134,7 +136,7 @@ def _check_for(summary: Summary) -> Check | None:
         return lambda truth, scores, weights: _core.sum_term(
             "error", 0.0, truth, scores, weights, pair
         )
-    if len(labels) < len(plan.columns):
+    if len(plan.columns) == 2:
         return None
     classes = np.sort(labels)
 

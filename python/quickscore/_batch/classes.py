@@ -1,6 +1,5 @@
 """The class labels of a batch."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,46 +7,13 @@ import numpy as np
 from .. import _core
 from .._errors import BadValueError, InputError
 from .._input.containers import unwrap
-from .._input.forms import Coded
+from .._input.forms import Coded, is_missing, is_one_column
 from .._input.labels import read_labels
+from .._input.numbers import read_numbers
+from .._meaning.classes import MAX_CLASSES, require_few
+from .._meaning.task import Evidence, observe_labels, observe_numbers
 
-MOST_CLASSES = 250_000
 CHANGED = "changed while it was being read"
-WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
-
-
-class Word(int):
-    """A label such as Yes or FALSE from a text file. It equals 1 or 0, and remembers its
-    spelling."""
-
-    text: str
-
-    def __repr__(self) -> str:
-        return repr(self.text)
-
-
-def label_from_text(text: str) -> Any:
-    """What a cell of a text file means as a label: 1, 1.0, TRUE and yes are all the same."""
-    if text.lower() in WORDS:
-        word = Word(WORDS[text.lower()])
-        word.text = text
-        return word
-    whole = re.fullmatch(r"([+-]?(?:0|[1-9]\d{0,30}))(?:\.0*|,00?)?", text)
-    return int(whole[1]) if whole else text
-
-
-def same_label(label: Any) -> Any:
-    """A form in which a label that the user typed meets the one in their data."""
-    return label_from_text(label.strip()) if isinstance(label, str) else label
-
-
-def label_order(label: Any) -> tuple[bool, Any]:
-    """A sort key that puts numbers before words."""
-    return isinstance(label, str), label
-
-
-def spelt(label: Any) -> Any:
-    return label.text if isinstance(label, Word) else label
 
 
 class Classified(NamedTuple):
@@ -62,7 +28,7 @@ class Classified(NamedTuple):
         if positions == self.present:
             return self.codes
         codes, present = self.codes, self.present
-        if not 0 <= present[0] <= present[-1] < 4 * MOST_CLASSES:
+        if not 0 <= present[0] <= present[-1] < 4 * MAX_CLASSES:
             codes, present = _core.factorize(codes)[0], list(range(len(present)))
         table = np.zeros(present[-1] + 1, np.int32)
         table[present] = positions
@@ -86,8 +52,8 @@ def classify(values: Any, argument: str) -> Classified:
     codes, names = _coded(values, argument)
     try:
         # A column of identifiers shows itself early, before its table has grown.
-        if codes.shape[0] > 4 * MOST_CLASSES:
-            require_few(len(_core.distinct_labels(codes[: 2 * MOST_CLASSES])), argument)
+        if codes.shape[0] > 4 * MAX_CLASSES:
+            require_few(len(_core.distinct_labels(codes[: 2 * MAX_CLASSES])), argument)
         present = _core.distinct_labels(codes).tolist()
     except InputError as error:
         error.argument = argument
@@ -99,12 +65,16 @@ def classify(values: Any, argument: str) -> Classified:
 
 
 def _coded(values: Any, argument: str) -> tuple[Any, list[Any] | None]:
-    form = unwrap(values, argument)
+    form = numbers_or_coded(values, argument)
     if not isinstance(form, Coded):
         codes, names = read_labels(form, argument)
         return np.asarray(codes), None if names is None else names.tolist()
     # Names from text may repeat, and mix numbers with words.
-    distinct = [name for name in dict.fromkeys(form.names) if name is not None]
+    distinct = [
+        int(name) if isinstance(name, float) else name
+        for name in dict.fromkeys(form.names)
+        if name is not None
+    ]
     if len(distinct) == len(form.names):
         return np.asarray(form.codes), distinct
     position = {name: index for index, name in enumerate(distinct)}
@@ -116,17 +86,25 @@ def _coded(values: Any, argument: str) -> tuple[Any, list[Any] | None]:
         raise BadValueError(argument, error.row, None, "missing") from None
 
 
-def require_few(classes: int, argument: str) -> None:
-    if classes > MOST_CLASSES:
-        raise InputError(
-            argument,
-            f"has more than {MOST_CLASSES:,} classes, which is the limit. "
-            'If it holds amounts, set task="regression"',
-        )
+def numbers_or_coded(values: Any, argument: str) -> Any:
+    form = unwrap(values, argument)
+    if isinstance(form, Coded):
+        return form
+    if not is_one_column(form):
+        raise InputError(argument, f"must be one column, not {form.shape}")
+    is_text = form.dtype.kind in "UTS"
+    if form.dtype.kind == "O":
+        first = next((item for item in form.flat if not is_missing(item)), None)  # type: ignore[union-attr]
+        is_text = isinstance(first, str | bytes)
+    if not is_text:
+        return read_numbers(form, argument)
+    codes, names = read_labels(form, argument)
+    return Coded(codes, [] if names is None else names.tolist())
 
 
-def positive_side(label: Any, pos_label: Any) -> int | None:
-    """1 for the positive label, 0 for a negative one, and None if that takes a `pos_label`."""
-    if pos_label is not None:
-        return int(same_label(label) == same_label(pos_label))
-    return {1: 1, 0: 0, -1: 0}.get(same_label(label))
+def observe(values: Any, argument: str, from_text: bool) -> Evidence:
+    form = numbers_or_coded(values, argument)
+    if not isinstance(form, Coded):
+        return observe_numbers(form)
+    present = _core.distinct_labels(form.codes).tolist()
+    return observe_labels(map(form.names.__getitem__, present), from_text)

@@ -1,20 +1,23 @@
 """`evaluate`: many metrics from one pass over arrays, a table, a stream or files."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal
 
-from .._errors import BadValueError, InputError, show
+from .._errors import InputError, show
 from .._report.progress import Progress
 from .._report.report import Report
 from .._sources.batch import Batch, Slot
+from .._sources.missing import without_incomplete
 from .._sources.tables import Reading, can_read_again, in_memory, is_on_dask, read, slots_of
 from .._types import ArrayLike, Label
+from .classes import classify
 from .options import DEFAULT_MEMORY, Options
-from .plan import wants_regression
+from .plan import stated_task
 from .state import State, batch_rows, complete
-from .summary import MIXED_TASKS
 from .undo import Undo
 
 
@@ -30,6 +33,8 @@ def evaluate(
     metrics: Iterable[str] | None = None,
     task: Literal["classification", "regression"] | None = None,
     threshold: float | None = None,
+    score_type: Literal["logit", "raw"] | None = None,
+    positive_when: Literal["high", "low"] | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
     missing: Literal["raise", "drop"] = "raise",
@@ -58,10 +63,14 @@ def evaluate(
         by: One or several columns, for each of whose groups every metric is also reported.
         cluster: A column, such as the customer, whose rows are resampled together for intervals.
         metrics: Short names, such as "roc_auc" or "f1_macro". By default, the usual set.
-        task: By default it follows from the metrics, or else from the dtype of `y_pred`.
+        task: By default it follows from the metrics, or else from the values.
         threshold: A score above it predicts positive. By default 0.5, for scores in [0, 1].
+        score_type: "logit" for scores that a sigmoid or softmax would make probabilities, or "raw"
+            for scores that only rank.
+        positive_when: "low" if low scores mean positive, as on a credit scorecard.
         pos_label: The positive label. By default 1, True or yes.
-        labels: The class of each column of a matrix of scores.
+        labels: The class of each column of a matrix of scores. Beside `y_pred`, the classes that
+            averages cover.
         missing: Whether an incomplete row is an error, or is dropped and counted.
         confidence: A level such as 0.95, to add intervals.
         resamples: How many the bootstrap draws.
@@ -95,7 +104,7 @@ def evaluate(
             from .._cluster.partitions import collection_partitions
 
             return Job(collection_partitions(data, wanted), options, reading, bar).report()
-        return gather(data, wanted, options, reading, bar)[0].report()
+        return gather(data, wanted, [options], reading, bar)[0].report()
 
 
 def plan_reading(
@@ -113,9 +122,10 @@ def plan_reading(
     if decimal not in (None, ".", ","):
         raise InputError("decimal", f"must be '.' or ',', not {show(decimal)}")
     roles = frozenset(role for role, _ in wanted)
+    task = stated_task(options, roles)
     return Reading(
         batch_rows(options, "by" in roles),
-        wants_regression(options, roles),
+        None if task is None else task == "regression",
         encoding,
         separator,
         decimal,
@@ -125,33 +135,37 @@ def plan_reading(
 def gather(
     data: Any,
     wanted: dict[Slot, Any],
-    options: Options,
+    options: list[Options],
     reading: Reading,
     bar: Progress,
-    models: int = 1,
     share: Callable[[Batch], Iterable[Batch]] = lambda batch: [batch],
 ) -> list[State]:
-    """Reads the data once, into a state for each model. `share` makes a batch for each."""
-    states, is_guess = [State(options) for _ in range(models)], reading.regression is None
-    try:
-        with complete(read(data, wanted, reading), options) as batches:
-            for batch in batches:
-                for state, own in zip(states, share(batch), strict=True):
-                    state.add(own, Undo(), borrow=in_memory(data))
-                bar.batch(batch)
-    except InputError as error:
-        if not (is_guess and suggests_regression(error) and can_read_again(data)):
-            raise
-        options, reading = replace(options, task="regression"), replace(reading, regression=True)
-        bar.rows = 0
-        return gather(data, wanted, options, reading, bar, models, share)
+    """Reads the data into a state for each model's options. `share` makes a batch for each."""
+
+    @functools.cache
+    def find_labels(enough: int) -> set[Any]:
+        truth = {("y_true", None): wanted["y_true", None]}
+        return true_labels(read(data, truth, replace(reading)), enough)
+
+    finder = find_labels if can_read_again(data) else None
+    states = [State(own, find_labels=finder) for own in options]
+    with complete(read(data, wanted, reading), options[0]) as batches:
+        for batch in batches:
+            for state, own in zip(states, share(batch), strict=True):
+                state.add(own, Undo(), borrow=in_memory(data))
+            bar.batch(batch)
     return states
 
 
-def suggests_regression(error: InputError) -> bool:
-    """Amounts may be whole for many rows before the first fraction shows what they are."""
-    return (
-        error.cause == "not a label"
-        if isinstance(error, BadValueError)
-        else error.problem == MIXED_TASKS
-    )
+def true_labels(batches: Any, enough: int) -> set[Any]:
+    """Any label past the first so many will be refused when it is scored."""
+    labels: set[Any] = set()
+    with contextlib.closing(batches):
+        for whole in batches:
+            only_truth = {("y_true", None): whole.one("y_true")}
+            if (batch := without_incomplete(replace(whole, columns=only_truth))).rows:
+                with batch.explained():
+                    labels.update(classify(batch.one("y_true"), "y_true").labels)
+            if len(labels) >= enough:
+                break
+    return labels

@@ -1,6 +1,5 @@
 """`Evaluator`: many metrics from a stream of batches."""
 
-import dataclasses
 import os
 import threading
 from collections.abc import Iterable
@@ -40,6 +39,8 @@ class Evaluator:
         *,
         task: Literal["classification", "regression"] | None = None,
         threshold: float | None = None,
+        score_type: Literal["logit", "raw"] | None = None,
+        positive_when: Literal["high", "low"] | None = None,
         pos_label: Label | None = None,
         labels: ArrayLike | None = None,
         missing: Literal["raise", "drop"] = "raise",
@@ -84,15 +85,19 @@ class Evaluator:
                 undo.append(lambda: self._backlog.expect(None, None))
                 # A batch whose rows were all dropped has not shown that its form suits the summary.
                 is_model = are_arrays and state.dropped == dropped
-                self._backlog.expect(given if is_model else None, state.summary)
+                self._backlog.expect(
+                    given if is_model and len(state.tallies) == 1 else None, state.summary
+                )
 
     def _add(
         self, data: Any, arguments: dict[str, Any], undo: Undo, *text_options: str | None
     ) -> None:
         state, wanted = self._state, slots_of(data is not None, **arguments)
         reading = plan_reading(state.options, wanted, *text_options)
-        if state.summary is not None:
-            reading = dataclasses.replace(reading, regression=state.summary.plan.regression)
+        if state.task is not None or list(state.tallies) == ["amounts"]:
+            reading.regression = (
+                list(state.tallies) == ["amounts"] if state.tallies else reading.regression
+            )
         state.add_batches(read(data, wanted, reading), undo)
 
     def _settled(self) -> State:

@@ -1,15 +1,14 @@
 """Reads a summary as the figures that the formulas take."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import InputError, show_some
 from .._formulas import SMALLEST_SQUARE
-from .._input.classes import not_a_label
+from .._meaning import classes as rules
+from .._meaning.classes import Classes
 from .._types import Array
-from .classes import label_order, positive_side, spelt
 from .metrics import METRICS, Figures
 from .plan import only_binary
 from .ranges import View
@@ -18,76 +17,42 @@ from .summary import Summary
 
 # Steps kept for drawing: more than a plot has pixels along a curve.
 SKETCH_POINTS = 1500
+AVERAGES = "_macro", "_micro", "_weighted"
 
 
-class ClassOrder(NamedTuple):
-    """The classes as a report lists them: with two, the negative first."""
-
-    task: str
-    labels: list[Any]
-    # Where each stands in the summary, or -1 if it never occurred.
-    order: list[int]
-
-    def arranged(self, counts: Array) -> Array:
-        """Counts whose second axis is the summary's classes, in this order."""
-        order = np.array(self.order)
-        return counts[:, order] * (order >= 0)[:, None]
+def arranged(classes: Classes, counts: Array) -> Array:
+    """Counts whose second axis is the summary's classes, in a report's order."""
+    order = np.array(classes.order)
+    return counts[:, order] * (order >= 0)[:, None]
 
 
-def arrange_classes(summary: Summary) -> ClassOrder:
+def arrange_classes(summary: Summary, notes: list[str]) -> Classes:
     plan, keys = summary.plan, summary.classes.keys
     if plan.regression:
-        return ClassOrder("regression", [], [])
+        return rules.REGRESSION
     if plan.binary_scores:
-        return ClassOrder("binary", _two_labels(summary.sides), [0, 1])
-    _require_sound_labels(summary)
-    order = sorted(range(len(keys)), key=lambda index: label_order(keys[index]))
-    sides = {
-        positive_side(label, plan.options.pos_label): index for index, label in enumerate(keys)
-    }
-    if len(keys) <= 2 and None not in sides and len(sides) == len(keys):
-        return ClassOrder(
-            "binary",
-            _two_labels({side: keys[index] for side, index in sides.items()}),
-            [sides.get(0, -1), sides.get(1, -1)],
-        )
-    found = show_some([keys[index] for index in order])
-    if len(keys) == 2 and plan.options.pos_label is not None:
-        raise not_a_label(plan.options.pos_label, [keys[index] for index in order])
-    for name in plan.options.metrics or ():
-        if METRICS[name].binary and len(keys) <= 2:
+        listed = () if plan.assumed_columns else plan.columns or plan.options.labels or ()
+        met = {rules.side_of(label, plan.pos_label) for label in summary.met}
+        absent = [label for label in listed if rules.side_of(label, plan.pos_label) not in met]
+        return Classes("binary", rules.name_sides([*summary.met, *absent], plan.pos_label), [0, 1])
+    tp, fp, fn, _ = summary.overall.value("counts", len(keys), 1)[..., 0]
+    if plan.columns is not None:
+        notes += rules.check_assumed_columns(tp + fn > 0) if plan.assumed_columns else []
+        return Classes("multiclass", keys.copy(), list(range(len(keys))))
+    sides = ([keys[index] for index in np.flatnonzero(part)] for part in (tp + fn, tp + fp))
+    notes += rules.check_predicted_labels(next(sides), next(sides), plan.options.labels is not None)
+    classes = rules.arrange_labels(keys, plan.pos_label, plan.options.labels)
+    for name in plan.options.metrics or () if classes.task == "multiclass" else ():
+        if METRICS[name].binary and len(classes.labels) <= 2:
+            found = show_some(classes.labels)
             raise InputError(
                 "metrics", f"has {name}, so say which of {found} is positive with pos_label="
             )
         if METRICS[name].binary:
-            raise only_binary(name, len(keys))
-    return ClassOrder("multiclass", [spelt(keys[index]) for index in order], order)
-
-
-def _two_labels(sides: dict[Any, Any]) -> list[Any]:
-    """None for one that never occurred. Yes and TRUE are reported as 1, however a file spelt
-    them."""
-    labels = [sides.get(0), sides.get(1)]
-    are_numbers = not any(isinstance(label, str) for label in labels)
-    return [
-        int(label) if are_numbers and isinstance(label, int) else spelt(label) for label in labels
-    ]
-
-
-def _require_sound_labels(summary: Summary) -> None:
-    keys = summary.classes.keys
-    tp, fp, fn, _ = summary.overall.value("counts", len(keys), 1)[..., 0]
-    if summary.plan.assumed_columns and not (tp + fn)[0]:
-        problem = (
-            f"has {len(keys)} columns, but the labels do not show whether the first is for 0: "
-            "name their classes with labels="
-        )
-        raise InputError("y_score", problem)
-    is_text = np.array([isinstance(label, str) for label in keys])
-    actual, predicted = set(is_text[tp + fn > 0].tolist()), set(is_text[tp + fp > 0].tolist())
-    if actual and not actual & predicted:
-        kinds = ["text" if side == {True} else "numbers" for side in (predicted, actual)]
-        raise InputError("y_pred", f"holds {kinds[0]}, but {{y_true}} holds {kinds[1]}")
+            raise only_binary(name, len(classes.labels))
+    has_averages = any(name.endswith(AVERAGES) for name in plan.metrics(classes.task))
+    notes += rules.check_averaged(classes, has_averages)
+    return classes
 
 
 def views(summary: Summary, by_group: bool) -> dict[str, View]:
@@ -119,7 +84,7 @@ def _in_range(squares: Array, figures: Figures, is_zero: Array) -> Array:
 
 
 def read_figures(
-    summary: Summary, classes: ClassOrder, by_group: bool, survey: Callable[[View], Survey]
+    summary: Summary, classes: Classes, by_group: bool, survey: Callable[[View], Survey]
 ) -> tuple[Figures, Survey | None]:
     """The figures overall or for each group, and the survey of the main curves."""
     totals = summary.grouped if by_group and summary.grouped else summary.overall
@@ -135,7 +100,8 @@ def read_figures(
         figures.sums["squared_error"] = _in_range(squares, figures, totals.largest[:groups] == 0)
         figures.sums["spread"] = _in_range(spread, figures, spread == 0)
     if "counts" in totals.sums:
-        figures.counts = classes.arranged(totals.value("counts", len(summary.classes), groups))
+        figures.counts = arranged(classes, totals.value("counts", len(summary.classes), groups))
+        figures.averaged = classes.averaged
     if "bins" in totals.sums:
         figures.bins = totals.value("bins", groups)
     main = None

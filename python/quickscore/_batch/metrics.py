@@ -30,6 +30,14 @@ class Figures:
     # With a curve for each class, or just the positive's; and with all classes in one curve.
     ranks: Any = None
     pooled_ranks: Any = None
+    # For each class, whether the averages cover it. By default they cover those that occur.
+    averaged: list[bool] | None = None
+
+    def covered(self) -> Array:
+        occurs: Array = self.counts[3] > 0
+        return (
+            occurs if self.averaged is None else np.array(self.averaged)[:, None] | (occurs & False)
+        )
 
     def mean(self, term: str) -> Values:
         return divide(self.sums[term], self.sums["weight"])
@@ -40,7 +48,7 @@ class Figures:
     def confusion(self) -> tuple[Array, Array, Array, Array]:
         """TP, FP, FN and TN of each class."""
         tp, fp, fn = self.outcomes()
-        return tp, fp, fn, tp[::-1] if len(tp) == 2 else (tp + fn).sum(0) - tp - fn - fp
+        return tp, fp, fn, formulas.true_negatives(tp, fp, fn)
 
     def positive(self) -> tuple[Array, Array, Array, Array]:
         tp, fp, fn, tn = self.confusion()
@@ -76,10 +84,10 @@ def _of_classes(
 
     def each(f: Figures) -> Values:
         # As in the drop-in functions, a class that occurs counts as 0 where it is undefined.
-        return np.where(f.counts[3] > 0, divide(*ratio(*f.confusion()), 0.0), np.nan)
+        return np.where(f.covered(), divide(*ratio(*f.confusion()), 0.0), np.nan)
 
     def micro(f: Figures) -> Values:
-        return divide(*ratio(*((part * (f.counts[3] > 0)).sum(0) for part in f.confusion())))
+        return divide(*ratio(*((part * f.covered()).sum(0) for part in f.confusion())))
 
     is_share = name != "f1"
     averages: dict[str, Callable[[Figures], Values]] = {
@@ -278,9 +286,10 @@ METRICS: dict[str, Metric] = {
     "mae": Metric("errors", lambda f: f.mean("absolute_error"), False, "the mean absolute error"),
     "mape": Metric(
         "errors",
-        lambda f: f.mean("relative_error"),
+        lambda f: f.mean("percentage_error"),
         False,
         "the mean absolute error as a fraction of the true value",
+        "a true value is 0",
     ),
     "r2": Metric(
         "errors",

@@ -13,6 +13,7 @@ import numpy as np
 
 from .._errors import InputError, near_matches, show
 from .._input.labels import read_label_list
+from .._meaning.classes import require_distinct
 from .metrics import METRICS
 
 DEFAULT_MEMORY = "1GiB"
@@ -26,6 +27,8 @@ class Options:
     metrics: tuple[str, ...] | None = None
     task: str | None = None
     threshold: float | None = None
+    score_type: str | None = None
+    positive_when: str | None = None
     pos_label: Any = None
     labels: tuple[Any, ...] | None = None
     missing: str = "raise"
@@ -37,10 +40,6 @@ class Options:
     memory_limit: int = 2**30
     spill_dir: str | None = None
 
-    @property
-    def cutoff(self) -> float:
-        return 0.5 if self.threshold is None else self.threshold
-
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Options":
         """From a function's arguments, of which others are ignored."""
@@ -49,7 +48,11 @@ class Options:
             name: value.item() if isinstance(value, np.generic) else value
             for name, value in own.items()
         }
-        return cls(**{name: CHECKS[name](name, value) for name, value in plain.items()})
+        options = cls(**{name: CHECKS[name](name, value) for name, value in plain.items()})
+        for name in ("resamples", "seed") if options.confidence is None else ():
+            if getattr(options, name) != getattr(cls, name):
+                raise InputError(name, "only affects intervals, so it needs confidence=")
+        return options
 
     def differences(self, other: "Options") -> list[str]:
         """The options that keep two summaries from merging."""
@@ -131,7 +134,14 @@ def _folder(option: str, given: Any) -> str | None:
 
 
 def _labels(option: str, given: Any) -> tuple[Any, ...] | None:
-    return None if given is None else tuple(read_label_list(given))
+    if given is None:
+        return None
+    is_mixed = isinstance(given, list | tuple) and {*map(type, given)} == {int, str}
+    labels = tuple(given if is_mixed else read_label_list(given))
+    if not labels:
+        raise InputError(option, "is empty")
+    require_distinct(labels, option)
+    return labels
 
 
 def _bytes(option: str, given: Any) -> int:
@@ -159,6 +169,8 @@ CHECKS = {
         "a number",
         optional=True,
     ),
+    "score_type": _choice("logit", "raw", None),
+    "positive_when": _choice("high", "low", None),
     "pos_label": _pos_label,
     "labels": _labels,
     "missing": _choice("raise", "drop"),

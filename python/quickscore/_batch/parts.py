@@ -8,10 +8,9 @@ Each is a function of its arguments alone and changes none of them, so it is saf
 3. `ranges.survey_range` each range where it lands; `ranges.join_ranges` the small results.
 """
 
-import copy
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,9 @@ import numpy as np
 from .._sources.batch import Batch
 from .index import Index
 from .options import Options
+from .plan import LabelFinder
 from .ranges import Cuts, Piece, View, draw_sample, joined, size, split
-from .scores import common_dtype
+from .scores import Scores, common_dtype
 from .state import State
 from .summary import Summary, regrouped
 from .undo import Undo
@@ -35,10 +35,13 @@ KEY_BYTES = 64
 class Outline:
     """All that is known of some partitions but their scores: small enough to send anywhere."""
 
-    summary: Summary | None
-    dropped: int
+    state: State
     samples: list[Piece]
     score_type: tuple[np.dtype[Any], bool] | None
+
+    @property
+    def summary(self) -> Summary | None:
+        return self.state.summary
 
     def __sizeof__(self) -> int:
         """An engine asks this to decide what to spill, and what is cheap to move."""
@@ -68,34 +71,26 @@ class Split:
         return object.__sizeof__(self) + _bytes(self.items)
 
 
-def summarise(batches: Iterable[Batch], options: Options) -> Part:
+def summarise(batches: Iterable[Batch], options: Options, find_labels: LabelFinder) -> Part:
     # The engine decides what to spill.
-    state = State(options, memory_limit=2**60, keeps_rows=False)
+    state = State(options, memory_limit=2**60, keeps_rows=False, find_labels=find_labels)
     state.add_batches(batches)
     piece = joined(list(state.scores.pieces())) if state.scores.type else {}
     samples = [draw_sample(piece, max(SAMPLE_ROWS, size(piece) >> 16))] if piece else []
-    return Outline(state.summary, state.dropped, samples, state.scores.type), piece
+    score_type, state.scores, state.find_labels = state.scores.type, Scores(1, None), None
+    return Outline(state, samples, score_type), piece
 
 
-def merge_outlines(outlines: list[Outline]) -> Outline:
-    merged = Outline(None, sum(outline.dropped for outline in outlines), [], None)
+def merge_outlines(options: Options, outlines: list[Outline]) -> Outline:
+    merged = Outline(State(options, keeps_rows=False), [], None)
     for outline in outlines:
-        if outline.summary is None:
-            continue
-        if merged.summary is None:
-            merged = replace(
-                outline,
-                summary=copy.deepcopy(outline.summary),
-                dropped=merged.dropped,
-                samples=list(outline.samples),
+        groups = merged.state.merge(outline.state, Undo())
+        if outline.summary is not None and outline.score_type:
+            curves = outline.summary.plan.curves
+            merged.samples += [regrouped(sample, groups, curves) for sample in outline.samples]
+            merged.score_type = common_dtype(
+                merged.score_type or outline.score_type, outline.score_type
             )
-            continue
-        _, groups = merged.summary.merge(outline.summary, Undo())
-        merged.samples += [
-            regrouped(sample, groups, merged.summary.plan.curves) for sample in outline.samples
-        ]
-        if merged.score_type and outline.score_type:
-            merged.score_type = common_dtype(merged.score_type, outline.score_type)
     return merged
 
 

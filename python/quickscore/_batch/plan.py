@@ -1,6 +1,6 @@
-"""What to gather from each batch. It follows from the options and the first batch, and then
-holds."""
+"""What to gather from each batch. It follows from the options and the form of the input."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,36 +8,60 @@ from typing import Any
 import numpy as np
 
 from .._errors import InputError, show_some
-from .._input.containers import unwrap
+from .._input.containers import library, unwrap
 from .._input.forms import Coded
+from .._meaning.classes import (
+    Columns,
+    columns_of_dict,
+    columns_of_matrix,
+    positive_of_columns,
+    refuse_pos_label,
+)
+from .._meaning.scores import Scale
+from .._meaning.task import Reading, Task
 from .._sources.batch import Batch
-from .classes import classify, same_label
+from .._sources.tables import table_names
+from .classes import classify
 from .metrics import DEFAULTS, METRICS
 from .options import Options
+
+# Finds the true labels of all rows, and may stop once it has so many.
+LabelFinder = Callable[[int], Collection[Any]]
 
 
 @dataclass(frozen=True)
 class Plan:
     options: Options
-    regression: bool
+    reading: Reading
     # Which of y_pred, y_score, sample_weight and cluster are given.
     roles: frozenset[str]
     by: tuple[str, ...]
-    # The class of each column of scores, if there are several.
+    # The classes that scores are for, if those are known in advance.
     columns: tuple[Any, ...] | None
     # Whether those were taken to be 0, 1, 2 and so on without being told.
     assumed_columns: bool
+    pos_label: Any
 
     @classmethod
-    def of(cls, batch: Batch, options: Options) -> "Plan":
-        roles = batch.roles() - {"y_true", "by"}
-        regression = wants_regression(options, roles)
-        if regression is None:
-            regression = _is_continuous(batch.one("y_true"), batch.one("y_pred"))
-        columns, assumed = (None, False) if regression else _score_columns(batch, options)
-        plan = cls(options, regression, roles, tuple(batch.several("by")), columns, assumed)
+    def of(cls, batch: Batch, options: Options, reading: Reading, found: Columns | None) -> "Plan":
+        classes, pos_label = found and found.classes(), options.pos_label
+        if classes and len(classes) == 2:
+            pos_label = positive_of_columns(classes, pos_label)
+        elif classes:
+            refuse_pos_label(pos_label, len(classes))
+        roles, by = batch.roles() - {"y_true", "by"}, tuple(batch.several("by"))
+        plan = cls(options, reading, roles, by, classes, bool(found and found.assumed), pos_label)
         plan._check()
         return plan
+
+    @property
+    def regression(self) -> bool:
+        return self.reading == "amounts"
+
+    @cached_property
+    def scale(self) -> Scale:
+        options, columns = self.options, len(self.columns or (0,))
+        return Scale(options.score_type, options.positive_when, options.threshold, columns)
 
     @property
     def weighted(self) -> bool:
@@ -58,9 +82,12 @@ class Plan:
         return "y_score" in self.roles and self.curves == 1
 
     def metrics(self, task: str) -> tuple[str, ...]:
-        scored = "y_score" in self.roles
+        scored, is_raw = "y_score" in self.roles, self.options.score_type == "raw"
         defaults = (
-            name for name in DEFAULTS[task] if scored or METRICS[name].needs in ("counts", "errors")
+            name
+            for name in DEFAULTS[task]
+            if (scored or METRICS[name].needs in ("counts", "errors"))
+            and not (is_raw and METRICS[name].needs == "probabilities")
         )
         return self.options.metrics or tuple(defaults)
 
@@ -80,31 +107,20 @@ class Plan:
         return frozenset(needs)
 
     def _check(self) -> None:
-        if self.regression and "y_pred" not in self.roles:
-            raise InputError("y_pred", "is needed for regression")
-        if self.regression and "y_score" in self.roles:
-            raise InputError("y_score", "is for classification; regression takes only y_pred=")
-        if self.options.threshold is not None and (
-            not self.binary_scores or "y_pred" in self.roles
-        ):
-            raise InputError("threshold", "applies only to one column of y_score=, without y_pred=")
-        if self.options.tables and not self.binary_scores:
+        options = self.options
+        self.scale.check()
+        if options.tables and not self.binary_scores:
             raise InputError("tables", "need one column of y_score=")
-        if "cluster" in self.roles and self.options.confidence is None:
-            raise InputError("cluster", "only affects intervals, so it needs confidence=")
-        for name in self.options.metrics or ():
-            metric = METRICS[name]
-            if (metric.needs == "errors") != self.regression:
-                raise InputError(
-                    "metrics",
-                    f"has {name}, which is not for "
-                    f"{'regression' if self.regression else 'classification'}",
-                )
-            if metric.needs not in ("counts", "errors") and "y_score" not in self.roles:
-                raise InputError("metrics", f"has {name}, which needs y_score=")
-            if metric.binary and self.curves > 1:
+        if options.bins != Options.bins and not (
+            self.binary_scores and (options.tables or self.needs & {"bins", "probabilities"})
+        ):
+            raise InputError("bins", "applies only to tables=, to ece and to the calibration plot")
+        if options.score_type == "raw" and self.needs & {"bins", "probabilities"}:
+            raise InputError("score_type", "is raw, but what was asked for needs probabilities")
+        for name in options.metrics or ():
+            if METRICS[name].binary and self.curves > 1:
                 raise only_binary(name, self.curves)
-            if metric.binary is False and self.curves == 1:
+            if METRICS[name].binary is False and self.curves == 1:
                 raise InputError(
                     "metrics", f"has {name}, which needs scores for three or more classes"
                 )
@@ -125,55 +141,65 @@ def only_binary(name: str, classes: int) -> InputError:
     )
 
 
-def wants_regression(options: Options, roles: frozenset[str]) -> bool | None:
-    """The task, if it is settled before any row is read."""
+def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
+    """The task, if it is settled before any row is read. Refuses options that would do nothing."""
     if not roles & {"y_pred", "y_score"}:
         raise InputError("y_score", "or y_pred= is needed, to have something to score")
-    if options.task is not None:
-        return options.task == "regression"
-    if options.metrics is not None:
-        return METRICS[options.metrics[0]].needs == "errors"
-    return False if "y_score" in roles or options.pos_label is not None else None
+    for_classes = [name for name in ("pos_label", "labels") if getattr(options, name) is not None]
+    for_classes += ["y_score"] * ("y_score" in roles)
+    task: Any = options.task or (
+        options.metrics
+        and ("regression" if METRICS[options.metrics[0]].needs == "errors" else "classification")
+    )
+    for name in for_classes if task == "regression" else ():
+        raise InputError(name, "is for classification, not for regression")
+    for name in options.metrics or ():
+        if (METRICS[name].needs == "errors") != (task == "regression"):
+            raise InputError("metrics", f"has {name}, which is not for {task}")
+        if METRICS[name].needs not in ("counts", "errors") and "y_score" not in roles:
+            raise InputError("metrics", f"has {name}, which needs y_score=")
+    for name in "score_type", "positive_when", "threshold":
+        if getattr(options, name) is not None and "y_score" not in roles:
+            raise InputError(name, "applies only to y_score=")
+    if options.threshold is not None and "y_pred" in roles:
+        raise InputError("threshold", "applies only to y_score= without y_pred=")
+    if "cluster" in roles and options.confidence is None:
+        raise InputError("cluster", "only affects intervals, so it needs confidence=")
+    return task or ("classification" if for_classes else None)
 
 
-def _is_continuous(y_true: Any, y_pred: Any) -> bool:
-    truth, predicted = unwrap(y_true, "y_true"), unwrap(y_pred, "y_pred")
-    if isinstance(truth, Coded) or isinstance(predicted, Coded):
-        return False
-    if predicted.dtype.kind == "f":
-        return True
-    with np.errstate(invalid="ignore"):
-        return truth.dtype.kind == "f" and bool((np.asarray(truth) % 1 > 0).any())
-
-
-def _score_columns(batch: Batch, options: Options) -> tuple[tuple[Any, ...] | None, bool]:
-    """The class of each column of scores, and whether that is only assumed."""
+def score_columns(
+    batch: Batch, options: Options, earlier: Plan | None, find_labels: LabelFinder | None
+) -> Columns | None:
+    """The class of each of this batch's columns of scores, if there are several."""
     if "y_score" not in batch.roles():
-        return None, False
-    columns, assumed = tuple(batch.several("y_score")) or options.labels, False
-    width = len(batch.several("y_score")) or _width(batch.one("y_score"))
-    if width == 1 and not batch.several("y_score"):
-        return None, False
-    if columns is None:
-        labels = classify(batch.one("y_true"), "y_true").labels
-        assumed = len(labels) != width
-        columns = tuple(range(width)) if assumed else tuple(sorted(labels))
-        if not set(labels) <= set(columns):
-            raise InputError(
-                "y_score",
-                f"has {width} columns, but the labels are {show_some(labels)}: name their "
-                "classes with labels=",
-            )
-    if len(columns) != width or width < 2:
-        raise InputError(
-            "y_score",
-            f"needs a column for each of two or more classes, but has {width} for {len(columns)}",
-        )
-    if len({same_label(label) for label in columns}) < width:
-        raise InputError(
-            "y_score", f"has two columns for one class, among {show_some(list(columns))}"
-        )
-    return columns, assumed
+        return None
+    if keys := list(batch.several("y_score")):
+        found = columns_of_dict(keys, options.labels)
+    elif (width := _width(scores := batch.one("y_score"))) == 1:
+        if options.labels is not None and len(options.labels) != 2:
+            raise InputError("labels", "must list two classes, as there is one column of scores")
+        found = None
+    else:
+        is_frame = library(scores) in ("pandas", "polars", "pyarrow") and hasattr(scores, "columns")
+        is_known = earlier is not None and earlier.columns and not earlier.assumed_columns
+
+        def labels() -> Collection[Any]:
+            if earlier is not None and earlier.columns and is_known:
+                return earlier.columns
+            if earlier is not None and find_labels is None and not is_frame:
+                return ()
+            if find_labels is not None:
+                return find_labels(width)
+            return classify(batch.one("y_true"), "y_true").labels
+
+        names = table_names(scores) if is_frame else None
+        of_all_rows = bool(is_known or find_labels)
+        found = columns_of_matrix(width, names, options.labels, labels, of_all_rows)
+    if earlier is not None and set(found.labels if found else ()) != set(earlier.columns or ()):
+        now = f"for the classes {show_some(list(found.labels))}" if found else "one column"
+        raise InputError("y_score", f"is now {now}, unlike before")
+    return found
 
 
 def _width(scores: Any) -> int:

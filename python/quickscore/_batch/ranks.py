@@ -27,9 +27,9 @@ class Ranks(NamedTuple):
     separation: Array
 
     def roc_auc(self) -> Values:
-        counted = divide(
-            self.pairs_high * 2.0**32 + self.pairs_low, 2 * self.negatives * self.positives
-        )
+        with np.errstate(over="ignore"):
+            pairs = 2 * self.negatives * self.positives
+        counted = divide(self.pairs_high * 2.0**32 + self.pairs_low, pairs)
         area = self.roc_under + self.roc_over
         return np.where(self._has_both(), divide(self.roc_under, area, counted), np.nan)
 

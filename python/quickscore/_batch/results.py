@@ -1,48 +1,75 @@
 """From a summary to a report."""
 
-import unicodedata
 from collections.abc import Callable
 
 import numpy as np
 
 from .._errors import InputError, show_some
 from .._input.numbers import require_some_weight
+from .._meaning import scores as score_rules
+from .._meaning.classes import Classes
 from .._report.report import Report
 from .._report.results import Drawable, Results
 from .._report.tables import calibration_table, gains_table
 from .._types import Array
-from .figures import ClassOrder, arrange_classes, read_figures
+from .figures import arrange_classes, read_figures
 from .kept import Kept
 from .metrics import CELLS, METRICS, Figures
 from .ranges import View
 from .ranks import Survey
+from .rows import rising
 from .summary import Summary
 
 
 def make_report(
-    summary: Summary | None, dropped: int, survey: Callable[[View], Survey], kept: Kept | None
+    summary: Summary | None,
+    dropped: int,
+    survey: Callable[[View], Survey],
+    kept: Kept | None,
+    notes: list[str],
 ) -> Report:
     if summary is None:
         reason = f"all {dropped:,} have a missing value" if dropped else "there is nothing to score"
         raise InputError("the data", f"has no rows: {reason}")
-    plan, classes = summary.plan, arrange_classes(summary)
+    plan = summary.plan
     weight = summary.overall.value("weight", 1)[0]
     require_some_weight(weight)
     if not np.isfinite(weight):
         raise InputError("sample_weight", "adds up to more than a float can hold: rescale it")
-    notes = (
-        [f"{dropped:,} incomplete {'row was' if dropped == 1 else 'rows were'} dropped."]
-        if dropped
-        else []
-    )
+    if dropped:
+        notes.insert(
+            0, f"{dropped:,} incomplete {'row was' if dropped == 1 else 'rows were'} dropped."
+        )
+    classes = arrange_classes(summary, notes)
+    if plan.binary_scores and "y_pred" in plan.roles:
+        score_rules.refuse_confidences(
+            tuple(-summary.maxima[3:]), tuple(summary.maxima[1:3]), plan.scale
+        )
     names, has_predictions = _available(summary, classes, notes)
+
+    unranked = [
+        name
+        for name in names
+        if METRICS[name].needs == "ranks" and not plan.scale.has_ranks(summary.are_probabilities)
+    ]
+    if unranked:
+        notes.append(score_rules.why_no_ranks(unranked))
 
     def results(by_group: bool) -> tuple[Results, Figures, Survey | None]:
         figures, found = read_figures(summary, classes, by_group, survey)
         values = {name: _value(name, figures, plan.weighted) for name in names}
+        values |= {name: np.full_like(values[name], np.nan) for name in unranked}
+        if found is not None:
+            found = found._replace(
+                **{
+                    kind: points._replace(scores=rising(plan, points.scores))
+                    for kind in ("gains", "sketch")
+                    if (points := getattr(found, kind)) is not None
+                }
+            )
         scored = Results(figures.sums["rows"].astype(np.int64), values)
         if "gains" in plan.options.tables and found is not None:
-            scored.tables["gains"] = gains_table(found.gains, figures.ranks)
+            scored.tables["gains"] = gains_table(found.gains, figures.ranks, plan.scale.is_low)
         if "calibration" in plan.options.tables and figures.bins is not None:
             scored.tables["calibration"] = calibration_table(figures.bins)
         for table in () if plan.weighted else scored.tables.values():
@@ -54,26 +81,28 @@ def make_report(
         if plan.options.confidence is not None:
             from .._decisions.intervals import add_intervals
 
-            add_intervals(scored, figures, summary, classes, by_group, kept, notes)
+            add_intervals(scored, figures, summary, classes, by_group, kept, notes, unranked)
         return scored, figures, found
 
     overall, figures, found = results(by_group=False)
-    notes += (
-        _undefined(overall) + _undefined_classes(names, figures, classes) + _look_alikes(classes)
-    )
+    notes += _undefined(overall, unranked) + _undefined_classes(names, figures, classes)
+    if plan.binary_scores and figures.ranks is not None:
+        auc, *rows = (float(part[0, 0]) for part in (figures.ranks.roc_auc(), *figures.ranks[:2]))
+        if score_rules.is_backwards(auc, rows, summary.maxima[0], plan.scale):
+            notes.append(f"The model {score_rules.backwards(auc)}.")
     groups = None
     if plan.by:
         groups, by_group, _ = results(by_group=True)
         notes += _undefined_in_groups(groups, by_group.sums["weight"] > 0, overall)
         groups = _in_key_order(groups, summary)
-    uses_threshold = plan.binary_scores and "y_pred" not in plan.roles and has_predictions
     return Report(
         task=classes.task,
         overall=overall,
         groups=groups,
         notes=list(dict.fromkeys(notes)),
         dropped=dropped,
-        threshold=plan.options.cutoff if uses_threshold else None,
+        scale=plan.scale if "y_score" in plan.roles else None,
+        predicts_by_score="y_pred" not in plan.roles and has_predictions,
         confidence=plan.options.confidence,
         labels=classes.labels,
         class_weights=None if plan.regression else (figures.counts[0] + figures.counts[2])[:, 0],
@@ -94,7 +123,7 @@ def _value(name: str, figures: Figures, weighted: bool) -> Array:
     return np.where(figures.sums["weight"] > 0, values, np.nan) if weighted else values
 
 
-def _available(summary: Summary, classes: ClassOrder, notes: list[str]) -> tuple[list[str], bool]:
+def _available(summary: Summary, classes: Classes, notes: list[str]) -> tuple[list[str], bool]:
     """The metrics that the data allows, and whether its rows have predicted classes."""
     plan = summary.plan
     names = plan.metrics(classes.task)
@@ -103,22 +132,18 @@ def _available(summary: Summary, classes: ClassOrder, notes: list[str]) -> tuple
             f"Name the positive label ({show_some(classes.labels)}) to get the metrics for two "
             "classes."
         )
-    if summary.are_probabilities:
+    if "y_score" not in plan.roles or plan.scale.has_probabilities(summary.are_probabilities):
         if not summary.add_up_to_one and "probabilities" in plan.needs:
             notes.append(
                 "Some rows' probabilities do not add up to 1. They were scored as they are."
             )
         return list(names), True
-    has_predictions = (
-        not plan.binary_scores or "y_pred" in plan.roles or plan.options.threshold is not None
+    has_predictions = "y_pred" in plan.roles or plan.scale.has_predictions(
+        summary.are_probabilities
     )
     lacking = ("probabilities", "bins") if has_predictions else ("probabilities", "bins", "counts")
     if left_out := [name for name in names if METRICS[name].needs in lacking]:
-        advice = "" if has_predictions else " Set a threshold to get those that need a cutoff."
-        notes.append(
-            "Some scores lie outside [0, 1], so they are not probabilities. Left out: "
-            f"{', '.join(left_out)}.{advice}"
-        )
+        notes.append(score_rules.why_left_out(left_out, has_predictions, plan.scale))
     if "calibration" in plan.options.tables:
         notes.append("There is no calibration table, since some scores lie outside [0, 1].")
     return [name for name in names if name not in left_out], has_predictions
@@ -126,19 +151,22 @@ def _available(summary: Summary, classes: ClassOrder, notes: list[str]) -> tuple
 
 def _in_key_order(results: Results, summary: Summary) -> Results:
     keys, by = summary.groups.keys, summary.plan.by
-    try:
-        order = sorted(range(len(keys)), key=keys.__getitem__)
-    except TypeError:
-        order = sorted(range(len(keys)), key=list(map(str, keys)).__getitem__)
-    ordered = list(map(keys.__getitem__, order))
-    columns = map(list, zip(*ordered, strict=True)) if len(by) > 1 else [ordered]
-    return results.reordered(np.array(order), dict(zip(by, columns, strict=True)))
+    columns = list(map(list, zip(*keys, strict=True))) if len(by) > 1 else [keys]
+    types = summary.key_types
+    order = np.lexsort(
+        [kind.ranks(column) for kind, column in zip(types, columns, strict=True)][::-1]
+    )
+    ordered = {
+        name: kind.shown(list(map(column.__getitem__, order.tolist())))
+        for name, kind, column in zip(by, types, columns, strict=True)
+    }
+    return results.reordered(order, ordered)
 
 
-def _undefined(overall: Results) -> list[str]:
+def _undefined(overall: Results, explained: list[str]) -> list[str]:
     notes = []
     for name, value in overall.metrics.items():
-        if np.isnan(value[0]):
+        if np.isnan(value[0]) and name not in explained:
             notes.append(f"{name} is undefined, because {METRICS[name].undefined_when}.")
         elif np.isinf(value[0]):
             notes.append(f"{name} overflows a float.")
@@ -162,10 +190,10 @@ def _undefined_in_groups(groups: Results, has_weight: Array, overall: Results) -
     return notes
 
 
-def _undefined_classes(names: list[str], figures: Figures, classes: ClassOrder) -> list[str]:
+def _undefined_classes(names: list[str], figures: Figures, classes: Classes) -> list[str]:
     if figures.counts is None:
         return []
-    tp, fp, fn, seen = figures.counts[..., 0]
+    (tp, fp, fn, _), seen = figures.counts[..., 0], figures.covered()[:, 0]
     others = np.count_nonzero(tp + fn) - (tp + fn > 0)
     notes = []
     for metric, total, reason in (
@@ -184,23 +212,7 @@ def _undefined_classes(names: list[str], figures: Figures, classes: ClassOrder) 
     return notes
 
 
-def _look_alikes(classes: ClassOrder) -> list[str]:
-    """Cat and cat may be one class typed twice, or two as in a and A, so they are only pointed
-    out."""
-    first_spelling: dict[str, str] = {}
-    for label in (label for label in classes.labels if isinstance(label, str)):
-        other = first_spelling.setdefault(
-            unicodedata.normalize("NFKC", label).casefold().strip(" ."), label
-        )
-        if other != label:
-            return [
-                f"Labels that look alike, such as {show_some([other, label])}, are scored as "
-                "separate classes."
-            ]
-    return []
-
-
-def _matrix(summary: Summary, classes: ClassOrder) -> Array | None:
+def _matrix(summary: Summary, classes: Classes) -> Array | None:
     if "matrix" not in summary.overall.sums:
         return None
     size, order = len(summary.classes), np.array(classes.order)

@@ -1,20 +1,21 @@
 """What a pass over some rows leaves behind, besides their scores. Two summaries merge."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._errors import InputError, show, show_some
+from .._errors import InputError
+from .._meaning.classes import name_sides, require_few
+from .._meaning.keys import KeyType
 from .._types import Array
-from .classes import CHANGED, require_few
+from .classes import CHANGED
 from .groups import Grouped, require_few_groups
 from .index import Index
 from .plan import Plan
 from .ranges import Piece
-from .rows import Rows
+from .rows import Rows, probabilities, rising, scored_class
 from .totals import Totals
 from .undo import Undo
 
@@ -24,7 +25,6 @@ MOST_CLASS_GROUPS = 25_000_000
 MOST_MATRIX_CLASSES = 40
 # Rows kept for a plot of predicted against actual values.
 SCATTER_ROWS = 2000
-MIXED_TASKS = "holds floats in one part and class labels in another: say which with task="
 ONLY_GROUP = np.zeros(1, np.intp)
 
 
@@ -32,38 +32,50 @@ ONLY_GROUP = np.zeros(1, np.intp)
 class Summary:
     plan: Plan
     classes: Index
-    sides: dict[int, Any]
+    # With scores for two classes: the labels as they were spelt.
+    met: frozenset[Any]
     groups: Index
+    key_types: tuple[KeyType, ...]
     overall: Totals
     grouped: Totals | None
     are_probabilities: bool
     add_up_to_one: bool
-    # Whether labels were read from text, where words and numbers may go together.
-    from_text: bool
+    # The largest weight; then, beside y_pred, the highest score of each predicted class and its
+    # lowest score negated.
+    maxima: Array
     # A random priority, a true value and a prediction for each of the rows of lowest priority.
     scatter: Array | None
 
     @classmethod
-    def of(cls, rows: Rows, plan: Plan, from_text: bool) -> "Summary":
+    def of(cls, rows: Rows, plan: Plan) -> "Summary":
         groups = [] if rows.groups is None else rows.groups.keys
         require_room(plan, len(rows.classes), len(groups))
         return cls(
             plan,
             Index(rows.classes),
-            rows.sides,
+            rows.met,
             Index(groups),
+            () if rows.groups is None else rows.groups.types,
             _totals(rows, plan, None),
             None if rows.groups is None else _totals(rows, plan, rows.groups),
             rows.are_probabilities,
             rows.add_up_to_one,
-            from_text,
+            _maxima(rows, plan),
             _scatter(rows) if plan.regression else None,
         )
 
     def merge(self, other: "Summary", undo: Undo) -> tuple[Array, Array]:
         """Adds another summary, and returns where its classes and its groups stand here."""
         self._require_compatible(other)
-        undo.keep(self, "sides", "are_probabilities", "add_up_to_one", "scatter")
+        undo.keep(
+            self, "met", "key_types", "are_probabilities", "add_up_to_one", "maxima", "scatter"
+        )
+        self.key_types = tuple(
+            ours.combined(theirs, f"by[{name!r}]")
+            for name, ours, theirs in zip(
+                self.plan.by, self.key_types, other.key_types, strict=True
+            )
+        )
         classes, groups = (
             self.classes.add(other.classes.keys, undo),
             self.groups.add(other.groups.keys, undo),
@@ -74,7 +86,7 @@ class Summary:
             self.overall.sums.pop("matrix", None)
         if self.grouped is not None and other.grouped is not None:
             self.grouped.merge(other.grouped, groups, classes, undo)
-        self.sides = other.sides | self.sides
+        self.met, self.maxima = self.met | other.met, np.maximum(self.maxima, other.maxima)
         self.are_probabilities &= other.are_probabilities
         self.add_up_to_one &= other.add_up_to_one
         if self.scatter is not None and other.scatter is not None:
@@ -84,41 +96,18 @@ class Summary:
 
     def _require_compatible(self, other: "Summary") -> None:
         self.plan.require_same_inputs(other.plan.roles, other.plan.by)
-        if self.plan.regression != other.plan.regression:
-            raise InputError("y_pred", MIXED_TASKS)
-        if self.plan.columns != other.plan.columns:
-            raise InputError("y_score", "has columns for other classes, or in another order")
-        for side, label in other.sides.items():
-            if self.sides.get(side, label) != label:
-                labels = show_some(
-                    list(dict.fromkeys([*self.sides.values(), *other.sides.values()]))
-                )
-                raise InputError(
-                    "y_true",
-                    f"has the labels {labels}, but one column of scores serves one positive and "
-                    "one negative",
-                )
-        pairs = (
-            []
-            if self.from_text and other.from_text
-            else [("y_true", self.classes.keys[:1], other.classes.keys[:1])]
-        )
-        if self.plan.by:
-            ours, theirs = (
-                keys[0] if len(self.plan.by) > 1 else keys[:1]
-                for keys in (self.groups.keys, other.groups.keys)
-            )
-            pairs.append(("by", ours, theirs))
-        for argument, ours, theirs in pairs:
-            for old, new in zip(ours, theirs, strict=True):
-                if isinstance(old, str) != isinstance(new, str):
-                    raise InputError(
-                        argument,
-                        f"mixes text and other values, such as {show(old)} and {show(new)}",
-                    )
-                # A day never equals its midnight, so one group would silently become two.
-                if {type(old), type(new)} == {date, datetime}:
-                    raise InputError(argument, "holds dates in one part and times in another")
+        if (self.plan.columns, self.plan.pos_label) != (other.plan.columns, other.plan.pos_label):
+            raise InputError("y_score", "has columns for other classes")
+        if self.plan.binary_scores:
+            name_sides(self.met | other.met, self.plan.pos_label)
+
+
+def _maxima(rows: Rows, plan: Plan) -> Array:
+    maxima = np.array([1 if rows.weights is None else rows.weights.max(), *[-np.inf] * 4], float)
+    for side in (0, 1) if plan.binary_scores and "y_pred" in plan.roles else ():
+        if len(scores := rows.scores[rows.predicted == side]):
+            maxima[[1 + side, 3 + side]] = float(scores.max()), -float(scores.min())
+    return maxima
 
 
 def require_room(plan: Plan, classes: int, groups: int) -> None:
@@ -162,8 +151,9 @@ def _totals(rows: Rows, plan: Plan, groups: Grouped | None) -> Totals:
     if by is None or "counts" in plan.needs:
         sums |= _counts(rows, by)
     drawn = by is None and "probabilities" in plan.needs
-    if plan.binary_scores and rows.are_probabilities and (drawn or "bins" in plan.needs):
-        sums["bins"] = _bins(rows, plan.options.bins, by)
+    has_bins = plan.binary_scores and plan.scale.has_probabilities(rows.are_probabilities)
+    if has_bins and (drawn or "bins" in plan.needs):
+        sums["bins"] = _bins(rows, plan, by)
     return Totals.of(sums)
 
 
@@ -193,12 +183,20 @@ def bin_probabilities(scores: Array, bins: int) -> Array:
     return _core.bin(scores, (np.arange(1, bins) / bins).astype(scores.dtype))
 
 
-def _bins(rows: Rows, bins: int, by: tuple[Array, int] | None) -> Array:
-    cells = bin_probabilities(rows.scores, bins), bins
+def _bins(rows: Rows, plan: Plan, by: tuple[Array, int] | None) -> Array:
+    bins, shares = plan.options.bins, probabilities(plan, rows.scores)
+    cells = bin_probabilities(shares, bins), bins
     if by is not None:
         cells = _core.combine(cells, by), bins * by[1]
     terms = [("weight", 0.0), ("truth", 0.0), ("error", 0.0)]
-    return _core.sum_terms(terms, rows.truth, rows.scores, rows.weights, cells).reshape(3, bins, -1)
+    truth = scored_class(plan, rows.truth)
+    sums = _core.sum_terms(terms, truth, shares, rows.weights, cells).reshape(3, bins, -1)
+    if plan.scale.is_low:
+        sums[1] = _core.sum_terms(terms[1:2], rows.truth, shares, rows.weights, cells).reshape(
+            bins, -1
+        )
+        sums[2] *= -1
+    return sums
 
 
 def _scatter(rows: Rows) -> Array:
@@ -217,7 +215,8 @@ def scored_piece(rows: Rows, plan: Plan) -> Piece | None:
     if "ranks" not in plan.needs:
         return None
     series = None if rows.groups is None else rows.groups.codes.view(np.int32)
-    piece = {"flags": rows.truth, "scores": rows.scores, "weights": rows.weights, "series": series}
+    scores = rising(plan, rows.scores)
+    piece = {"flags": rows.truth, "scores": scores, "weights": rows.weights, "series": series}
     if plan.curves > 1:
         classes = np.arange(plan.curves, dtype=np.int32)
         first_series = (

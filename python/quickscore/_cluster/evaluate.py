@@ -1,25 +1,22 @@
 """Runs the steps of `_batch.parts` on Dask, which schedules, moves, retries and spills."""
 
 import contextlib
+import functools
 import itertools
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import dask
 
 from .._batch import parts
-from .._batch.classes import classify, label_order
-from .._batch.evaluate import suggests_regression
+from .._batch.evaluate import true_labels
 from .._batch.index import Index
 from .._batch.options import Options
 from .._batch.ranges import Cuts, Piece, View, choose_cuts, join_ranges, place_ranges, survey_range
 from .._batch.ranks import Survey, Wanted
-from .._batch.results import make_report
 from .._batch.scores import FEWEST_ROWS, Scores
-from .._batch.state import complete
 from .._errors import BadValueError, InputError
 from .._report.progress import Progress
 from .._report.report import Report
@@ -46,39 +43,43 @@ class Job:
         self, partitions: list[Partition], options: Options, reading: Reading, bar: Progress
     ) -> None:
         self.client, self.bar = active_client(), bar
+        reading.require_text(any(source.may_be_text for source, _ in partitions))
+        for name in "spill_dir", "resamples", "seed":
+            if getattr(options, name) != getattr(Options, name):
+                raise InputError(name, "has no effect on Dask")
         try:
-            self._summarise(partitions, options, reading)
-        except InputError as error:
-            # Each partition guessed from its own rows at what only all rows can tell.
-            if reading.regression is None and suggests_regression(error):
-                options = replace(options, task="regression")
-                reading = replace(reading, regression=True)
-            elif options.labels is None and _suggests_unseen_classes(error):
-                options = replace(options, labels=_labels(partitions, options, reading))
-            else:
-                raise
-            try:
-                self._summarise(partitions, options, reading)
-            except InputError as again:
-                raise error if _suggests_unseen_classes(again) else again from None
+            self._summarise(partitions, options, reading, None)
+        except LabelsNeeded as needed:
+            found = [
+                step(_own_labels, *needed.args, source, reading)(*blocks)
+                for source, blocks in partitions
+            ]
+            self._summarise(partitions, options, reading, tree(_union, found).compute())
 
-    def _summarise(self, partitions: list[Partition], options: Options, reading: Reading) -> None:
+    def _summarise(
+        self,
+        partitions: list[Partition],
+        options: Options,
+        reading: Reading,
+        labels: set[Any] | None,
+    ) -> None:
         self.options = options
         tasks = [
-            step(_summarise, number, source, options, reading)(*blocks)
+            step(_summarise, number, source, options, reading, labels)(*blocks)
             for number, (source, blocks) in enumerate(partitions)
         ]
+        merge = functools.partial(parts.merge_outlines, options)
         with contextlib.ExitStack() as stack:
             with first_error(tasks):
                 self.parts = dask.persist(*tasks)
             stack.enter_context(self._released_on_failure(self.parts))
-            outlines = [pick(part, 0) for part in self.parts] or [step(parts.merge_outlines)([])]
-            merged = dask.persist(tree(parts.merge_outlines, outlines))
+            outlines = [pick(part, 0) for part in self.parts] or [step(merge)([])]
+            merged = dask.persist(tree(merge, outlines))
             stack.enter_context(self._released_on_failure(merged))
             self._watch(self.parts, "reading")
             with first_error(self.parts):
                 self.outline: parts.Outline = merged[0].compute()
-            self.summary, self.dropped = self.outline.summary, self.outline.dropped
+            self.summary, self.dropped = self.outline.summary, self.outline.state.dropped
             has_groups = self.summary is not None and self.summary.plan.by
             self.groups = dask.persist(step(_groups)(merged[0])) if has_groups else ()
 
@@ -106,7 +107,7 @@ class Job:
 
     def report(self) -> Report:
         with self._released_on_failure([*self.parts, *self.groups]):
-            return make_report(self.summary, self.dropped, self.survey, None)
+            return self.outline.state.report(self.survey)
 
     def survey(self, view: View) -> Survey:
         assert self.outline.score_type is not None
@@ -144,24 +145,12 @@ class Job:
         return min(Scores(limit, None).capacity(samples[0]), max(FEWEST_ROWS, rows / (4 * threads)))
 
 
-def _suggests_unseen_classes(error: InputError) -> bool:
-    """A matrix of scores has a column for each label, but a partition may lack some labels."""
-    return error.argument == "y_score" and not isinstance(error, BadValueError)
+class LabelsNeeded(Exception):
+    """A partition lacks some of the labels that a matrix of scores has columns for."""
 
 
-def _labels(partitions: list[Partition], options: Options, reading: Reading) -> tuple[Any, ...]:
-    found = [step(_own_labels, source, options, reading)(*blocks) for source, blocks in partitions]
-    labels = tree(_union, found).compute()
-    return tuple(sorted(labels, key=label_order))
-
-
-def _own_labels(source: Source, options: Options, reading: Reading, *blocks: Any) -> set[Any]:
-    labels: set[Any] = set()
-    with complete(source.batches(reading, *blocks), options) as batches:
-        for batch in batches:
-            with batch.explained():
-                labels.update(classify(batch.one("y_true"), "y_true").labels if batch.rows else ())
-    return labels
+def _own_labels(enough: int, source: Source, reading: Reading, *blocks: Any) -> set[Any]:
+    return true_labels(source.batches(reading, *blocks), enough)
 
 
 def _union(sets: list[set[Any]]) -> set[Any]:
@@ -192,11 +181,24 @@ def _exchange(splits: list[Any], cuts: Cuts, bounds: list[int]) -> list[list[Any
 
 
 def _summarise(
-    number: int, source: Source, options: Options, reading: Reading, *blocks: Any
+    number: int,
+    source: Source,
+    options: Options,
+    reading: Reading,
+    labels: set[Any] | None,
+    *blocks: Any,
 ) -> parts.Part:
+    @functools.cache
+    def find_labels(enough: int) -> set[Any]:
+        if labels is not None:
+            return labels
+        if len(own := _own_labels(enough, source, reading, *blocks)) < enough:
+            raise LabelsNeeded(enough)
+        return own
+
     with numbered(number):
         try:
-            return parts.summarise(source.batches(reading, *blocks), options)
+            return parts.summarise(source.batches(reading, *blocks), options, find_labels)
         except InputError as error:
             if not isinstance(error, BadValueError) and error.argument.startswith(OF_ROWS):
                 error.problem += f" (in {source.name})"

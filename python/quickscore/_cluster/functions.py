@@ -414,6 +414,7 @@ def _from_ranks(name: str, rows: Arguments, settings: Settings) -> Any:
 
     options = Options(
         metrics=("roc_auc" if width == 1 else "roc_auc_macro",),
+        score_type="raw",
         labels=None if width == 1 else tuple(range(width)),
     )
     partitions = [

@@ -23,6 +23,7 @@ PARTITION_ROWS = 2**23
 
 class Source(Protocol):
     name: str
+    may_be_text: bool
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]: ...
 
@@ -35,6 +36,8 @@ class Partition(NamedTuple):
 
 class InMemory:
     """Columns that Dask computes: one block with all of them, or a block for each."""
+
+    may_be_text = False
 
     def __init__(self, number: int, names: dict[str, str], slots: list[Slot]) -> None:
         self.name, self.names, self.slots = f"partition {number}", names, slots
@@ -54,6 +57,7 @@ class InFile:
 
     def __init__(self, file: File, wanted: dict[Slot, Any], row_groups: list[int] | None) -> None:
         self.name, self.file, self.wanted, self.row_groups = file.name, file, wanted, row_groups
+        self.may_be_text = row_groups is None
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
         return read_file(self.file, self.wanted, replace(reading), self.row_groups)

@@ -1,6 +1,7 @@
 """The command's flags."""
 
 import argparse
+import functools
 import re
 from typing import Any, NoReturn
 
@@ -20,6 +21,15 @@ examples:
 """
 
 
+class Once(argparse.Action):
+    """Stores a flag's value, and refuses a second that would silently replace it."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{flag} takes one value, but was given twice")
+        setattr(namespace, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"quickscore: {printable(message)}. See quickscore --help.\n")
@@ -37,11 +47,13 @@ def parser() -> argparse.ArgumentParser:
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    command.register("action", None, Once)
     # Before Python 3.14, a value such as -1e-3 is taken for a flag.
     command._negative_number_matcher = re.compile(r"-\.?\d")
     command.add_argument(
         "files",
         nargs="*",
+        action="store",
         metavar="FILE",
         help="CSV, TSV, Parquet, Arrow or .npy files, globs or folders; - is standard input",
     )
@@ -94,12 +106,17 @@ def parser() -> argparse.ArgumentParser:
         metavar="T",
         help="a score above it predicts positive (default: 0.5, for scores in [0, 1])",
     )
+    for flag, choices, meaning in (
+        ("--score-type", "logit|raw", "scores that need a sigmoid or softmax, or that only rank"),
+        ("--positive-when", "high|low", "which scores mean positive (default: high)"),
+    ):
+        add(flag, action="append", metavar=choices, help=f"{meaning}; or MODEL=VALUE for each")
     add("--pos-label", metavar="LABEL", help="the positive label (default: 1, true or yes)")
     add(
         "--labels",
         type=_names,
         metavar="A,B",
-        help="the class of each column, where --score is a matrix",
+        help="the class of each column of a matrix of scores; with --pred, the classes to average",
     )
     add(
         "--missing",
@@ -172,25 +189,31 @@ def number(text: str) -> float:
 
 
 def message(error: BaseException) -> str:
-    """An error in the command's terms, with flags in place of Python's arguments."""
-    flags = {
-        action.dest: action.option_strings[0]
-        for action in parser()._actions
-        if action.option_strings
-    }
+    """An error in the command's terms."""
     if isinstance(error, InputError):
-        error.names = flags | dict(error.names)
+        error.names = _flags() | dict(error.names)
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     if isinstance(error, OSError) and error.filename:
         text = f"{error.filename}: {text}"
+    return printable(with_flags(text))
+
+
+def with_flags(text: str) -> str:
+    """With flags in place of Python's arguments."""
+    flags = _flags()
 
     def as_flag(found: re.Match[str]) -> str:
-        value = (
-            f" {found[2] if found[2].replace('-', '').isalnum() else repr(found[2])}"
-            if found[2]
-            else ""
-        )
-        return flags[found[1]] + value
+        flag, value = flags[found[1]], found[2]
+        if pairs := re.findall(r'"(\w+)": "(\w+)"', found[3] or ""):
+            return " ".join(f"{flag} {key}={column}" for key, column in pairs)
+        if not value:
+            return flag
+        return f"{flag} {value if value.replace('-', '').isalnum() else repr(value)}"
 
-    text = re.sub(rf"(?<= )({'|'.join(flags)})=(?:\"([^\"]*)\"|(?![\w/]))", as_flag, text)
-    return printable(text)
+    return re.sub(rf'(?<= )({"|".join(flags)})=(?:"([^"]*)"|(\{{.*?\}})|(?![\w/]))', as_flag, text)
+
+
+@functools.cache
+def _flags() -> dict[str, str]:
+    actions = parser()._actions
+    return {action.dest: action.option_strings[0] for action in actions if action.option_strings}

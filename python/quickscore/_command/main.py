@@ -7,14 +7,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._batch.classes import label_from_text
 from .._batch.evaluate import evaluate, gather, plan_reading
 from .._batch.options import Options
-from .._errors import InputError, import_extra
+from .._errors import InputError, NoSuchColumnError, import_extra
+from .._meaning.spelling import label_of
 from .._report.progress import Progress
 from .._report.saving import saved
-from .._sources.tables import slots_of
-from .arguments import message, parser
+from .._sources.tables import Reading, can_read_again, read, slots_of
+from .arguments import message, parser, with_flags
 
 # What a shell reports for a program ended by SIGPIPE.
 CLOSED_PIPE = 141
@@ -68,10 +68,17 @@ def run(given: dict[str, Any]) -> None:
     _check_outputs(given["files"], output=output, html=html)
     if html and set(given) & set(CUTOFF_OPTIONS):
         raise InputError("html", "is for reports: run again with the cutoff found, as threshold=")
-    compares = any(
-        len(given.get(role, ())) > 1 and not _are_classes(given[role])
-        for role in ("y_score", "y_pred")
-    )
+    if _are_classes(given):
+        pairs = [score.split("=", 1) for score in given["y_score"]]
+        given["y_score"] = [{label_of(label): column for label, column in pairs}]
+        if len(given["y_score"][0]) < len(pairs):
+            raise InputError("y_score", "names one class twice")
+    compares = any(len(given.get(role, ())) > 1 for role in ("y_score", "y_pred"))
+    for option in set(given) & {"score_type", "positive_when"}:
+        given[option] = _for_models(option, given[option], compares)
+    for option in () if compares or "confidence" in given else ("resamples", "seed"):
+        if option in given:
+            raise InputError(option, "only affects intervals, so it needs confidence=")
     for option in ("tables", "by") if compares else ("tables",):
         if form == "csv" and option in given and not html:
             raise InputError(option, "would be left out of this CSV output: use --format json")
@@ -79,6 +86,10 @@ def run(given: dict[str, Any]) -> None:
         import_extra("matplotlib", "plot")
     given.setdefault("progress", sys.stderr.isatty())
     result = _score(given)
+    if form != "json":
+        for part in result, *getattr(result, "models", {}).values():
+            notes = getattr(part, "notes", [])
+            notes[:] = map(with_flags, notes)
 
     if html:
         result.save_html(html)
@@ -112,9 +123,37 @@ def _check_outputs(files: list[str], **outputs: str | None) -> None:
                 raise InputError(option, f"would overwrite the input {path}")
 
 
-def _are_classes(columns: list[str]) -> bool:
-    """Whether repeated flags name a column for each class, rather than for each model."""
-    return len(columns) > 1 and all("=" in column for column in columns)
+def _are_classes(given: dict[str, Any]) -> bool:
+    """Whether repeated flags give CLASS=COLUMN, rather than columns that have such names."""
+    columns, files = given.get("y_score", []), given["files"]
+    if len(columns) < 2 or not all("=" in column for column in columns):
+        return False
+    if not files or not can_read_again(files):
+        return len({column.split("=", 1)[0] for column in columns}) > 1
+    reading = Reading(1, False, given.get("encoding"), given.get("separator"), given.get("decimal"))
+    try:
+        with contextlib.closing(
+            read(
+                files,
+                slots_of(True, y_true=given["y_true"], y_score=dict(enumerate(columns))),
+                reading,
+            )
+        ) as batches:  # type: ignore[type-var]
+            next(batches, None)
+    except InputError as error:
+        return isinstance(error, NoSuchColumnError)
+    return False
+
+
+def _for_models(option: str, values: list[str], compares: bool) -> Any:
+    """One value for all models, or a dict from those given as MODEL=VALUE."""
+    pairs = [value.rpartition("=") for value in values]
+    if len(values) == 1 and not pairs[0][1]:
+        return values[0]
+    by_model = {model: value for model, _, value in pairs if model}
+    if not compares or len(by_model) < len(values):
+        raise InputError(option, "takes one value, or in a comparison one MODEL=VALUE for each")
+    return by_model
 
 
 def _score(given: dict[str, Any]) -> Any:
@@ -122,13 +161,7 @@ def _score(given: dict[str, Any]) -> Any:
     if data is None and not given["y_true"].endswith(".npy"):
         raise InputError("a FILE", "is needed, or - for standard input")
     if "labels" in given:
-        given["labels"] = list(map(label_from_text, given["labels"]))
-    scores = given.get("y_score", [])
-    if _are_classes(scores):
-        pairs = (score.split("=", 1) for score in scores)
-        given["y_score"] = [{label_from_text(label): column for label, column in pairs}]
-        if len(given["y_score"][0]) < len(scores):
-            raise InputError("y_score", "names one class twice")
+        given["labels"] = list(map(label_of, given["labels"]))
     models = {role: given.pop(role) for role in ("y_score", "y_pred") if role in given}
     cutoff = {name: given.pop(name) for name in CUTOFF_OPTIONS if name in given}
     if any(len(columns) > 1 for columns in models.values()):
@@ -147,7 +180,7 @@ def _score(given: dict[str, Any]) -> Any:
 
 def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
     """As `evaluate`, but perhaps on a cluster, and perhaps ending in a search for a cutoff."""
-    from .._decisions.cutoff import Goal, cutoff_of_stream
+    from .._decisions.cutoff import Goal, choose_cutoff
 
     goal = Goal(**cutoff) if cutoff else None
     if goal:
@@ -166,10 +199,10 @@ def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
 
             job = Job(file_partitions(data or [given["y_true"]], wanted), options, reading, bar)
         else:
-            job = gather(data, wanted, options, reading, bar)[0]
+            job = gather(data, wanted, [options], reading, bar)[0]
         if goal and job.dropped:
             print(f"Note: incomplete rows dropped: {job.dropped:,}.", file=sys.stderr)
-        return cutoff_of_stream(job.summary, job.survey, goal) if goal else job.report()
+        return choose_cutoff(job.summary, job.survey, goal) if goal else job.report()
 
 
 @contextlib.contextmanager

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._batch.figures import ClassOrder
+from .._batch.figures import arranged
 from .._batch.kept import KeptRows
 from .._batch.metrics import METRICS, Figures
 from .._batch.ranges import sliced
 from .._batch.ranks import Ranks, Wanted
-from .._batch.rows import row_terms
+from .._batch.rows import probabilities, rising, row_terms, scored_class
 from .._batch.summary import Summary, bin_probabilities
 from .._formulas import divide
+from .._meaning.classes import Classes
 from .._types import Array
 
 # Figures held at a time, over all resamples of some groups.
@@ -27,7 +28,7 @@ Sum = tuple[Array | None, int, Array | None]
 
 
 def resample(
-    rows: KeptRows, summary: Summary, classes: ClassOrder, names: list[str], by_group: bool
+    rows: KeptRows, summary: Summary, classes: Classes, names: list[str], by_group: bool
 ) -> Iterator[tuple[dict[str, Array], Array]]:
     """For a few groups at a time: each metric by group and resample, and the units in each
     group."""
@@ -66,7 +67,7 @@ def _calibration_noise(figures: Figures, groups: int) -> Array:
 
 
 def _resample_groups(
-    rows: KeptRows, ends: Array, summary: Summary, classes: ClassOrder, names: list[str]
+    rows: KeptRows, ends: Array, summary: Summary, classes: Classes, names: list[str]
 ) -> tuple[Figures, Array]:
     plan, sizes = summary.plan, np.diff(ends, prepend=0)
     needs = {METRICS[name].needs for name in names}
@@ -76,7 +77,9 @@ def _resample_groups(
     weights = rows["weights"].astype(np.float64) if "weights" in rows else None
     sums = _sums(rows, sizes, summary, needs)
     pooled = any(name.endswith("_micro") and METRICS[name].needs == "ranks" for name in names)
-    curves = _curves(rows, plan.curves, pooled) if "ranks" in needs else []
+    curves = []
+    if "ranks" in needs:
+        curves = _curves(rows | {"scores": rising(plan, rows["scores"])}, plan.curves, pooled)
     wanted = Wanted.for_metrics(names, counted=False)
     design = ends.tolist(), clusters, weights, plan.options.resamples, plan.options.seed
     found = (
@@ -94,7 +97,8 @@ def _resample_groups(
         figures.sums["spread"] = np.where(spread > 1e-12 * squares, spread, 0.0)
     if "counts" in needs:
         tp, fn, fp = totals["truth"][0::2], totals["truth"][1::2], totals["predicted"]
-        figures.counts = classes.arranged(np.stack([tp, fp, fn, tp + fp + fn]))
+        figures.counts = arranged(classes, np.stack([tp, fp, fn, tp + fp + fn]))
+        figures.averaged = classes.averaged
     if "bins" in needs:
         figures.bins = totals["bin_weight"], None, totals["bin_error"]
     if curves:
@@ -122,7 +126,8 @@ def _sums(rows: KeptRows, sizes: Array, summary: Summary, needs: set[Any]) -> di
     sums: dict[str, Sum] = {"weight": (None, 1, None)}
     if needs & {"errors", "probabilities"}:
         for name, term in row_terms(plan, truth, predicted, rows.get("scores")).items():
-            sums[name] = None, 1, _core.term_values(*term)
+            values = _core.term_values(*term)
+            sums[name] = None, 1, np.where(rows.get("weights", 1) == 0, 0, values)
     if "errors" in needs:
         by = np.repeat(np.arange(len(sizes)), sizes), len(sizes)
         centre, offset, _ = _core.moments(truth, rows.get("weights"), by)
@@ -133,13 +138,14 @@ def _sums(rows: KeptRows, sizes: Array, summary: Summary, needs: set[Any]) -> di
         sums["truth"] = 2 * truth.astype(np.uint32) + wrong, 2 * count, None
         sums["predicted"] = predicted.astype(np.uint32), count, wrong.astype(np.float64)
     if "bins" in needs:
+        shares, truth = probabilities(plan, rows["scores"]), scored_class(plan, truth)
         bins = (
-            bin_probabilities(rows["scores"], plan.options.bins).astype(np.uint32),
+            bin_probabilities(shares, plan.options.bins).astype(np.uint32),
             plan.options.bins,
         )
         sums |= {
             "bin_weight": (*bins, None),
-            "bin_error": (*bins, _core.term_values("error", 0.0, truth, rows["scores"])),
+            "bin_error": (*bins, _core.term_values("error", 0.0, truth, shares)),
         }
     return sums
 

@@ -16,8 +16,9 @@ from .._batch.kept import KeptRows
 from .._batch.metrics import CELLS
 from .._batch.options import DEFAULT_MEMORY, Options
 from .._batch.plan import Plan
-from .._batch.state import State
-from .._errors import InputError, InputTypeError
+from .._batch.rows import rising
+from .._batch.state import State, share_evidence
+from .._errors import InputError, InputTypeError, near_matches, show
 from .._report.comparison import Comparison, Difference
 from .._report.progress import Progress
 from .._report.report import Report
@@ -30,6 +31,7 @@ from .intervals import FEWEST_UNITS, TOO_FEW, bootstrap_cautions, why_no_rows
 
 # The two ends of an interval, and a p-value.
 Test = tuple[float, float, float]
+PER_MODEL = "score_type", "positive_when"
 UNTESTED = math.nan, math.nan, math.nan
 
 
@@ -45,6 +47,8 @@ def compare(
     metrics: Iterable[str] | None = None,
     task: Literal["classification", "regression"] | None = None,
     threshold: float | None = None,
+    score_type: Literal["logit", "raw"] | Mapping[str, str | None] | None = None,
+    positive_when: Literal["high", "low"] | Mapping[str, str | None] | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
     missing: Literal["raise", "drop"] = "raise",
@@ -64,14 +68,16 @@ def compare(
 
     `y_score` or `y_pred` lists the models' columns, or maps their names to columns or arrays. With
     more than two classes, a model's scores are a matrix or a dict by class. The other arguments are
-    those of `evaluate`.
+    those of `evaluate`; `score_type` and `positive_when` may also be dicts by model.
 
     >>> old, new = [0.4, 0.3, 0.6, 0.7], [0.1, 0.8, 0.2, 0.7]
     >>> found = compare(y_true=[0, 1, 0, 1], y_score={"old": old, "new": new}, metrics=["roc_auc"])
     >>> found.differences[0].difference
     0.5
     """
-    options = Options.checked(locals())
+    given = dict(locals())
+    by_model = {name: given.pop(name) for name in PER_MODEL if isinstance(given[name], Mapping)}
+    options = Options.checked(given)
     if options.confidence is None:
         raise InputError("confidence", "must be a level such as 0.95")
     if (y_score is None) == (y_pred is None):
@@ -83,8 +89,8 @@ def compare(
     )
     # For each model, where its columns stand in its own batch and in the batch of all models.
     places: list[dict[Slot, Slot]] = []
-    for name, given in models.items():
-        columns = slots_of(data is not None, y_true=y_true, **{role: given})
+    for name, model in models.items():
+        columns = slots_of(data is not None, y_true=y_true, **{role: model})
         own = {slot: column for slot, column in columns.items() if slot[0] == role}
         if not own:
             raise InputError(argument_name((role, name)), "has no predictions")
@@ -105,10 +111,20 @@ def compare(
                 names[argument_name(slot)] = batch.names.get(argument, argument)
             yield dataclasses.replace(batch, columns=columns, names=names)
 
-    each = dataclasses.replace(options, memory_limit=max(1, options.memory_limit // len(models)))
+    for option, choices in by_model.items():
+        for name in choices.keys() - models.keys():
+            raise InputError(
+                option, f"has no model {show(name)}. {near_matches(str(name), models)}"
+            )
+    given["memory_limit"] = max(1, options.memory_limit // len(models))
+    each = [
+        Options.checked(given | {option: choices.get(name) for option, choices in by_model.items()})
+        for name in models
+    ]
     reading = plan_reading(options, wanted, encoding, separator, decimal)
     with Progress(progress) as bar:
-        states = gather(data, wanted, each, reading, bar, len(models), share)
+        states = gather(data, wanted, each, reading, bar, share)
+    share_evidence(states)
     return _compared(dict(zip(models, map(Model, states), strict=True)), options)
 
 
@@ -149,14 +165,19 @@ class Model:
     def resampled(self) -> tuple[dict[str, Array], Array]:
         """The metrics in each resample, and how many rows or clusters were drawn."""
         names = [name for name, method in self.methods.items() if method == "bootstrap"]
-        return next(resample(self.rows, self.summary, arrange_classes(self.summary), names, False))
+        return next(
+            resample(self.rows, self.summary, arrange_classes(self.summary, []), names, False)
+        )
 
     @cached_property
     def placements(self) -> Array:
-        return _core.placements(self.rows["truth"], self.rows["scores"])
+        return _core.placements(self.rows["truth"], rising(self.summary.plan, self.rows["scores"]))
 
     def predicts_as(self, other: "Model") -> bool:
-        return self.summary.classes.keys == other.summary.classes.keys and all(
+        ours, theirs = (
+            (side.classes.keys, side.plan.scale) for side in (self.summary, other.summary)
+        )
+        return ours == theirs and all(
             np.array_equal(self.rows[column], other.rows[column])
             for column in ("predicted", "scores")
             if column in self.rows
@@ -174,11 +195,6 @@ def _compared(models: dict[str, Model], options: Options) -> Comparison:
     assert options.confidence is not None
     (first, baseline), *others = models.items()
     reports = {name: model.report for name, model in models.items()}
-    if len({report.task == "regression" for report in reports.values()}) > 1:
-        raise InputError(
-            "y_pred",
-            "holds floats for one model and class labels for another: say which with task=",
-        )
     shared = {
         name: method
         for name, method in baseline.methods.items()

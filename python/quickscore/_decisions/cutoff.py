@@ -8,24 +8,22 @@ from typing import Literal
 
 import numpy as np
 
-from .. import _core
 from .. import _formulas as formulas
-from .._batch.classes import positive_side
+from .._batch.evaluate import gather, plan_reading
+from .._batch.figures import arrange_classes
 from .._batch.metrics import CELLS
+from .._batch.options import Options
 from .._batch.ranges import View
-from .._batch.ranks import Survey, Wanted
+from .._batch.ranks import Ranks, Survey, Wanted
+from .._batch.rows import predicts_positive, rising
 from .._batch.summary import Summary
 from .._errors import InputError, near_matches, show
 from .._formulas import divide
-from .._input.classes import default_classes, named_classes, needs_pos_label, two_classes_only
-from .._input.labels import present_labels, read_labels
-from .._input.numbers import (
-    read_scores,
-    read_weights,
-    require_no_negative_weight,
-    require_some_weight,
-)
+from .._input.numbers import require_some_weight
+from .._meaning.scores import Scale, backwards, is_backwards
 from .._report.cutoff import Cutoff
+from .._report.progress import Progress
+from .._sources.tables import slots_of
 from .._types import Array, ArrayLike, Label, Values
 
 GOALS = ("f1", "fbeta", "youden", "mcc", "accuracy", "recall", "precision", "specificity", "cost")
@@ -81,14 +79,15 @@ class Goal:
             )
 
     def bounds(self, counted: bool) -> tuple[float, float, float]:
-        """The least precision, the least recall and the most FPR. Rows that weigh 0.1 each must
-        meet the limits that the same rows meet unweighted, however their sums round."""
-        slack = 0.0 if counted else WEIGHT_ROUNDING
-        return (
-            (self.min_precision or 0.0) * (1 - slack),
-            (self.min_recall or 0.0) * (1 - slack),
-            math.inf if self.max_fpr is None else self.max_fpr * (1 + slack),
-        )
+        """The least precision, the least recall and the most FPR. A limit written as 1 - 0.9 is
+        0.1, and rows that weigh 0.1 each meet the limits that the same rows meet unweighted."""
+
+        def slack(limit: float) -> float:
+            return limit and COUNT_ROUNDING + limit * WEIGHT_ROUNDING * (not counted)
+
+        precision, recall = self.min_precision or 0.0, self.min_recall or 0.0
+        fpr = math.inf if self.max_fpr is None else self.max_fpr + slack(self.max_fpr)
+        return precision - slack(precision), recall - slack(recall), fpr
 
     def wanted(self, counted: bool) -> Wanted:
         return Wanted(counted, frontier=self.bounds(counted))
@@ -130,7 +129,10 @@ def best_threshold(
     min_precision: float | None = None,
     min_recall: float | None = None,
     max_fpr: float | None = None,
+    score_type: Literal["logit", "raw"] | None = None,
+    positive_when: Literal["high", "low"] | None = None,
     pos_label: Label | None = None,
+    labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Cutoff:
     """The best cutoff, midway between two neighbouring scores, and the metrics there.
@@ -138,63 +140,34 @@ def best_threshold(
     The goal is F1 by default. Given the two costs, it is their lowest total; given `min_precision`
     or `max_fpr`, the best recall within that; given `min_recall`, the best precision (or with
     `maximize="specificity"`, the lowest FPR). Of equally good cutoffs the highest is chosen, unless
-    a lower one finds more positives at the same precision or specificity.
+    a lower one finds more positives at the same precision or specificity. The options from
+    `score_type` on are those of `evaluate`.
 
     >>> cutoff = best_threshold([0, 1, 0, 1, 1], [1, 2, 3, 4, 5], maximize="youden")
     >>> cutoff.threshold, cutoff["tp"], cutoff["fp"]
     (3.5, 2, 0)
     """
     goal = Goal(maximize, beta, fp_cost, fn_cost, min_precision, min_recall, max_fpr)
-    try:
-        return choose_cutoff(
-            _survey(y_true, y_score, sample_weight, pos_label, goal), goal, sample_weight is None
-        )
-    except InputError as error:
-        error.names = {"y_pred": "y_score"}
-        raise
+    options = Options.checked(locals() | {"metrics": ["roc_auc"]})
+    wanted = slots_of(False, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
+    (state,) = gather(None, wanted, [options], plan_reading(options, wanted), Progress(False))
+    return choose_cutoff(state.summary, state.survey, goal)
 
 
-def _survey(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    sample_weight: ArrayLike | None,
-    pos_label: Label | None,
-    goal: Goal,
-) -> Survey:
-    truth, scores, weights = read_labels(y_true), read_scores(y_score), read_weights(sample_weight)
-    if weights is not None:
-        require_no_negative_weight(weights)
-    if pos_label is None and truth.names is not None:
-        pos_label = next(
-            (label for label in present_labels(truth) if positive_side(label, None) == 1), None
-        )
-    classes = default_classes(truth) if pos_label is None else named_classes(truth, pos_label)
-    if classes is None:
-        raise needs_pos_label(truth)
-    with two_classes_only(truth, "a cutoff separates two"):
-        found = _core.survey(
-            truth.codes, classes, scores, weights, None, goal.wanted(weights is None), []
-        )
-    if found[1][2] is None:
-        require_some_weight(weights)
-    return Survey.of(found, scores.dtype)
-
-
-def cutoff_of_stream(
-    summary: Summary | None, survey: Callable[[View], Survey], goal: Goal
-) -> Cutoff:
+def choose_cutoff(summary: Summary | None, sweep: Callable[[View], Survey], goal: Goal) -> Cutoff:
     if summary is None:
-        raise InputError("the data", "has no rows")
-    if not summary.plan.binary_scores:
+        raise InputError("y_true", "has no rows")
+    plan, counted = summary.plan, not summary.plan.weighted
+    if not plan.binary_scores:
         raise InputError("y_score", "must be for two classes, since a cutoff separates two")
-    counted = not summary.plan.weighted
-    return choose_cutoff(survey(View(1, 1, False, True, goal.wanted(counted))), goal, counted)
-
-
-def choose_cutoff(survey: Survey, goal: Goal, counted: bool) -> Cutoff:
+    require_some_weight(summary.maxima[0])
+    survey = sweep(View(1, 1, False, True, goal.wanted(counted)))
     negatives, positives = survey.fields[:2, 0].tolist()
     if survey.frontier is None or negatives == 0 or positives == 0:
         raise InputError("y_true", "has only one class, so there is no cutoff to choose")
+    auc = float(Ranks(*survey.fields).roc_auc()[0])
+    if is_backwards(auc, (negatives, positives), summary.maxima[0], plan.scale):
+        raise InputError("y_score", backwards(auc))
     _, scores, fp, tp = survey.frontier
     # Before the first step comes the cutoff that predicts nothing positive.
     fp, tp = np.concatenate([[0.0], fp]), np.concatenate([[0.0], tp])
@@ -226,7 +199,8 @@ def choose_cutoff(survey: Survey, goal: Goal, counted: bool) -> Cutoff:
     at = [cell.item(index) for cell in (tp, fp, fn, tn)]
     counts = {name: int(cell) if counted else cell for name, cell in zip(CELLS, at, strict=True)}
     metrics = counts | {name: float(formula(*at)) for name, formula in named.items()}
-    return Cutoff(_between(scores, index), goal.name, metrics)
+    scale = _cut_between(rising(plan, scores), index, plan.scale)
+    return Cutoff(scale, goal.name, metrics, arrange_classes(summary, []).labels[1])
 
 
 def _unreachable(goal: Goal) -> InputError:
@@ -239,14 +213,23 @@ def _unreachable(goal: Goal) -> InputError:
     )
 
 
-def _between(scores: Array, above: int) -> float:
-    """A threshold under the first `above` of some falling scores, and over the next."""
-    if above in (0, len(scores)):
-        return math.inf if above == 0 else -math.inf
-    high, low = scores[above - 1 : above + 1].tolist()
-    if scores.dtype.kind != "f":
-        return (high + low) / 2 if max(abs(high), abs(low)) < 2**52 else (high + low) // 2  # type: ignore[no-any-return]
-    middle = float(scores.dtype.type(high / 2 + low / 2))
-    # Neighbouring floats have nothing between them. A score must exceed the threshold, so the lower
-    # serves.
-    return middle if low < middle < high else float(low)
+def _cut_between(scores: Array, positives: int, scale: Scale) -> Scale:
+    """The scale that predicts just the first so many of some ordered scores positive."""
+    if positives in (0, len(scores)):
+        return scale.cutting_at(math.inf if (positives == 0) != scale.is_low else -math.inf)
+    neighbours = scores[positives - 1 : positives + 1]
+    inside, outside = neighbours.tolist()
+    if scores.dtype.kind == "f":
+        middle = float(scores.dtype.type(inside / 2 + outside / 2))
+    else:
+        is_small = max(abs(inside), abs(outside)) < 2**52
+        middle = (inside + outside) / 2 if is_small else (inside + outside) // 2
+    # Neighbouring numbers have nothing between them. A cutoff is strict, so the outer one serves.
+    for score in middle, outside:
+        if predicts_positive(neighbours, cut := scale.cutting_at(score)).tolist() == [1, 0]:
+            return cut
+    raise InputError(
+        "y_score",
+        f"is best cut at the logit {middle:.6g}, which no probability can tell from its "
+        'neighbours: set score_type="raw" for a cutoff on the logits themselves',
+    )

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .._batch.figures import ClassOrder
 from .._batch.kept import Kept
 from .._batch.metrics import METRICS, Figures
 from .._batch.options import Options
 from .._batch.summary import Summary
 from .._formulas import root
+from .._meaning.classes import Classes
 from .._report.results import Interval, Results
 from .._types import Array
 from .bootstrap import ECE_NOISE, resample
@@ -56,14 +56,19 @@ def add_intervals(
     results: Results,
     figures: Figures,
     summary: Summary,
-    classes: ClassOrder,
+    classes: Classes,
     by_group: bool,
     kept: Kept | None,
     notes: list[str],
+    undefined: list[str],
 ) -> None:
     confidence = summary.plan.options.confidence
     assert confidence is not None
-    methods = {name: interval_method(name, summary.plan) for name in results.metrics}
+    methods = {
+        name: interval_method(name, summary.plan)
+        for name in results.metrics
+        if name not in undefined
+    }
     estimates = {name: results.metrics[name] for name in methods if methods[name] == "bootstrap"}
     ends = _bootstrap(estimates, summary, classes, by_group, kept, notes) if estimates else {}
     for name, method in methods.items():
@@ -100,7 +105,7 @@ def _delong(figures: Figures, confidence: float) -> tuple[Array, Array]:
 def _bootstrap(
     estimates: dict[str, Array],
     summary: Summary,
-    classes: ClassOrder,
+    classes: Classes,
     by_group: bool,
     kept: Kept | None,
     notes: list[str],

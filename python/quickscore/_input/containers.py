@@ -4,6 +4,7 @@ Each gives a NumPy array, `Chunks` or `Coded` labels, sharing memory where it ca
 before a conversion could turn them into numbers.
 """
 
+import contextlib
 import importlib
 import sys
 from collections.abc import Callable
@@ -128,7 +129,10 @@ def from_polars(values: ArrayLike, argument: str) -> Form:
     if isinstance(values.dtype, polars.Categorical | polars.Enum):
         return from_polars_categories(values)
     if values.dtype.is_decimal():
-        values = values.cast(polars.Float64)
+        whole = values.cast(polars.Int64, strict=False)
+        is_whole = values.dtype.scale == 0 and not whole.null_count()
+        # Only by way of text is the result the nearest float.
+        values = whole if is_whole else values.cast(polars.String).cast(polars.Float64)
     if values.dtype.is_nested() or str(values.dtype).endswith("Int128"):
         return from_sequence(values.to_list(), argument)
     return chunked([chunk.to_numpy() for chunk in values.get_chunks()])
@@ -146,8 +150,7 @@ def from_arrow(values: ArrayLike, argument: str) -> Form:
     types = arrow.types
     if isinstance(values, arrow.Table | arrow.RecordBatch):
         return from_columns(values.columns, argument)
-    if isinstance(values, arrow.Array):
-        values = arrow.chunked_array([values])
+    values = plain_arrow(values)
     if not isinstance(values, arrow.ChunkedArray):
         raise invalid_parameter(argument, f"must be an array, not {type(values).__name__}")
     if values.null_count:
@@ -159,11 +162,9 @@ def from_arrow(values: ArrayLike, argument: str) -> Form:
     if kind in text:
         values = values.dictionary_encode()
     elif types.is_dictionary(kind):
-        if kind.value_type not in text:
-            return from_arrow(values.cast(kind.value_type), argument)
         values = values.unify_dictionaries()
     elif types.is_decimal(kind):
-        values = values.cast(arrow.float64())
+        values = from_arrow_decimals(values)
     elif types.is_nested(kind):
         return from_sequence(values.to_pylist(), argument)
     if types.is_dictionary(values.type):
@@ -171,6 +172,29 @@ def from_arrow(values: ArrayLike, argument: str) -> Form:
         return Coded(codes, values.chunks[-1].dictionary.to_pylist())
     parts = [from_arrow_chunk(chunk) for chunk in values.chunks]
     return chunked(parts) if parts[0].dtype.kind in "biuf" else np.concatenate(parts)
+
+
+def plain_arrow(values: Any) -> Any:
+    """An array in chunks. It stays a dictionary only if that holds text and hides no null."""
+    arrow = sys.modules["pyarrow"]
+    if isinstance(values, arrow.Array):
+        values = arrow.chunked_array([values])
+    if not isinstance(values, arrow.ChunkedArray) or not arrow.types.is_dictionary(values.type):
+        return values
+    is_text = "string" in str(values.type.value_type)
+    if is_text and not any(chunk.dictionary.null_count for chunk in values.chunks):
+        return values
+    decoded = [chunk.dictionary_decode() for chunk in values.chunks]
+    return arrow.chunked_array(decoded, values.type.value_type)
+
+
+def from_arrow_decimals(values: Any) -> Any:
+    arrow = sys.modules["pyarrow"]
+    if values.type.scale <= 0:
+        with contextlib.suppress(arrow.ArrowInvalid):
+            return values.cast(arrow.int64())
+    # Only by way of text is the result the nearest float.
+    return values.cast(arrow.string()).cast(arrow.float64())
 
 
 def from_arrow_chunk(chunk: Any) -> Array:
@@ -226,6 +250,7 @@ def take(values: Any, rows: slice | Array) -> Any:
         return list(map(values.__getitem__, rows.tolist()))
     if library(values) == "pyarrow" and not isinstance(rows, slice):
         arrow = sys.modules["pyarrow"]
+        values = plain_arrow(values)
         # Arrow cannot take from views, which is how Polars hands over text.
         is_view = getattr(values, "type", None) == arrow.string_view()
         return (values.cast(arrow.large_string()) if is_view else values).take(rows)

@@ -1,6 +1,8 @@
 """The forms that an input takes on its way to a kernel, besides a plain NumPy array."""
 
+import math
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -62,7 +64,7 @@ def refuse_missing(argument: str, missing: Any) -> NoReturn:
 
 def is_missing(item: object) -> bool:
     """Whether an element of a list or an object array stands for no value."""
-    is_nan = isinstance(item, float | np.floating) and item != item
+    is_nan = isinstance(item, float | np.floating | Decimal) and math.isnan(item)
     return is_nan or type(item).__name__ in ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
 

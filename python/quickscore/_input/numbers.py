@@ -44,10 +44,14 @@ def from_objects(array: Array, argument: str) -> Array:
         row = index * len(array) // len(items)
         raise BadValueError(argument, row, item, "missing" if is_missing(item) else "not a number")
     # Integers stay integers where they fit, so that they are compared exactly.
-    numbers = array_of(items)
+    numbers = array_of([int(item) if _is_whole_decimal(item) else item for item in items])
     if numbers.dtype.char not in READABLE:
         numbers = np.array([_nearest_float(item) for item in items])
     return numbers.reshape(array.shape)
+
+
+def _is_whole_decimal(item: Any) -> bool:
+    return isinstance(item, Decimal) and item.as_tuple().exponent == 0
 
 
 def _nearest_float(number: Any) -> float:

@@ -179,10 +179,13 @@ def multilabel_confusion_matrix(
     """
     counts = count(y_true, y_pred, sample_weight)
     total: Values
+    tn = None
     whole = sample_weight is None
     if not samplewise:
         tp, fp, fn = of_labels(counts, labels)
         total = counts.weight if isinstance(counts, Multilabel) else sum(counts.right_and_wrong())
+        if not whole and not isinstance(counts, Multilabel):
+            tn = _true_negatives(counts, labels, total)
     elif isinstance(counts, Multilabel):
         weights = np.ravel(1 if counts.weights is None else counts.weights)
         whole, weights = weights.dtype.kind != "f", weights.astype(np.float64)
@@ -190,8 +193,20 @@ def multilabel_confusion_matrix(
         total = weights * (counts.width if labels is None else len(counts.columns(labels)))
     else:
         raise InputError("samplewise", "needs multilabel data, but each row here has one label")
-    cells = np.stack([total - tp - fp - fn, fp, fn, tp], 1).reshape(len(tp), 2, 2, *tp.shape[1:])
+    tn = total - tp - fp - fn if tn is None else tn
+    cells = np.stack([tn, fp, fn, tp], 1).reshape(len(tp), 2, 2, *tp.shape[1:])
     return cells.astype(np.int64) if whole and (np.abs(cells) < 2**53).all() else cells
+
+
+def _true_negatives(counts: Counts, labels: ArrayLike | None, total: Values) -> Values:
+    """Taken from the total, light classes would vanish beside a heavy one."""
+    outcomes, known = counts.by_class(), counts.labels()
+    if min(part.min() for part in outcomes) < 0:
+        return None
+    tn = formulas.true_negatives(*outcomes)
+    if labels is None:
+        return tn
+    return np.concatenate([tn, [total]])[positions(known, read_label_list(labels, known))]
 
 
 @checked()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._batch.metrics import METRICS
 from . import exports
-from .layout import Grid, detail_grids, heading, name, number, span
+from .layout import Grid, detail_grids, heading, name, number, rule, span
 from .printed import Printed
 from .report import Report
 from .saving import saved
@@ -60,7 +60,11 @@ class Comparison(Printed):
                 grid._replace(title=f"{grid.title}: {name(model)}")
                 for grid in detail_grids(report, each)
             ]
-        return heading(reports[0]), [grid for grid in grids if grid.rows], self._all_notes()
+        title = heading(reports[0])
+        for model, report in self.models.items():
+            if (own := rule(report)) != rule(reports[0]):
+                title += f"; for {name(model)}, {own[0] if own else 'high scores mean positive'}"
+        return title, [grid for grid in grids if grid.rows], self._all_notes()
 
     def _differences_of(self, model: str) -> Grid:
         level = f"{100 * self.confidence:g}% interval"

@@ -4,20 +4,27 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from .._meaning.scores import Scale
 from . import exports
 from .layout import Grid, number
+from .layout import name as shown
 from .saving import saved
 from .text import page_text
 
 
 @dataclass(frozen=True, repr=False)
 class Cutoff:
-    """A score above `threshold` predicts positive. Each metric there is an item and an
-    attribute."""
+    """A score above `threshold` predicts positive, or with `positive_when="low"` one below it.
+    Each metric there is an item and an attribute."""
 
-    threshold: float
+    scale: Scale
     goal: str
     metrics: dict[str, float]
+    pos_label: Any
+
+    @property
+    def threshold(self) -> float:
+        return self.scale.cutoff
 
     def __getitem__(self, name: str) -> float:
         return self.metrics[name]
@@ -32,8 +39,8 @@ class Cutoff:
 
     def to_text(self) -> str:
         title = (
-            f"{'Lowest' if self.goal == 'cost' else 'Best'} {self.goal}: positive when score > "
-            f"{self.threshold}"
+            f"{'Lowest' if self.goal == 'cost' else 'Best'} {self.goal}: {self.scale.rule()}; "
+            f"binary classification, positive class: {shown(self.pos_label)}"
         )
         rows = [[name, number(value)] for name, value in self.metrics.items()]
         return page_text(title, [Grid("At that cutoff", ["metric", "value"], rows)], [])
@@ -43,6 +50,7 @@ class Cutoff:
             "format": exports.FORMAT,
             "goal": self.goal,
             "threshold": self.threshold,
+            **exports.stated(self.scale),
             "metrics": dict(self.metrics),
         }
 
@@ -51,5 +59,6 @@ class Cutoff:
         return saved(exports.as_json(self.to_dict()), path)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        row = {"goal": self.goal, "threshold": self.threshold} | self.metrics
+        row = {"goal": self.goal, "threshold": self.threshold}
+        row |= exports.stated(self.scale) | self.metrics
         return saved(exports.as_csv({name: [value] for name, value in row.items()}), path)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._errors import import_extra
+from .._meaning.scores import Scale
 from .results import Results
 
 if TYPE_CHECKING:
@@ -62,9 +63,16 @@ def as_dict(report: "Report") -> dict[str, Any]:
     }
     if report.task != "regression":
         found["threshold"] = report.threshold
+        found |= stated(report.scale)
         found["classes"] = records({"label": report.labels, "share": report.class_shares}, 0)
         found["baseline_accuracy"] = report.baseline_accuracy
     return found | {name: overall[name] for name in report.overall.tables}
+
+
+def stated(scale: Scale | None) -> dict[str, Any]:
+    """The options that say how to read a threshold, where they were given."""
+    names = ("score_type", "positive_when") if scale else ()
+    return {name: value for name in names if (value := getattr(scale, name))}
 
 
 def as_json(data: Any) -> str:

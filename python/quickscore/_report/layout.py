@@ -49,10 +49,20 @@ def heading(report: "Report") -> str:
         if report.task == "regression"
         else f"{report.task.capitalize()} classification"
     )
-    cutoff = (
-        "" if report.threshold is None else f"; cutoff: positive when score > {report.threshold}"
-    )
-    return f"{task}, {report.rows:,} row{'s' * (report.rows != 1)}{cutoff}"
+    parts = [f"{task}, {report.rows:,} row{'s' * (report.rows != 1)}"]
+    if report.task == "binary":
+        positive = report.labels[1]
+        parts.append(f"positive class: {'absent' if positive is None else name(positive)}")
+    return "; ".join([*parts, *rule(report)])
+
+
+def rule(report: "Report") -> list[str]:
+    """How scores were turned into classes, if that needs saying."""
+    if report.scale is None:
+        return []
+    if report.predicts_by_score:
+        return [f"{'cutoff' if report.task == 'binary' else 'predicted'}: {report.scale.rule()}"]
+    return ["low scores mean positive"] * report.scale.is_low
 
 
 def grids(report: "Report", most_groups: int | None) -> list[Grid]:

@@ -81,8 +81,11 @@ def _threshold(ax: Any, model: str, report: Report) -> Any:
         lines += ax.plot(
             scores, divide(*ratio(tp, fp, positives - tp)), drawstyle="steps-post", label=label
         )
-    if report.threshold is not None and np.isfinite(report.threshold):
-        ax.axvline(report.threshold, **GUIDE)
+    assert report.scale is not None
+    if report.threshold is not None and np.isfinite(report.scale.boundary):
+        ax.axvline(report.scale.boundary, **GUIDE)
+    if report.scale.score_type == "logit":
+        ax.set_xlabel("Cutoff, as a logit")
     return lines
 
 
@@ -172,7 +175,7 @@ KINDS = {
         _gains,
         "sketch",
         "Cumulative gains",
-        "Share of rows, highest scores first",
+        "Share of rows, most positive first",
         "Share of positives found",
         "chance",
     ),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._errors import InputError, near_matches
+from .._meaning.scores import Scale
 from .._types import Array
 from . import exports
 from .layout import Grid, grids, heading
@@ -27,8 +28,9 @@ class Report(Printed):
     groups: Results | None
     notes: list[str]
     dropped: int
-    # The cutoff that turned scores into classes, if one did.
-    threshold: float | None
+    # How any scores were read, and whether they gave the predicted classes.
+    scale: Scale | None
+    predicts_by_score: bool
     confidence: float | None
     # For two classes the negative comes first, and one that never occurred is None.
     labels: list[Any]
@@ -38,6 +40,12 @@ class Report(Printed):
     @property
     def rows(self) -> int:
         return int(self.overall.rows[0])
+
+    @property
+    def threshold(self) -> float | None:
+        """The cutoff that turned scores into classes, if one did."""
+        has_cutoff = self.predicts_by_score and self.task == "binary"
+        return self.scale.cutoff if self.scale and has_cutoff else None
 
     @property
     def metrics(self) -> dict[str, float]:

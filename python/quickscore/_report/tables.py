@@ -8,8 +8,8 @@ from .._types import Array
 from .results import Table
 
 
-def gains_table(points: Points | None, ranks: Ranks) -> Table:
-    """A row for each bin of scores, from the highest. A bin takes all rows tied at its lowest."""
+def gains_table(points: Points | None, ranks: Ranks, is_low: bool) -> Table:
+    """A row for each bin of scores, from the most positive. Tied rows share a bin."""
     group, lowest, fp, tp = points or Points(np.zeros(0, np.intp), *np.zeros((3, 0)))
     positives, weight = ranks.positives[0][group], (ranks.negatives + ranks.positives)[0][group]
     continues = np.r_[False, group[1:] == group[:-1]][: len(group)]
@@ -20,7 +20,7 @@ def gains_table(points: Points | None, ranks: Ranks) -> Table:
     return {
         "group": group,
         "bin": np.arange(len(group)) - np.searchsorted(group, group) + 1,
-        "lowest_score": lowest,
+        "highest_score" if is_low else "lowest_score": lowest,
         "weight": own_weight,
         "positives": own_tp,
         "positive_rate": divide(own_tp, own_weight),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import RULES, BadValueError, InputError, near_matches, show
+from .._errors import RULES, BadValueError, InputError, NoSuchColumnError, near_matches, show
 
 # An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
 Slot = tuple[str, Any]
@@ -92,7 +92,7 @@ def find_column(name: Any, names: list[Any], source: str) -> int:
             source, f"has {count} columns called {show(name)}, so it is unclear which is meant"
         )
     if not found:
-        raise InputError(
+        raise NoSuchColumnError(
             source, f"has no column {show(name)}. {near_matches(str(name), map(str, names))}"
         )
     return found[0]

@@ -14,9 +14,9 @@ import numpy as np
 
 from .._errors import InputError, import_extra
 from .._input.forms import Coded
+from .._meaning.spelling import label_of
 from .batch import LABEL_ROLES, Batch, Slot, column_names, find_column
 from .binary import read_arrow, read_npy, read_parquet
-from .cells import label_of
 from .paths import File, find_files
 from .tables import Reading
 from .text import read_text
@@ -41,7 +41,7 @@ def read_files(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator
     sizes = [0 if file.path == "-" else os.path.getsize(file.path) for file in files]
 
     def batches() -> Iterator[Batch]:
-        done, total = 0, sum(sizes)
+        done, total, has_text = 0, sum(sizes), False
         for file, size in zip(files, sizes, strict=True):
             for batch in read_file(file, wanted, reading):
                 batch.progress = (
@@ -49,8 +49,10 @@ def read_files(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator
                     if batch.progress is None or not size
                     else (done + batch.progress * size) / total
                 )
+                has_text |= batch.from_text
                 yield batch
             done += size
+        reading.require_text(has_text)
 
     # A pipe may never answer, and small files are read before a thread would start.
     return _read_ahead(batches()) if min(sizes) > 0 and sum(sizes) > 2**22 else batches()

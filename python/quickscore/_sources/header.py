@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .._errors import InputError, near_matches, show
+from .._errors import InputError, NoSuchColumnError, near_matches, show
 from .batch import loosely
 
 SEPARATORS = ",;\t|"
@@ -41,7 +41,7 @@ def find_header(text: str, wanted: list[Any], separator: str | None, source: str
         raise InputError(source, "is empty: it has no header and no rows")
     known = set(map(loosely, best.names))
     absent = next(name for name in wanted if loosely(name) not in known)
-    raise InputError(
+    raise NoSuchColumnError(
         source,
         f"has no column {show(absent)}. {near_matches(str(absent), filter(None, best.names))}",
     )

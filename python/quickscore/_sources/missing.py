@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input.containers import library, take
+from .._input.containers import library, plain_arrow, take
 from .._input.forms import Coded, is_missing
 from .._types import Array
 from .batch import Batch
@@ -53,27 +53,21 @@ def _missing(values: Any) -> Any:
                 (values.fill_nan(None) if values.dtype.is_float() else values).is_null().to_numpy()
             )
         case "pyarrow":
-            # pyarrow 18 does not look for NaN inside a dictionary.
-            types = sys.modules["pyarrow"].types
-            if types.is_dictionary(values.type) and types.is_floating(values.type.value_type):
-                values = values.cast(values.type.value_type)
-            return np.asarray(values.is_null(nan_is_null=True))
+            return np.asarray(plain_arrow(values).is_null(nan_is_null=True))
         case "torch":
             return values.isnan().numpy(force=True)
     array = np.asarray(values, object) if isinstance(values, list | tuple) else np.asarray(values)
     if array.dtype.kind in "OT":
-        mask = np.frompyfunc(is_missing, 1, 1)(array.astype(object)).astype(bool)
+        mask = np.fromiter(map(is_missing, array.flat), bool, array.size).reshape(array.shape)
     else:
         mask = array != array
     return mask | getattr(values, "mask", False)
 
 
 def without_incomplete(batch: Batch) -> Batch:
-    masks = (
-        [mask for mask in map(missing_rows, batch.columns.values()) if mask is not None]
-        if batch.rows
-        else []
-    )
+    """A row that lacks only a group key is complete: it is in the group None."""
+    needed = [values for (role, _), values in batch.columns.items() if role != "by" and batch.rows]
+    masks = [mask for mask in map(missing_rows, needed) if mask is not None]
     if not masks:
         return batch
     kept = np.flatnonzero(~np.logical_or.reduce(masks))

@@ -19,13 +19,22 @@ class Reading:
     """How to read a source."""
 
     batch_rows: int
-    # Whether y_true and y_pred are amounts. If None, the first text file decides and sets it.
+    # Whether y_true and y_pred are amounts. If None, a text file sets it on meeting one.
     regression: bool | None
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
     # Whether a text file has shown labels that are words. From then on NA and None are, too.
     has_words: bool = False
+
+    def __post_init__(self) -> None:
+        self.is_open = self.regression is None
+
+    def require_text(self, was_read: bool) -> None:
+        """Refuses the options for text files if none was read."""
+        for name in () if was_read else ("encoding", "separator", "decimal"):
+            if getattr(self, name) is not None:
+                raise InputError(name, "applies only to text files, and the data has none")
 
 
 def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
@@ -58,6 +67,8 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
 
 def _named(by: Any, has_table: bool) -> dict[str, Any]:
     """The columns to group by, each with a name for the report."""
+    if is_frame(by):
+        return {str(name): table_column(by, name) for name in table_names(by)}
     is_several = isinstance(by, list | tuple) and all(_is_column(item, has_table) for item in by)
     columns: dict[str, Any] = {}
     for index, column in enumerate(by if is_several else [by]):
@@ -71,6 +82,10 @@ def _named(by: Any, has_table: bool) -> dict[str, Any]:
             name = f"group{index + 1 if is_several else ''}"
         columns[str(name)] = column
     return columns
+
+
+def is_frame(values: Any) -> bool:
+    return bool(library(values)) and hasattr(type(values), "columns")
 
 
 def _plain(label: Any) -> Any:
@@ -95,7 +110,7 @@ def can_read_again(data: Any) -> bool:
         from .paths import find_files
 
         return all(file.path != "-" and os.path.isfile(file.path) for file in find_files(data))
-    return in_memory(data)
+    return in_memory(data) or hasattr(data, "collect_schema") or hasattr(data, "scanner")
 
 
 def is_on_dask(data: Any, wanted: dict[Slot, Any]) -> bool:
@@ -112,6 +127,7 @@ def in_memory(data: Any) -> bool:
 def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
     if is_on_dask(data, wanted):
         raise OnDaskError("the data", "is on Dask: pass it to evaluate(), or use .compute()")
+    reading.require_text(is_files(data))
     if in_memory(data):
         return _sliced(data, wanted, reading.batch_rows)
     for slot, name in wanted.items():
@@ -143,7 +159,14 @@ def table_column(table: Any, name: Any, source: str = "the table") -> Any:
     index = find_column(name, names, source)
     if isinstance(table, np.ndarray) and not table.dtype.names:
         return table[:, index]
+    if library(table) == "pyarrow" and _is_pandas_type(table.schema.field(index)):
+        return table.select([index]).to_pandas().iloc[:, 0]
     return table[names[index]]
+
+
+def _is_pandas_type(field: Any) -> bool:
+    """Until pandas is loaded, Arrow takes its periods for plain integers."""
+    return bool((field.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"pandas."))
 
 
 def _column(data: Any, slot: Slot, value: Any) -> Any:

@@ -11,10 +11,11 @@ import numpy as np
 from .. import _core
 from .._errors import InputError, show
 from .._input.forms import Coded
+from .._meaning.task import cells_hold_amounts
 from .batch import LABEL_ROLES, Batch, Slot, argument_name, column_names, find_column
 from .cells import (
-    are_amounts,
     are_huge_integers,
+    as_keys,
     as_labels,
     has_words,
     without_third_na,
@@ -83,11 +84,9 @@ class TextFile:
         if len(sample) < len(self.text):
             sample = sample.removesuffix(layout.unfinished(sample))
         with self._explained():
-            columns, row_lines, _ = layout.read(sample, ".")
+            columns, _, _ = layout.read(sample, ".")
         cells = {slot: texts for slot, (_, texts) in zip(self.wanted, columns, strict=True)}
-        if self.reading.regression is None and len(row_lines):
-            truth, predicted = (cells.get((role, None), []) for role in LABEL_ROLES)
-            self.reading.regression = are_amounts(truth, predicted)
+        self._notice_amounts(columns)
 
         def kind(role: str, texts: list[str]) -> str:
             if role == "y_score":
@@ -97,6 +96,16 @@ class TextFile:
 
         return [kind(role, texts) for (role, _), texts in cells.items()]
 
+    def _notice_amounts(self, columns: list[tuple[Any, Any]]) -> bool:
+        """While the task is open, labels are read as text, until one proves to be an amount."""
+        if self.reading.regression is None and any(
+            role in LABEL_ROLES and cells_hold_amounts(texts)
+            for (role, _), (_, texts) in zip(self.wanted, columns, strict=True)
+        ):
+            self.reading.regression = True
+            return True
+        return False
+
     def batches(self) -> Iterator[Batch]:
         layout, text = self._layout(self.kinds), self.text
         self.text = ""
@@ -104,7 +113,7 @@ class TextFile:
             more = self.stream.read(self.block)
             unfinished = layout.unfinished(text) if more else ""
             if len(unfinished) < len(text):
-                yield self._batch(layout, text[: len(text) - len(unfinished)])
+                yield self._batch(text[: len(text) - len(unfinished)])
             self._require_short(len(unfinished), self.line)
             text = unfinished + more
 
@@ -117,11 +126,16 @@ class TextFile:
                 "limit. Is a quote left open?",
             )
 
-    def _batch(self, layout: _core.CsvLayout, text: str) -> Batch:
+    def _batch(self, text: str) -> Batch:
+        layout = self._layout(self.kinds)
         with self._explained():
             # Where cells end at semicolons, a point may well separate thousands.
             self.decimal = self.decimal or layout.find_decimal(text, self.header.separator == ";")
             columns, row_lines, lines = layout.read(text, self.decimal or ".")
+        if self._notice_amounts(columns):
+            pairs = zip(self.wanted, self.kinds, strict=True)
+            self.kinds = ["float" if role in LABEL_ROLES else kind for (role, _), kind in pairs]
+            return self._batch(text)
         first, self.line = self.line, self.line + lines
         batch = Batch(
             {},
@@ -141,6 +155,9 @@ class TextFile:
             self._refuse_second_header(batch)
         if not self.reading.regression:
             self._read_labels(batch)
+        for slot, cells in batch.columns.items():
+            if slot[0] in ("by", "cluster"):
+                batch.columns[slot] = as_keys(cells, slot[0])
         return batch
 
     def _refuse_second_header(self, batch: Batch) -> None:
@@ -159,7 +176,6 @@ class TextFile:
             raise _second_header(batch.place(int(repeats.argmax())))
 
     def _read_labels(self, batch: Batch) -> None:
-        """Labels become what they mean, while group keys stay as typed."""
         with batch.explained():
             labels = {
                 slot: as_labels(cells, argument_name(slot))
@@ -193,6 +209,17 @@ class TextFile:
                 raise _second_header(f"{place} of {self.source}") from None
             found = f"has {show(text)} at {place} of {self.source}"
             column = f"column {show(list(self.wanted.values())[index])}"
+            if (
+                self.reading.is_open
+                and list(self.wanted)[index][0] in LABEL_ROLES
+                and problem != "ambiguous"
+                and not re.search(r"\d", text)
+            ):
+                raise InputError(
+                    column,
+                    f"{found}, which is not a number as other values are. If all are class "
+                    'labels, set task="classification"',
+                ) from None
             if problem == "ambiguous":
                 raise InputError(
                     column,

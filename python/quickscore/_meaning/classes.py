@@ -1,0 +1,298 @@
+"""Which classes there are, which is positive, and which one each column of scores is for."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+from .._errors import InputError, show, show_some
+from .spelling import are_yes_or_no, comparable, label_order, yes_or_no
+
+MAX_CLASSES = 250_000
+FOR_EACH_CLASS = 'give a column for each class, as in y_score={"cat": "p_cat", "dog": "p_dog"}'
+
+
+def require_few(classes: int, argument: str) -> None:
+    if classes > MAX_CLASSES:
+        raise InputError(
+            argument,
+            f"has more than {MAX_CLASSES:,} classes, which is the limit. "
+            'If it holds amounts, set task="regression"',
+        )
+
+
+def positions(labels: Collection[Any], classes: Sequence[Any]) -> list[int]:
+    """Where each label stands among some classes that the user named, or -1."""
+    is_binary = len(classes) <= 2 and are_yes_or_no(classes)
+    exact = {label: index for index, label in enumerate(classes)}
+    loose: dict[Any, int] = {}
+    if not all(label in exact for label in labels):
+        loose = {comparable(label, is_binary): index for label, index in exact.items()}
+    return [
+        exact[label] if label in exact else loose.get(comparable(label, is_binary), -1)
+        for label in labels
+    ]
+
+
+def count_classes(labels: Collection[Any]) -> int:
+    return len(set(map(yes_or_no, labels)) if are_yes_or_no(labels) else set(labels))
+
+
+def require_distinct(classes: Sequence[Any], argument: str) -> None:
+    is_binary = len(classes) == 2
+    if len({comparable(label, is_binary) for label in classes}) < len(classes):
+        raise InputError(argument, f"names one class twice, among {show_some(list(classes))}")
+
+
+class Columns(NamedTuple):
+    """The class of each column of scores, in the order of the columns."""
+
+    labels: tuple[Any, ...]
+    # Whether they were taken to be 0, 1, 2 and so on for want of anything better.
+    assumed: bool = False
+
+    def classes(self) -> tuple[Any, ...]:
+        """In sorted order, so that the order of the columns has no effect on any result."""
+        is_binary = len(self.labels) == 2 and are_yes_or_no(self.labels)
+        return tuple(sorted(self.labels, key=yes_or_no if is_binary else label_order))  # type: ignore[arg-type]
+
+
+def columns_of_dict(keys: Sequence[Any], labels: Sequence[Any] | None) -> Columns:
+    if len(keys) < 2:
+        raise InputError("y_score", "needs a column for each of two or more classes")
+    require_distinct(keys, "y_score")
+    if labels is not None and sorted(positions(labels, keys)) != list(range(len(keys))):
+        raise InputError("labels", f"must list the classes of {{y_score}}: {show_some(list(keys))}")
+    return Columns(tuple(keys))
+
+
+def columns_of_matrix(
+    width: int,
+    names: Sequence[Any] | None,
+    labels: Sequence[Any] | None,
+    find_labels: Callable[[], Collection[Any]],
+    of_all_rows: bool,
+) -> Columns:
+    """`names` are those of a frame's columns. `find_labels` gives the true labels: `of_all_rows`,
+    or else of a part of a stream that cannot be read twice."""
+    numbers = tuple(range(width))
+    if names is not None and positions(names, numbers) == list(numbers):
+        names = None
+    if labels is not None:
+        if len(labels) != width:
+            raise InputError("labels", f"lists {len(labels)} classes for {width} columns of scores")
+        return _agreeing(Columns(tuple(labels)), names, labels)
+
+    found = find_labels()
+    if names is not None:
+        are_numbers = not any(isinstance(comparable(name, False), str) for name in names)
+        if -1 not in positions(found, names) or (are_numbers and not of_all_rows):
+            require_distinct(names, "y_score")
+            return Columns(_as_in_data(names, found))
+    if are_yes_or_no(found) and width == 2:
+        return _agreeing(Columns(numbers, assumed=True), names, found)
+    if of_all_rows and len(found) == width:
+        return _agreeing(Columns(tuple(sorted(found, key=label_order))), names, found)
+    if not set(found) <= set(numbers):
+        cause = "" if of_all_rows else ", and a stream cannot be read twice to find them all"
+        shown = show_some(sorted(found, key=label_order))
+        raise InputError(
+            "y_score",
+            f"has {width} columns, but the labels are {shown}{cause}: name the class of each "
+            "column with labels=",
+        )
+    return _agreeing(Columns(numbers, assumed=True), names, found)
+
+
+def _as_in_data(names: Sequence[Any], found: Collection[Any]) -> tuple[Any, ...]:
+    """Polars and Arrow can only name a column "2", where the data has the number 2."""
+    has_text = any(isinstance(label, str) for label in found)
+    return tuple(names if has_text else (comparable(name, False) for name in names))
+
+
+def _agreeing(columns: Columns, names: Sequence[Any] | None, found: Collection[Any]) -> Columns:
+    """Refuses an order that the columns' own names, such as p_dog and p_cat, contradict."""
+
+    def words(text: Any) -> str:
+        return " ".join(["", *re.findall(r"\d+|[^\W\d_]+", str(text).casefold()), ""])
+
+    if names is None or len(names) * len(found) > 10**6:
+        return columns
+    spelt = dict(zip(map(words, found), positions(found, columns.labels), strict=True))
+    # For each column, where the labels belong that its name mentions.
+    places = [
+        {place for label, place in spelt.items() if label.strip() and label in name}
+        for name in map(words, names)
+    ]
+    mentions_all = set().union(*places) >= set(spelt.values())
+    for index, (name, own) in enumerate(zip(names, places, strict=True)):
+        if own and index not in own and (mentions_all or words(name) in spelt):
+            raise InputError(
+                "y_score",
+                f"has the column {show(name)} where that for {show(columns.labels[index])} "
+                f"belongs: {FOR_EACH_CLASS}",
+            )
+    return columns
+
+
+def positive_of_columns(classes: Sequence[Any], pos_label: Any) -> Any:
+    """The positive one of two classes that each have a column of scores."""
+    if pos_label is None:
+        return next((label for label in classes if yes_or_no(label) == 1), classes[-1])
+    (index,) = positions([pos_label], classes)
+    if index < 0:
+        raise _not_a_label(pos_label, classes)
+    return classes[index]
+
+
+def side_of(label: Any, pos_label: Any) -> int | None:
+    """1 for the positive label, 0 for a negative one, and None if that takes a `pos_label`."""
+    if pos_label is not None:
+        return int(comparable(label, True) == comparable(pos_label, True))
+    return {1: 1, 0: 0, -1: 0}.get(comparable(label, True))
+
+
+def name_sides(labels: Collection[Any], pos_label: Any) -> list[Any]:
+    """The negative and the positive label, among those of at most two classes. None stands for one
+    that never occurred."""
+    listed = sorted(labels, key=label_order)
+    if count_classes(labels) > 2:
+        problem = "but one column of scores serves two classes"
+        raise InputError(
+            "y_true", f"has the labels {show_some(listed)}, {problem}: {FOR_EACH_CLASS}"
+        )
+    sides = [[label for label in listed if side_of(label, pos_label) == side] for side in (0, 1)]
+    if sum(map(len, sides)) < len(listed) or max(map(count_classes, sides)) > 1:
+        if pos_label is not None:
+            raise _not_a_label(pos_label, listed)
+        raise InputError(
+            "y_true", f"has the labels {show_some(listed)}: say which is positive with pos_label="
+        )
+    # A file spells a bool as true or false, and it is reported as a bool from an array is.
+    are_bools = are_yes_or_no(listed) and any(
+        len(side) > 1 or str(side[0]).lower() in ("true", "false") for side in sides if side
+    )
+    return [(yes_or_no(side[0]) if are_bools else side[0]) if side else None for side in sides]
+
+
+def third_label_rule(labels: Collection[Any]) -> str:
+    shown = show_some(sorted(set(labels), key=label_order))
+    return (
+        f"that is a third label, after {shown}, but one column of scores serves two classes. For "
+        f"more, {FOR_EACH_CLASS}"
+    )
+
+
+def _not_a_label(pos_label: Any, labels: Sequence[Any]) -> InputError:
+    shown = show_some(list(labels))
+    return InputError("pos_label", f"is {show(pos_label)}, but the labels are {shown}")
+
+
+def refuse_pos_label(pos_label: Any, classes: int) -> None:
+    if pos_label is not None:
+        raise InputError("pos_label", f"is for two classes, but there are {classes:,}")
+
+
+class Classes(NamedTuple):
+    """The classes as a report lists them: with two, the negative comes first."""
+
+    task: str
+    labels: list[Any]
+    # Where each stands among the classes that were counted, or -1 if it never occurred.
+    order: list[int]
+    # Which of them the averages cover, if `labels` said so.
+    averaged: list[bool] | None = None
+
+
+REGRESSION = Classes("regression", [], [])
+
+
+def arrange_labels(counted: Sequence[Any], pos_label: Any, listed: Sequence[Any] | None) -> Classes:
+    """The classes of predicted labels, with any that are `listed` but never occurred."""
+    places = positions(listed or (), counted)
+    absent = [label for label, place in zip(listed or (), places, strict=True) if place < 0]
+    if listed is not None and len(absent) == len(listed):
+        found = show_some(sorted(counted, key=label_order))
+        raise InputError("labels", f"has none of the labels in the data, which are {found}")
+    everything = [*counted, *absent]
+    sides = {side_of(label, pos_label): index for index, label in enumerate(everything[:2])}
+    if len(everything) <= 2 and (
+        pos_label is not None or (None not in sides and len(sides) == len(everything))
+    ):
+        task, labels = "binary", name_sides(everything, pos_label)
+        order = [sides.get(0, -1), sides.get(1, -1)]
+    else:
+        refuse_pos_label(pos_label, len(everything))
+        order = sorted(range(len(everything)), key=lambda index: label_order(everything[index]))
+        task, labels = "multiclass", [everything[index] for index in order]
+    chosen = {*places, *range(len(counted), len(everything))} - {-1}
+    averaged = None if listed is None else [index in chosen for index in order]
+    return Classes(
+        task, labels, [index if index < len(counted) else -1 for index in order], averaged
+    )
+
+
+def check_averaged(classes: Classes, has_averages: bool) -> list[str]:
+    """Points out the classes that `labels` leaves out, or refuses if that changes nothing."""
+    covered = zip(classes.labels, classes.order, classes.averaged or (), strict=False)
+    if not (left_out := [label for label, at, is_covered in covered if at >= 0 and not is_covered]):
+        return []
+    if not has_averages:
+        raise InputError(
+            "labels",
+            f"leaves {show_some(left_out)} out of the averages, but no metric here is an average "
+            "such as f1_macro",
+        )
+    return [f"The averages leave out {show_some(left_out)}, as labels= does not list them."]
+
+
+def check_predicted_labels(
+    actual: Collection[Any], predicted: Collection[Any], are_listed: bool
+) -> list[str]:
+    """Refuses labels that cannot have been meant to meet, and returns notes on doubtful ones."""
+    texts = {label for label in (*actual, *predicted) if isinstance(label, str)}
+    numbers = {*actual, *predicted} - texts
+    if numbers and (twins := [text for text in texts if comparable(text, False) in numbers]):
+        raise InputError(
+            "y_true", f"and {{y_pred}} have {show(min(twins))} as text and as a number"
+        )
+    notes = _look_alikes(sorted(texts))
+    if set(actual).isdisjoint(predicted) and not are_yes_or_no([*texts, *numbers]):
+        ours, theirs = (show_some(sorted(side, key=label_order)) for side in (predicted, actual))
+        problem = f"has the labels {ours}, but {{y_true}} has {theirs}, so none can be right"
+        has_two_kinds = texts and numbers and texts in (set(actual), set(predicted))
+        if not are_listed and (has_two_kinds or (texts and min(len(actual), len(predicted)) > 1)):
+            raise InputError("y_pred", f"{problem}. If that is meant, list them with labels=")
+        notes.append(f"No predicted label ({ours}) is among the true ones ({theirs}).")
+    return notes
+
+
+def _look_alikes(texts: list[str]) -> list[str]:
+    """Cat and cat may be one class typed twice, or two as in a and A, so they are only pointed
+    out."""
+    first_spelling: dict[str, str] = {}
+    for label in texts:
+        plain = unicodedata.normalize("NFKC", label).casefold().strip(" .")
+        if (other := first_spelling.setdefault(plain, label)) != label:
+            return [
+                f"Labels that look alike, such as {show_some([other, label])}, are scored as "
+                "separate classes."
+            ]
+    return []
+
+
+def check_assumed_columns(has_rows: Sequence[bool]) -> list[str]:
+    """For columns that were taken to be for 0, 1, 2 and so on, given which of those occur."""
+    absent = [label for label, occurs in enumerate(has_rows) if not occurs]
+    if len(has_rows) == 2 or not absent:
+        return []
+    if absent[0] == 0:
+        raise InputError(
+            "y_score",
+            f"has {len(has_rows)} columns, but the labels do not show whether the first is for 0: "
+            "name their classes with labels=",
+        )
+    return [
+        f"The columns of scores were taken for the classes 0 to {len(has_rows) - 1}, but no row "
+        f"has {show_some(absent)}. If the classes are others, name them with labels=."
+    ]

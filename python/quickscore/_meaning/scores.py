@@ -1,0 +1,142 @@
+"""What the scores measure, which way they point, and where they are cut."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._errors import BadValueError, InputError, show
+
+# How far a row of probabilities may be from adding up to 1. It allows for two decimals.
+SUM_TOLERANCE = 0.011
+# How many standard errors below 0.5 an AUC must lie to be no accident: one time in 2,000.
+BEYOND_DOUBT = 3.3
+
+SAY_SCORE_TYPE = 'Say what they are with score_type="logit" or score_type="raw"'
+SAY_DIRECTION = (
+    'If low scores mean positive, set positive_when="low"; if not, check the positive label, or '
+    'confirm with positive_when="high"'
+)
+
+
+class Scale(NamedTuple):
+    """How to read scores. Two classes have one score a row: the only column, the positive one of
+    two probabilities, or else the positive column less the other."""
+
+    score_type: str | None = None
+    positive_when: str | None = None
+    threshold: float | None = None
+    columns: int = 1
+
+    @property
+    def is_low(self) -> bool:
+        return self.positive_when == "low"
+
+    @property
+    def takes_difference(self) -> bool:
+        return self.columns == 2 and self.score_type is not None
+
+    def check(self) -> None:
+        if self.positive_when is not None and self.columns > 1:
+            raise InputError("positive_when", "applies only to one column of y_score=")
+        if self.threshold is not None and self.columns > 2:
+            raise InputError("threshold", "applies only to scores for two classes")
+        if self.score_type == "logit" and not 0 <= self.cutoff <= 1:
+            problem = f"is {show(self.threshold)}, but beside logits it must be a probability"
+            raise InputError("threshold", f'{problem}. To cut the scores, set score_type="raw"')
+
+    @property
+    def cutoff(self) -> float:
+        """As the user states it."""
+        if self.threshold is not None:
+            return self.threshold
+        return 0 if self.score_type == "raw" else 0.5
+
+    @property
+    def boundary(self) -> float:
+        """The cutoff, as a score."""
+        if self.score_type != "logit":
+            return self.cutoff
+        if self.cutoff in (0, 1):
+            return math.inf if self.cutoff else -math.inf
+        return math.log(self.cutoff / (1 - self.cutoff))
+
+    def cutting_at(self, score: float) -> "Scale":
+        """This scale with a boundary at the score, or as near to it as a threshold can say."""
+        if self.score_type == "logit":
+            odds = math.exp(-abs(score))
+            score = (1 if score > 0 else odds) / (1 + odds)
+        return self._replace(threshold=score)
+
+    def has_probabilities(self, in_unit_range: bool) -> bool:
+        return in_unit_range if self.score_type is None else self.score_type == "logit"
+
+    def has_predictions(self, in_unit_range: bool) -> bool:
+        """Whether the scores alone say which class a row is predicted to be."""
+        has_cutoff = self.threshold is not None or self.has_probabilities(in_unit_range)
+        return has_cutoff or self.takes_difference or self.columns > 2
+
+    def has_ranks(self, in_unit_range: bool) -> bool:
+        """Logits rank a class only after a softmax, while other scores must be left alone."""
+        return in_unit_range or self.score_type is not None or self.columns <= 2
+
+    def rule(self) -> str:
+        """How a row comes to be predicted positive, or to be given one of several classes."""
+        if self.columns > 2:
+            return "the class with the highest score"
+        measure = "probability" if self.score_type == "logit" else "score"
+        if self.takes_difference and self.score_type == "raw":
+            measure = "the difference of the scores"
+        return f"positive when {measure} {'<' if self.is_low else '>'} {self.cutoff}"
+
+
+def not_a_pair_of_probabilities(row: int, total: float) -> BadValueError:
+    error = BadValueError("y_score", row, total, "bad sum")
+    error.rule = f"two columns of probabilities must add up to 1. {SAY_SCORE_TYPE}"
+    return error
+
+
+def why_left_out(metrics: list[str], has_predictions: bool, scale: Scale) -> str:
+    advice = "" if has_predictions else " Set a threshold to get those that need a cutoff."
+    if scale.score_type == "raw":
+        return f"Raw scores are not probabilities. Left out: {', '.join(metrics)}.{advice}"
+    return (
+        "Some scores lie outside [0, 1], so they are not probabilities. Left out: "
+        f'{", ".join(metrics)}.{advice} If they are logits, set score_type="logit".'
+    )
+
+
+def why_no_ranks(metrics: list[str]) -> str:
+    return (
+        f"Undefined, since scores outside [0, 1] may or may not need a softmax: "
+        f"{', '.join(metrics)}. {SAY_SCORE_TYPE}."
+    )
+
+
+def is_backwards(auc: float, weights: Sequence[float], largest: float, scale: Scale) -> bool:
+    """Whether the positives score lower beyond doubt, though nobody said which way they should.
+
+    Each class counts as its weight over the `largest` of any row, which errs on the side of doubt.
+    """
+    if not auc < 0.5 or scale.positive_when is not None or scale.columns > 1:
+        return False
+    return 0.5 - auc > BEYOND_DOUBT * math.sqrt(sum(largest / weight for weight in weights) / 12)
+
+
+def backwards(auc: float) -> str:
+    return f"ranks the positives below the negatives (AUC {auc:.3g}). {SAY_DIRECTION}"
+
+
+def refuse_confidences(lowest: Sequence[float], highest: Sequence[float], scale: Scale) -> None:
+    """Given the extreme scores of the rows predicted negative, and of those predicted positive.
+
+    Many tools write the probability of the predicted class beside it. That is never under 0.5, and
+    no cutoff on it gives the predictions.
+    """
+    are_stated = scale.score_type is not None or scale.positive_when is not None
+    if not are_stated and min(lowest) >= 0.5 and max(highest) <= 1 and lowest[1] < highest[0]:
+        raise InputError(
+            "y_score",
+            "looks like the confidence in {y_pred}, since it is never under 0.5 whatever is "
+            "predicted. It must be the score of the positive class: use 1 - confidence where the "
+            'prediction is negative, or confirm the scores with positive_when="high"',
+        )

@@ -1,0 +1,1 @@
+"""What the input means, through every interface."""
