@@ -37,10 +37,15 @@ class Case:
     unchecked: tuple[str, ...] = ()
     # Of the default sizes, the largest worth waiting for.
     largest: float = math.inf
+    # By size, the least speed-up wanted over the first rival. These replace the default sizes.
+    targets: Mapping[int, float] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return f"{self.metric} {self.variant}".strip()
+
+    def sizes(self, default: list[int]) -> list[int]:
+        return list(self.targets) or [size for size in default if size <= self.largest]
 
 
 def short_name(function: str) -> str:

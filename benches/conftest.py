@@ -18,7 +18,7 @@ SMALLEST_SIZE = 10
 ROUND_SECONDS = 0.005
 # A side gets about this long in all, within the limits on rounds.
 SIDE_SECONDS = 0.5
-MOST_ROUNDS = 15
+MAX_ROUNDS = 15
 
 TABLES = pytest.StashKey[dict[str, Times]]()
 
@@ -55,11 +55,13 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     if "case" in metafunc.fixturenames:
+        chosen, module = metafunc.config.option.sizes, metafunc.module
+        sizes_of = {case: chosen or case.sizes(module.SIZES) for case in module.CASES}
         runs = [
             pytest.param(case, size, side, id=f"{case.name}-{size}-{side}".replace(" ", "_"))
-            for size in metafunc.config.option.sizes or metafunc.module.SIZES
-            for case in metafunc.module.CASES
-            if size <= case.largest or metafunc.config.option.sizes
+            for size in chosen or sorted(set().union(*sizes_of.values()))
+            for case in module.CASES
+            if size in sizes_of[case]
             for side in case.sides
         ]
         metafunc.parametrize(("case", "size", "side"), runs)
@@ -156,5 +158,5 @@ def schedule(call, first_seconds: float) -> dict[str, int]:
     least_rounds = 3 if seconds < 1 else 1
     return {
         "iterations": max(1, int(ROUND_SECONDS / seconds)),
-        "rounds": max(least_rounds, min(MOST_ROUNDS, int(SIDE_SECONDS / seconds))),
+        "rounds": max(least_rounds, min(MAX_ROUNDS, int(SIDE_SECONDS / seconds))),
     }

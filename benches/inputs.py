@@ -38,6 +38,19 @@ def class_scores(rng, size):
     return rng.permutation(rows) % CLASSES, rng.dirichlet(np.ones(CLASSES), rows)
 
 
+def softmax_scores(classes):
+    """The float32 probabilities of a good network, `size` in all."""
+
+    def inputs(rng, size):
+        rows = max(size // classes, classes)
+        y = rng.permutation(rows) % classes
+        odds = np.exp(rng.standard_normal((rows, classes), np.float32))
+        odds[np.arange(rows), y] *= 20
+        return y, odds / odds.sum(1, keepdims=True)
+
+    return inputs
+
+
 def grid(rng, size):
     """A multilabel matrix and its scores, each of `size` cells."""
     shape = max(size // GRID_COLUMNS, 2), GRID_COLUMNS

@@ -18,6 +18,8 @@ def table(times: Times) -> Iterator[str]:
     lines = [["", "size", OURS]]
     lines[0] += [heading for rival in rivals for heading in (rival, "speed-up")]
     lines[0] += [f"time / {anchor}" for anchor in anchors]
+    has_targets = any(size in case.targets for case, size in times)
+    lines[0] += ["target"] * has_targets
     for size in dict.fromkeys(size for _, size in times):
         rows = {case: row for (case, its_size), row in times.items() if its_size == size}
         for case, row in rows.items():
@@ -27,11 +29,20 @@ def table(times: Times) -> Iterator[str]:
             for anchor in anchors:
                 usual = ours.get((case.metric, anchor, size))
                 line.append(ratio(row.get(OURS), usual) if case.relative_to == anchor else "")
-            lines.append(line)
-        if len(rows) > 1:
+            lines.append(line + [verdict(case, size, row)] * has_targets)
+        if len(rows) > 1 and not has_targets:
             means = [cell for rival in rivals for cell in ("", mean_speed_up(rows.values(), rival))]
             lines.append(["geometric mean", f"{size:,}", "", *means, *[""] * len(anchors)])
     return aligned(lines)
+
+
+def verdict(case: Case, size: int, row: dict[str, float]) -> str:
+    if (target := case.targets.get(size)) is None:
+        return ""
+    rival = next(side for side in case.sides if side != OURS)
+    if rival not in row or OURS not in row:
+        return ratio(target, 1)
+    return f"{'met' if row[rival] / row[OURS] >= target else 'MISSED'} {ratio(target, 1)}"
 
 
 def mean_speed_up(rows, rival: str) -> str:

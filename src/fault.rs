@@ -1,5 +1,7 @@
 //! Why a kernel gave up.
 
+use crate::column::Dtype;
+
 pub type Result<T> = std::result::Result<T, Fault>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,11 +17,23 @@ pub enum Fault {
         bytes: usize,
     },
     Interrupted,
+    /// More groups than the limit allows, alone or with so many classes or bins in each.
+    TooManyGroups {
+        groups: usize,
+        cells: usize,
+    },
+    /// Scores of two dtypes, of which no third holds both exactly.
+    MixedScores(Dtype, Dtype),
+    /// A spill file failed, with the system's error number if there is one.
+    Disk(Option<i32>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     NotFinite,
+    Missing,
+    /// Two probabilities that do not add up to one. The value is their sum.
+    BadSum,
     /// A float with a fraction, or too large to be a label.
     NotALabel,
     /// An unsigned label of 2^63 or more, which the caller must renumber first.
@@ -28,6 +42,12 @@ pub enum Cause {
     StrayLabel,
     /// A finite value that the formula is not defined for; the text says which are.
     Outside(&'static str),
+}
+
+impl From<std::io::Error> for Fault {
+    fn from(error: std::io::Error) -> Self {
+        Self::Disk(error.raw_os_error())
+    }
 }
 
 impl Fault {
@@ -59,4 +79,10 @@ pub fn both<A, B>(first: Result<A>, second: Result<B>) -> Result<(A, B)> {
         (Err(a), Err(b)) => Err(a.earlier(b)),
         (Err(fault), _) | (_, Err(fault)) => Err(fault),
     }
+}
+
+/// The fault of the earliest row, among any number of checks.
+pub fn earliest(checks: impl Iterator<Item = Result<()>>) -> Result<()> {
+    let earlier = |first, second| both(first, second).map(drop);
+    checks.reduce(earlier).unwrap_or(Ok(()))
 }

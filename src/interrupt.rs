@@ -46,12 +46,6 @@ impl Watch {
 
     /// Runs `work`, whose tasks fail with [`Fault::Interrupted`] once the watch has stopped.
     pub fn over<T>(self, work: impl FnOnce() -> T) -> T {
-        struct Restore(Option<Watch>);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                CURRENT.set(self.0.take());
-            }
-        }
         let _restore = Restore(CURRENT.replace(Some(self)));
         work()
     }
@@ -75,5 +69,19 @@ pub fn check() -> Result<()> {
         Err(Fault::Interrupted)
     } else {
         Ok(())
+    }
+}
+
+/// Runs work that must not stop halfway.
+pub fn shielded<T>(work: impl FnOnce() -> T) -> T {
+    let _restore = Restore(CURRENT.take());
+    work()
+}
+
+struct Restore(Option<Watch>);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        CURRENT.set(self.0.take());
     }
 }

@@ -69,8 +69,8 @@ pub struct Scratch<T> {
     elements: PhantomData<T>,
 }
 
-const MOST_KEPT: usize = 4;
-const MOST_KEPT_WORDS: usize = (1 << 20) / 8;
+const MAX_KEPT: usize = 4;
+const MAX_KEPT_WORDS: usize = (1 << 20) / 8;
 
 thread_local! {
     static KEPT: RefCell<Vec<Vec<u64>>> = const { RefCell::new(Vec::new()) };
@@ -110,11 +110,11 @@ impl<T> Default for Scratch<T> {
 
 impl<T> Drop for Scratch<T> {
     fn drop(&mut self) {
-        if (1..=MOST_KEPT_WORDS).contains(&self.words.len()) {
+        if (1..=MAX_KEPT_WORDS).contains(&self.words.len()) {
             KEPT.with_borrow_mut(|kept| {
                 kept.push(std::mem::take(&mut self.words));
                 kept.sort_unstable_by_key(|words| std::cmp::Reverse(words.len()));
-                kept.truncate(MOST_KEPT);
+                kept.truncate(MAX_KEPT);
             });
         }
     }

@@ -43,8 +43,6 @@ pub enum Reduction {
     SquaredDistance,
     /// How far the true class's score is above the best of the others.
     Margin,
-    /// The first column with the highest score.
-    Best,
 }
 
 impl ClassScores<'_> {
@@ -68,24 +66,10 @@ impl ClassScores<'_> {
                     cause,
                 });
             }
-            let (before, own, after) = (&scores[..class], scores[class], &scores[class + 1..]);
             let value = match reduction {
-                Reduction::Probability => own,
-                Reduction::SquaredDistance => {
-                    sum(before, |p| p * p) + sum(after, |p| p * p) + (1.0 - own) * (1.0 - own)
-                }
-                Reduction::Best => {
-                    (1..scores.len()).fold(
-                        0,
-                        |best, at| if scores[at] > scores[best] { at } else { best },
-                    ) as f64
-                }
-                Reduction::Margin => {
-                    own - before
-                        .iter()
-                        .chain(after)
-                        .fold(f64::NEG_INFINITY, |best, &score| best.max(score))
-                }
+                Reduction::Probability => scores[class],
+                Reduction::SquaredDistance => squared_distance(scores, class),
+                Reduction::Margin => margin(scores, class),
             };
             Ok((value, sum(scores, |score| score)))
         })
@@ -146,7 +130,20 @@ impl ClassScores<'_> {
 }
 
 #[inline(always)]
-fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+pub fn squared_distance(probabilities: &[f64], class: usize) -> f64 {
+    let (before, after) = (&probabilities[..class], &probabilities[class + 1..]);
+    let missed = 1.0 - probabilities[class];
+    sum(before, |p| p * p) + sum(after, |p| p * p) + missed * missed
+}
+
+#[inline(always)]
+pub fn margin(scores: &[f64], class: usize) -> f64 {
+    let others = scores[..class].iter().chain(&scores[class + 1..]);
+    scores[class] - others.fold(f64::NEG_INFINITY, |best, &score| best.max(score))
+}
+
+#[inline(always)]
+pub fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     // Lanes take longer to set up than a short row takes to add.
     match values.len() {
         ..64 => values.iter().map(|&value| term(value)).sum(),

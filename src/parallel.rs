@@ -16,14 +16,14 @@ use crate::fault::Result;
 use crate::interrupt::{self, Watch};
 
 /// Enough tasks to balance many cores, and few enough that their results take no room.
-const MOST_TASKS: usize = 256;
+const MAX_TASKS: usize = 256;
 
 /// A kernel can be interrupted only between tasks, so past this many rows there are more of them.
 const LONGEST_TASK: usize = 1 << 26;
 
 /// `0..len` in pieces of at least `least`, each a multiple of it but for the last.
 pub fn pieces(len: usize, least: usize) -> impl Tasks<Item = Range<usize>> + Clone {
-    let size = least * ((len / MOST_TASKS).min(LONGEST_TASK) / least + 1);
+    let size = least * ((len / MAX_TASKS).min(LONGEST_TASK) / least + 1);
     ranges(0..len, size)
 }
 
@@ -47,10 +47,10 @@ pub fn map<I: Tasks, T: Send>(
     map_with(tasks, usize::MAX, |(), task| work(task))
 }
 
-/// As [`map`], on at most `most_threads` threads that each reuse one scratch value.
+/// As [`map`], on at most `max_threads` threads that each reuse one scratch value.
 pub fn map_with<I: Tasks, S: Default, T: Send>(
     tasks: I,
-    most_threads: usize,
+    max_threads: usize,
     work: impl Fn(&mut S, I::Item) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let count = tasks.len();
@@ -60,14 +60,14 @@ pub fn map_with<I: Tasks, S: Default, T: Send>(
         }
         work(scratch, task)
     };
-    if count.min(most_threads) <= 1 {
+    if count.min(max_threads) <= 1 {
         let mut scratch = S::default();
         return tasks.map(|task| work(&mut scratch, task)).collect();
     }
     let queue = Mutex::new(tasks.enumerate());
     let results = Mutex::new(Vec::with_capacity(count));
     let first_failure = AtomicUsize::new(usize::MAX);
-    share(count.min(most_threads) - 1, &|is_caller| {
+    share(count.min(max_threads) - 1, &|is_caller| {
         let (mut scratch, mut done) = (S::default(), Vec::with_capacity(count));
         // Working from opposite ends, two cores each meet the rows that they cached last time.
         let next = || match is_caller {
@@ -133,15 +133,25 @@ impl Gate {
     }
 }
 
+/// Closes the gate however its scope ends, so that an unwind cannot free a job that is in use.
+struct Closer<'a>(&'a Gate);
+
+impl Drop for Closer<'_> {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
 struct SentJob(*const Job<'static>);
 // SAFETY: a job is `Sync`, and the gate guards every use of the pointer.
 unsafe impl Send for SentJob {}
 
-/// Runs `job` on this thread and on up to `most_helpers` others that arrive before it ends.
-fn share(most_helpers: usize, job: &Job) {
+/// Runs `job` on this thread and on up to `max_helpers` others that arrive before it ends.
+fn share(max_helpers: usize, job: &Job) {
     let gate = Arc::new(Gate::default());
+    let closer = Closer(&gate);
     if let Some(helpers) = &Pool::current().helpers {
-        for _ in 0..most_helpers.min(helpers.current_num_threads()) {
+        for _ in 0..max_helpers.min(helpers.current_num_threads()) {
             // SAFETY: only the lifetime changes, and the gate is closed before it ends.
             let sent = SentJob(unsafe { std::mem::transmute::<*const Job, *const Job>(job) });
             let (gate, watch) = (Arc::clone(&gate), Watch::for_helper());
@@ -149,7 +159,7 @@ fn share(most_helpers: usize, job: &Job) {
         }
     }
     gate.run(job, true);
-    gate.close();
+    drop(closer);
     if let Some(panic) = lock(&gate.panic).take() {
         resume_unwind(panic);
     }
@@ -197,7 +207,7 @@ impl Pool {
 
 /// How many threads to use, the caller's included.
 pub fn threads() -> usize {
-    const MOST_THREADS: usize = MOST_TASKS;
+    const MAX_THREADS: usize = MAX_TASKS;
     let asked = ["QUICKSCORE_NUM_THREADS", "OMP_NUM_THREADS"]
         .into_iter()
         .filter_map(|name| std::env::var(name).ok())
@@ -205,7 +215,7 @@ pub fn threads() -> usize {
         .filter_map(|text| text.split(',').next()?.trim().parse().ok())
         .find(|&count: &usize| count > 0);
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    asked.unwrap_or_else(cores).min(MOST_THREADS)
+    asked.unwrap_or_else(cores).min(MAX_THREADS)
 }
 
 #[cfg(test)]

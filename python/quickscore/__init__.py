@@ -16,10 +16,10 @@ from ._errors import (
 from ._metrics import *  # noqa: F403
 
 if TYPE_CHECKING:
-    from ._batch.evaluate import evaluate
-    from ._batch.evaluator import Evaluator
-    from ._decisions.compare import compare
-    from ._decisions.cutoff import best_threshold
+    from ._api.best_threshold import best_threshold
+    from ._api.compare import compare
+    from ._api.evaluate import evaluate
+    from ._api.evaluator import Evaluator
     from ._report.comparison import Comparison
     from ._report.cutoff import Cutoff
     from ._report.report import Report
@@ -43,10 +43,10 @@ __all__ += _metrics.__all__
 
 # Loaded on first use, so that a program that needs only the metric functions starts sooner.
 _LAZY = {
-    "evaluate": "_batch.evaluate",
-    "Evaluator": "_batch.evaluator",
-    "compare": "_decisions.compare",
-    "best_threshold": "_decisions.cutoff",
+    "evaluate": "_api.evaluate",
+    "Evaluator": "_api.evaluator",
+    "compare": "_api.compare",
+    "best_threshold": "_api.best_threshold",
     "Comparison": "_report.comparison",
     "Cutoff": "_report.cutoff",
     "Report": "_report.report",

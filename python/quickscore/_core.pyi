@@ -55,6 +55,56 @@ def number_kinds(y_true: Column, /) -> tuple[bool, bool]:
 def natural_order(texts: list[str], /) -> Array:
     """The positions of the texts, ordered with 2 before 10."""
 
+@final
+class Texts:
+    """Distinct strings, which become Python objects only when they are asked for."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, code: int, /) -> str: ...
+    def tolist(self) -> list[str]: ...
+
+@final
+class ArrowColumn:
+    """All the chunks of an object with Arrow's PyCapsule interface. A table is a struct column."""
+
+    def __new__(cls, source: object, argument: str, /) -> ArrowColumn: ...
+    def __len__(self) -> int: ...
+    def slice(self, start: int, end: int) -> ArrowColumn: ...
+    @property
+    def fields(self) -> list[str] | None:
+        """The names of the columns, if this is a table."""
+    def field(self, index: int, argument: str) -> ArrowColumn: ...
+    @property
+    def categories(self) -> ArrowColumn | None:
+        """The values of an ordered dictionary."""
+    @property
+    def is_text(self) -> bool: ...
+    @property
+    def format(self) -> str:
+        """The type of the values, as the C interface spells it."""
+    @property
+    def extension(self) -> tuple[str, str] | None:
+        """The name and the metadata of an extension type."""
+    @property
+    def row_bytes(self) -> int:
+        """About how many bytes a decoded row takes."""
+    @property
+    def is_in_place(self) -> bool:
+        """Whether decoding allocates nothing for a row."""
+    def decode(
+        self, argument: str, exact_decimals: bool
+    ) -> tuple[list[Array], str, int | None, Texts | list[bytes] | None, Array | None]:
+        """The bytes of each part, their dtype, a matrix's width, the levels if the numbers are
+        codes, and a mask of the null rows."""
+
+@final
+class ArrowStream:
+    """The chunks of an object with `__arrow_c_stream__`, one at a time."""
+
+    def __new__(cls, source: object, argument: str, /) -> ArrowStream: ...
+    def __iter__(self) -> ArrowStream: ...
+    def __next__(self) -> ArrowColumn: ...
+
 def encode_records(records: Array, width: int, /) -> tuple[Array, Array]:
     """The code of each `width`-byte record, and the bytes of the distinct records."""
 
@@ -132,45 +182,8 @@ def reduce_classes(
     """A value for each row; then the row whose scores add up furthest from 1, and their sum."""
 
 def one_vs_one(y_true: Column, classes: Array, y_score: Array, /) -> Array: ...
-
-# Codes from zero, and how many groups they number.
-Groups: TypeAlias = tuple[Column, int]
-# The series, the bytes of the scores, the false positives and the true positives of some steps.
-Points: TypeAlias = tuple[Array, Array, Array, Array] | None
-
 def factorize(values: Column, /) -> tuple[Array, Array]:
     """Codes for whole numbers, and the distinct ones in rising order."""
-
-def combine(major: Groups, minor: Groups, /) -> Array: ...
-def bin(values: Column, edges: Array, /) -> Array:
-    """How many of the edges each value is above."""
-
-def sum_terms(
-    terms: list[tuple[str, float]],
-    y_true: Column,
-    y_pred: Column,
-    weights: Weights,
-    by: Groups | None,
-    /,
-) -> Array:
-    """A row for each term, and a column for each group."""
-
-def moments(y_true: Column, weights: Weights, by: Groups | None, /) -> list[Array]:
-    """For each group: a centre, the mean's offset from it, and the sum of squares about the
-    mean."""
-
-def survey(
-    y_true: Column,
-    classes: Classes,
-    y_score: Column,
-    weights: Weights,
-    series: tuple[Column, int, int] | None,
-    wanted: tuple[Any, ...],
-    standings: list[tuple[int, Any, Any]],
-    /,
-) -> tuple[Array, list[Points]]:
-    """The fields of `Ranks` for each series (given by codes, the first and their number), and the
-    points of the gains, the sketch and the frontier."""
 
 def split_ranges(
     flags: Column,
@@ -181,7 +194,7 @@ def split_ranges(
     cut_scores: Array,
     /,
 ) -> tuple[list[Array | None], list[int], list[Any]]:
-    """The bytes of the four columns in order of range, where each range ends, and edge weights."""
+    """The four columns in order of range, where each range ends, and edge weights."""
 
 class CsvError(ValueError):
     """Its arguments are the line from zero, the problem, a column or count, and the text found."""
@@ -199,18 +212,157 @@ class CsvLayout:
         """Each column (floats; integers and their missing rows; or codes and their text), the line
         of each row, and the number of lines."""
 
-def bootstrap(
-    design: tuple[list[int], Array | None, Array | None, int, int],
-    sums: list[tuple[Array | None, int, Array | None]],
-    curves: list[tuple[Array, Array, int]],
-    wanted: tuple[Any, ...],
+def placements(flags: bytes, y_score: Column, /) -> Array:
+    """For each row, the share of the other class that it is ranked correctly against."""
+
+# The formulas take floats or arrays of one shape, and give NaN where they are undefined. Classes
+# are the first axis.
+def of_class(
+    name: str, parameter: float, tp: Values, fp: Values, fn: Values, tn: Values, /
+) -> Values: ...
+def of_classes(name: str, tp: Values, fp: Values, fn: Values, /) -> Values: ...
+def of_pair(name: str, first: Values, second: Values, /) -> Values: ...
+def true_negatives(tp: Values, fp: Values, fn: Values, /) -> Values: ...
+def class_mean(values: Values, weights: Values, /) -> Values:
+    """Of the values that are not NaN. Unweighted if their weights add up to 0."""
+
+def entropy(shares: Array, /) -> float: ...
+
+@final
+class Metric:
+    """A row of the table of metrics. Its attributes are those of `_meaning.metrics.Metric`."""
+
+    def __new__(cls, name: str) -> Metric: ...
+    @staticmethod
+    def table() -> list[tuple[list[str], bool, str | None]]:
+        """Each metric's names, whether it has averages, and the rule for any parameter."""
+
+@final
+class Plan:
+    def __new__(
+        cls,
+        metrics: list[str],
+        *,
+        amounts: bool,
+        classes: int | None,
+        scoring: tuple[Any, ...] | None,
+        has_predictions: bool,
+        weighted: bool,
+        key_columns: int,
+        clustered: bool,
+        bins: int,
+        gains: bool,
+        calibration: bool,
+        closed_forms: bool,
+        retains_rows: bool,
+        frontier: tuple[float, float, float] | None,
+        memory_limit: int,
+        spill_dir: str | None,
+    ) -> Plan:
+        """Without `classes`, each label is a class. `scoring` is the number of columns, their type,
+        whether low is positive, the boundary for floats and for integers, and the sum tolerance."""
+    def max_held_entries(self, score_bytes: int) -> int: ...
+    @property
+    def retained_row_bytes(self) -> int: ...
+
+# Labels or group keys: a column of whole numbers, or one of codes with a list or `Texts`.
+Keys: TypeAlias = Any
+# Keys as their kinds, their numbers or the ends of their text, and all text.
+Packed: TypeAlias = tuple[Array, Array, Array]
+# The classes in order (-1 for one that never occurred), those that averages cover, and the metrics.
+Arrangement: TypeAlias = tuple[list[int], list[bool] | None, list[int]]
+# The series, scores, false positives and true positives of some steps.
+Points: TypeAlias = tuple[Array, Array, Array, Array]
+
+@final
+class Accumulator:
+    rows: int
+    weight: float
+    groups: int
+    label_count: int
+    has_spilled: bool
+    memory: int
+    def __new__(cls, plan: Plan, labels: list[tuple[Any, int]] = ..., /) -> Accumulator: ...
+    def fork(self, more_rows: int) -> Accumulator: ...
+    def labels(self) -> list[Any]: ...
+    def unknown_labels(
+        self, name: str, column: Keys, sample: int | None, most: int
+    ) -> list[tuple[Any, int]]:
+        """Each with its first row, among a sample of the rows or all."""
+    def facts(self) -> tuple[bool, bool, list[float], list[float], list[float]]:
+        """Whether the scores lie in [0, 1] and add up to 1; the norm of each class's weights; and
+        the lowest and highest score of each predicted class."""
+    def counts(self) -> Array:
+        """For each class: TP, FP, FN, and whether it occurs."""
+    def sums_of_squares(self) -> list[float] | None:
+        """Of the errors, of the errors about their mean, and of the truth about its mean."""
+    def key_ranks(self) -> list[Array | None]:
+        """For each column, the place of each group's key, unless only Python can order them."""
+    def keys(self, groups: Array) -> tuple[list[Packed], list[Any]]: ...
+    def finish(self, arrangement: Arrangement, swept: list[Any] | None = None, /) -> Finished: ...
+    def resampler(self, by_group: bool, arrangement: Arrangement) -> Resampler | None: ...
+    def to_parts(self) -> dict[str, Any]: ...
+    @staticmethod
+    def from_parts(plan: Plan, parts: dict[str, Any]) -> Accumulator: ...
+    def jobs(self) -> list[int]:
+        """How many series each sweep has: first those overall, then those by group."""
+    def outline(self, sample_size: int) -> Accumulator: ...
+    def entries(self, job: int, whole: Accumulator | None) -> dict[str, Array]:
+        """In the terms of the `whole` outline. Without one, this outline's own sample."""
+    def sweep_range(
+        self, job: int, entries: dict[str, Any], first: int, count: int, offsets: list[Any]
+    ) -> tuple[Any, ...]: ...
+
+def update_all(
+    updates: list[tuple[Accumulator, Keys, Keys | None, list[tuple[Any, int]]]],
+    scores: Column | list[Column] | None,
+    order: list[int] | None,
+    weights: Weights,
+    by: list[Keys],
+    cluster: Keys | None,
+    lends: bool,
     /,
-) -> Array:
-    """For each group and resample: the cells of each sum, then the `Ranks` of each curve.
+) -> None:
+    """Adds a batch to every accumulator or to none. Each comes with its true and predicted values,
+    and with the class of each label that it has not met."""
 
-    The design is the groups' ends, the clusters, the weights, the number of resamples and the seed.
-    A sum is each row's cell, their number and each row's value. A curve is flags, scores, and how
-    many of them a row has.
-    """
+def merge_all(pairs: list[tuple[Accumulator, Accumulator]], /) -> None: ...
+def decode_keys(packed: Packed, objects: list[Any], count: int | None, /) -> list[Any]: ...
 
-def placements(flags: Array, y_score: Column, /) -> Array: ...
+@final
+class Repeater:
+    """Adds NumPy batches of the form of one that was added before."""
+
+    def __new__(cls, accumulators: list[Accumulator], order: Any, /, *batch: Any) -> Repeater: ...
+    def add(self, y_true: Any, y_score: Any, y_pred: Any, weights: Any, by: Any, /) -> bool:
+        """False, with nothing added, for another form, a new label or a bad value."""
+
+@final
+class Finished:
+    # The rows, their weight, each metric, and with closed forms two more figures for each.
+    overall: list[float]
+    # The ROC AUC of the first curve, and the weight of its classes.
+    ranking: tuple[float, list[float]] | None
+    def groups(self, order: Array) -> Array:
+        """A row for each figure of `overall`."""
+    def areas(self) -> Array:
+        """For each class: ROC AUC, average precision, and the weight of negatives and positives."""
+    def actual(self) -> Array: ...
+    def matrix(self) -> Array: ...
+    def scatter(self) -> Array: ...
+    def bins(self, by_group: bool) -> Array:
+        """By group and bin: the weight, that of the positives, and that expected of them."""
+    def gains(self, by_group: bool) -> tuple[Points, Array]: ...
+    def frontier(self) -> Points: ...
+    def sketch(self) -> Points: ...
+
+@final
+class Resampler:
+    groups: int
+    # The metrics, and then with bins the gap in each.
+    figures: int
+    def run(
+        self, first: int, count: int, resamples: int, seed: int, min_units: int
+    ) -> tuple[Array, list[int]]:
+        """By group, resample and figure; and the rows or clusters of each group."""
+    def rows(self) -> dict[str, Any]: ...

@@ -87,7 +87,8 @@ class BadValueError(InputError):
         self.args = argument, row, value, cause
         self.row, self.value, self.cause = row, value, cause
         self.rule = RULES.get(cause, f"its values must be {cause}")
-        self.place = f"row {row}"
+        # Until it is placed, the row is counted from the start of a batch.
+        self.place, self.is_placed = f"row {row}", False
 
     def __str__(self) -> str:
         found = "a missing value" if self.cause == "missing" else show(self.value)

@@ -43,10 +43,61 @@ impl Dtype {
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The gap between 1 and the next float. Integers count as float64.
+    pub fn epsilon(self) -> f64 {
+        match self {
+            Self::F16 => 1.0 / 1024.0,
+            Self::F32 => f32::EPSILON.into(),
+            _ => f64::EPSILON,
+        }
+    }
+
+    /// The nearest value of a float type. Integers count as float64.
+    pub fn round(self, value: f64) -> f64 {
+        const HALF_OVERFLOW: f64 = 65520.0;
+        const HALF_TINIEST: f64 = 1.0 / (1 << 24) as f64;
+        match self {
+            Self::F16 if value.abs() >= HALF_OVERFLOW => f64::INFINITY.copysign(value),
+            Self::F16 => {
+                let power = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+                let gap = HALF_TINIEST.max(power * self.epsilon());
+                (value / gap).round_ties_even() * gap
+            }
+            Self::F32 => (value as f32).into(),
+            _ => value,
+        }
+    }
+
+    /// A type for the values of both. It is exact unless it turns huge integers into floats.
+    pub fn common(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::F16, Self::F32) | (Self::F32, Self::F16) => Self::F32,
+            _ if self.is_float() || other.is_float() => Self::F64,
+            (Self::U64, rest) | (rest, Self::U64) if rest.is_signed() => Self::F64,
+            (Self::U64, _) | (_, Self::U64) => Self::U64,
+            _ => Self::I64,
+        }
+    }
 }
 
+/// Views read `DTYPE.size()` bytes from each element, so no other module may add a type.
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! seal {
+    ($($type:ty),*) => {$(impl sealed::Sealed for $type {})*};
+}
+seal!(Bool, i8, i16, i32, i64, u8, u16, u32, u64, Half, f32, f64);
+
 /// All methods are free of branches, so that loops over them vectorise.
-pub trait Element: Pod + PartialEq + Send + Sync {
+pub trait Element: sealed::Sealed + Pod + PartialEq + Send + Sync {
     const DTYPE: Dtype;
 
     fn float(self) -> f64;

@@ -6,6 +6,7 @@ mod buffer;
 mod element;
 mod matrix;
 mod owned;
+mod tape;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -16,7 +17,8 @@ pub use buffer::{BLOCK, Buffer};
 pub(crate) use element::with_element;
 pub use element::{Bool, Dtype, Element, Half};
 pub use owned::Owned;
-pub use view::{Chunk, Column, Matrix, Storage, Stream, Strided};
+pub use tape::{Lender, Tape};
+pub use view::{Chained, Chunk, Column, Matrix, Storage, Stream, Strided};
 
 use crate::fault::{Cause, Fault, Result};
 use crate::parallel::{self, Tasks};
@@ -61,6 +63,36 @@ impl Column<'_> {
             (label, true) => Ok(label),
             _ if self.dtype() == Dtype::U64 => Err(self.fault(row, Cause::HugeLabel)),
             _ => Err(self.fault(row, Cause::NotALabel)),
+        }
+    }
+
+    /// Copies as many rows from `first` as `into` has room for.
+    pub fn copy_to<T: Element>(&self, first: usize, into: &mut [T]) {
+        let mut buffer = Buffer::default();
+        for (rows, into) in blocks(first..first + into.len()).zip(into.chunks_mut(BLOCK)) {
+            into.copy_from_slice(self.block(rows, &mut buffer));
+        }
+    }
+
+    /// As [`Self::copy_to`], for the type that [`Dtype::common`] gives this column and another.
+    pub fn convert_to<T: Element>(&self, first: usize, into: &mut [T]) {
+        if self.dtype() == T::DTYPE {
+            return self.copy_to(first, into);
+        }
+        let mut buffer = Buffer::default();
+        for (rows, into) in blocks(first..first + into.len()).zip(into.chunks_mut(BLOCK)) {
+            let values = rows.clone().zip(self.floats(rows, &mut buffer));
+            for (slot, (row, &value)) in into.iter_mut().zip(values) {
+                *slot = match T::DTYPE {
+                    Dtype::F64 => T::from_key(value.key()),
+                    Dtype::F32 => T::from_key((value as f32).key()),
+                    _ => self
+                        .label(row)
+                        .ok()
+                        .and_then(T::from_label)
+                        .unwrap_or(*slot),
+                };
+            }
         }
     }
 

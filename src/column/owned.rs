@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Column, Dtype, Element, with_element};
+use super::{Column, Dtype, Element, Matrix, with_element};
 use crate::fault::Result;
 use crate::memory;
 
 /// Values of any dtype, packed into words that may have bytes to spare.
+#[derive(Clone)]
 pub struct Owned {
     name: &'static str,
     dtype: Dtype,
@@ -25,6 +26,11 @@ impl Owned {
         })
     }
 
+    /// Empty, with room for so many values. Untouched room takes no memory.
+    pub fn with_room(name: &'static str, dtype: Dtype, room: usize) -> Result<Self> {
+        Self::zeroed(name, dtype, room).map(|owned| Self { len: 0, ..owned })
+    }
+
     /// The values that some keys stand for.
     pub fn from_keys(dtype: Dtype, keys: impl ExactSizeIterator<Item = i64>) -> Result<Self> {
         let mut owned = Self::zeroed("", dtype, keys.len())?;
@@ -32,6 +38,58 @@ impl Owned {
             owned.values_mut::<T>().iter_mut().zip(keys).for_each(|(slot, key)| *slot = T::from_key(key));
         });
         Ok(owned)
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// How many more values fit.
+    pub fn room(&self) -> usize {
+        8 * self.words.len() / self.dtype.size() - self.len
+    }
+
+    /// Starts again with `len` arbitrary values, in the same memory if they fit.
+    pub fn reset(&mut self, dtype: Dtype, len: usize) -> Result<()> {
+        if 8 * self.words.len() < len * dtype.size() {
+            self.words = Vec::new();
+            self.words = memory::zeroed((len * dtype.size()).div_ceil(8))?;
+        }
+        (self.dtype, self.len) = (dtype, len);
+        Ok(())
+    }
+
+    /// Takes `more` values of the room, for the caller to fill.
+    #[inline]
+    pub fn grow<T: Element>(&mut self, more: usize) -> &mut [T] {
+        self.len += more;
+        let start = self.len - more;
+        &mut self.values_mut()[start..]
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len * self.dtype.size()]
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len * self.dtype.size()]
+    }
+
+    pub fn whole(&self) -> Column<'_> {
+        self.column(0..self.len)
+    }
+
+    /// The values as rows of `width`.
+    pub fn matrix(&self, width: usize) -> Matrix<'_> {
+        with_element!(self.dtype, T => Matrix::new::<T>(self.name, &bytemuck::cast_slice(&self.words)[..self.len], width))
     }
 
     pub fn values_mut<T: Element>(&mut self) -> &mut [T] {

@@ -166,14 +166,22 @@ impl<'a> Column<'a> {
         if rows.is_empty() {
             return &[];
         }
+        match self.packed(rows.clone()) {
+            Some(values) => values,
+            None => self.gather(rows, buffer),
+        }
+    }
+
+    /// Any number of rows but none, if they lie side by side in memory.
+    #[inline(always)]
+    pub fn packed<T: Element>(&self, rows: Range<usize>) -> Option<&'a [T]> {
+        assert!(rows.start < rows.end && rows.end <= self.len && T::DTYPE == self.dtype);
         let (elements, available) = self.run_from(rows.start);
         let start = elements.start.cast::<T>();
-        let packed = elements.stride == size_of::<T>() as isize && !elements.swapped;
-        if packed && start.is_aligned() && available >= rows.len() {
-            // SAFETY: the rows exist, lie side by side, and are aligned elements of type `T`.
-            return unsafe { std::slice::from_raw_parts(start, rows.len()) };
-        }
-        self.gather(rows, buffer)
+        let is_packed = elements.stride == size_of::<T>() as isize && !elements.swapped;
+        // SAFETY: the rows exist, lie side by side, and are aligned elements of type `T`.
+        (is_packed && start.is_aligned() && available >= rows.len())
+            .then(|| unsafe { std::slice::from_raw_parts(start, rows.len()) })
     }
 
     /// The caller has checked the rows and the type.
@@ -202,6 +210,57 @@ impl<'a> Column<'a> {
         } else {
             buffer.fill((0..len).map(|index| read(elements, index)))
         }
+    }
+}
+
+/// Stretches of several columns, read as one.
+pub struct Chained<'a> {
+    name: &'static str,
+    dtype: Dtype,
+    chunks: Vec<Chunk>,
+    memory: PhantomData<Column<'a>>,
+}
+
+// SAFETY: as for `Column`.
+unsafe impl Send for Chained<'_> {}
+// SAFETY: as for `Column`.
+unsafe impl Sync for Chained<'_> {}
+
+impl<'a> Chained<'a> {
+    pub fn new(name: &'static str, dtype: Dtype) -> Self {
+        Self {
+            name,
+            dtype,
+            chunks: Vec::new(),
+            memory: PhantomData,
+        }
+    }
+
+    pub fn of(column: Column<'a>, rows: Range<usize>) -> Self {
+        let mut chained = Self::new(column.name, column.dtype);
+        chained.push(column, rows);
+        chained
+    }
+
+    pub fn push(&mut self, column: Column<'a>, mut rows: Range<usize>) {
+        assert!(column.dtype == self.dtype && rows.end <= column.len);
+        while !rows.is_empty() {
+            let (elements, available) = column.run_from(rows.start);
+            let len = available.min(rows.len());
+            let end = self.chunks.last().map_or(0, |chunk| chunk.end) + len;
+            self.chunks.push(Chunk { end, elements });
+            rows.start += len;
+        }
+    }
+
+    pub fn column(&self) -> Column<'_> {
+        let storage = match &self.chunks[..] {
+            [only] => Storage::Whole(only.elements),
+            chunks => Storage::Chunks(chunks),
+        };
+        let len = self.chunks.last().map_or(0, |chunk| chunk.end);
+        // SAFETY: each chunk is a stretch of a column of this dtype, which outlives `self`.
+        unsafe { Column::from_raw(self.name, self.dtype, len, storage) }
     }
 }
 
@@ -263,7 +322,6 @@ unsafe impl Sync for Matrix<'_> {}
 
 impl<'a> Matrix<'a> {
     /// Rows of `width` values, one after another.
-    #[cfg(test)]
     pub fn new<T: Element>(name: &'static str, values: &'a [T], width: usize) -> Self {
         let size = size_of::<T>() as isize;
         let first_column = Strided {

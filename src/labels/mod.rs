@@ -17,7 +17,7 @@ pub use counts::{ClassCounts, Counts};
 pub use indicators::{Dense, Indicators, Sparse};
 pub use kinds::{NumberKinds, number_kinds};
 pub use order::natural_order;
-pub use tally::{Labelled, distinct};
+pub use tally::{Labelled, count_flags, distinct};
 pub use text::{Dictionary, encode_records, recode};
 
 /// The fewest rows worth handing to another thread.

@@ -39,8 +39,24 @@ pub fn distinct(column: Column) -> Result<Vec<i64>> {
 impl Labelled<'_> {
     /// Without `with_matrix`, memory is linear in the number of classes.
     pub fn count(&self, with_matrix: bool) -> Result<Counts> {
+        self.count_pairs(with_matrix, with_matrix)
+    }
+
+    /// The counts, and their pairs unless there are more than [`SQUARE_CLASSES`].
+    pub fn count_with_few_pairs(&self) -> Result<Counts> {
+        let counts = self.count_pairs(false, true)?;
+        // A guess at a wide range of labels may have hidden that they are few.
+        let lacks_pairs = counts.pairs.is_empty() && counts.labels.len() <= SQUARE_CLASSES;
+        if lacks_pairs {
+            self.count_many(&Codebook::of(counts.labels)?, true, true)
+        } else {
+            Ok(counts)
+        }
+    }
+
+    fn count_pairs(&self, with_matrix: bool, with_pairs: bool) -> Result<Counts> {
         let columns = [self.truth, self.predicted];
-        if let Some(counts) = unless_stray(self.count_two(with_matrix))? {
+        if let Some(counts) = unless_stray(self.count_two(with_pairs))? {
             return Ok(counts);
         }
         // A table much larger than the input would take longer to clear than to fill.
@@ -51,11 +67,11 @@ impl Labelled<'_> {
             cells.min(1 << 26) / 2
         };
         if let Some(window) = Codebook::guess(&columns, widest)
-            && let Some(counts) = unless_stray(self.count_many(&window, with_matrix))?
+            && let Some(counts) = unless_stray(self.count_many(&window, with_matrix, with_pairs))?
         {
             return Ok(counts);
         }
-        self.count_many(&Codebook::discover(&columns)?, with_matrix)
+        self.count_many(&Codebook::discover(&columns)?, with_matrix, with_pairs)
     }
 
     fn count_two(&self, with_matrix: bool) -> Result<Counts> {
@@ -109,16 +125,16 @@ impl Labelled<'_> {
             .transpose()
     }
 
-    fn count_many(&self, book: &Codebook, with_matrix: bool) -> Result<Counts> {
+    fn count_many(&self, book: &Codebook, with_matrix: bool, with_pairs: bool) -> Result<Counts> {
+        let square = with_matrix || book.size() <= SQUARE_CLASSES;
         match self.weights {
-            None => self.count_in::<u64>(book, with_matrix),
-            Some(_) => self.count_in::<WeightedCell>(book, with_matrix),
+            None => self.count_in::<u64>(book, square, with_pairs),
+            Some(_) => self.count_in::<WeightedCell>(book, square, with_pairs),
         }
     }
 
-    fn count_in<C: Cell>(&self, book: &Codebook, with_matrix: bool) -> Result<Counts> {
+    fn count_in<C: Cell>(&self, book: &Codebook, square: bool, with_pairs: bool) -> Result<Counts> {
         let size = book.size();
-        let square = with_matrix || size <= SQUARE_CLASSES;
         let table_len = if square { size * size } else { 3 * size };
         let task_rows = (self.truth.len() / 32).max(2 * table_len).max(TASK_ROWS);
         let tables = parallel::map(parallel::pieces(self.truth.len(), task_rows), |rows| {
@@ -174,7 +190,7 @@ impl Labelled<'_> {
             let pairs = pairs
                 .into_iter()
                 .map(|(t, p, weight)| (position(t), position(p), weight));
-            return from_pairs(labels, pairs, with_matrix);
+            return from_pairs(labels, pairs, with_pairs);
         }
         let class = |&code: &usize| ClassCounts {
             true_positives: table[3 * code].weight(),
@@ -201,7 +217,7 @@ fn unless_stray(counts: Result<Counts>) -> Result<Option<Counts>> {
 
 /// The 2 × 2 confusion matrix of a block, row by row.
 #[inline(always)]
-fn count_flags(truth: &[u8], predicted: &[u8], weights: Option<&[f64]>) -> [f64; 4] {
+pub fn count_flags(truth: &[u8], predicted: &[u8], weights: Option<&[f64]>) -> [f64; 4] {
     if let Some(weights) = weights {
         let mut buffer = Buffer::default();
         let cells = buffer.fill(truth.iter().zip(predicted).map(|(t, p)| 2 * t + p));

@@ -58,6 +58,20 @@ impl Dictionary {
             .map_err(|_| memory::exhausted::<u32>(2 * ends.len()))
     }
 
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The entry for a code, which must be below [`Self::len`].
+    #[inline]
+    pub fn get(&self, code: u32) -> &[u8] {
+        entry(&self.bytes, &self.ends, code)
+    }
+
     /// The entries, end to end.
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes

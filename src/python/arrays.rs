@@ -3,9 +3,9 @@
 use numpy::{IntoPyArray, PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyFloat, PyInt, PyList, PySlice, PyTuple};
 
-use crate::column::{Chunk, Column, Dtype, Matrix, Storage, Strided};
+use crate::column::{Chunk, Column, Dtype, Matrix, Owned, Storage, Strided};
 use crate::labels::Binary;
 use crate::memory;
 
@@ -225,6 +225,22 @@ pub fn export<T: numpy::Element>(py: Python, mut values: Vec<T>) -> Bound<PyArra
     values.into_pyarray(py)
 }
 
+pub fn export_owned(py: Python, owned: Owned) -> PyResult<Bound<PyAny>> {
+    let (len, dtype) = (owned.len() as isize, dtype_name(owned.dtype()));
+    let values = export(py, owned.into_words()).call_method1("view", (dtype,))?;
+    values.get_item(PySlice::new(py, 0, len, 1))
+}
+
+pub fn dtype_name(dtype: Dtype) -> String {
+    let kind = match dtype {
+        Dtype::Bool => return "bool".to_owned(),
+        _ if dtype.is_float() => "float",
+        _ if dtype.is_signed() => "int",
+        _ => "uint",
+    };
+    format!("{kind}{}", 8 * dtype.size())
+}
+
 #[pyfunction]
 #[pyo3(signature = (items, /))]
 pub fn plain_numbers<'py>(items: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -247,5 +263,16 @@ pub fn plain_numbers<'py>(items: &Bound<'py, PyList>) -> PyResult<Option<Bound<'
             item.cast_exact::<PyInt>().ok()?.extract::<i64>().ok()
         }),
         _ => Ok(None),
+    }
+}
+
+/// An array that can be read as a slice. One that came over a network may lie anywhere.
+pub fn contiguous<'py, T: numpy::Element>(
+    object: &Bound<'py, PyAny>,
+) -> PyResult<numpy::PyReadonlyArrayDyn<'py, T>> {
+    let array = object.cast::<numpy::PyArrayDyn<T>>()?;
+    match array.is_c_contiguous() && array.is_aligned() {
+        true => Ok(object.extract()?),
+        false => Ok(object.call_method0("copy")?.extract()?),
     }
 }

@@ -1,28 +1,13 @@
-use numpy::{PyArray1, PyArray2, PyArrayMethods};
+use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::arrays::{Array, Floats, export, optional_vector};
+use super::arrays::{Array, Floats, export, export_owned, optional_vector};
+use super::ranking::with_scored;
 use super::run;
-use super::sums::{term, with_outputs};
-use crate::groups::{self, Groups};
-use crate::sums;
-
-/// Codes, and how many groups they number.
-pub type GroupArgument<'py> = (Bound<'py, PyAny>, usize);
-
-pub fn groups<'a>(codes: &'a Array, count: usize) -> PyResult<Groups<'a>> {
-    if count == 0 || count >= u32::MAX as usize {
-        return Err(PyValueError::new_err(
-            "the number of groups is out of range",
-        ));
-    }
-    Ok(Groups {
-        codes: codes.vector()?,
-        first: 0,
-        count,
-    })
-}
+use crate::column::Owned;
+use crate::groups;
+use crate::ranking::{self, EdgeWeights};
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -37,99 +22,73 @@ pub fn factorize<'py>(
     Ok((export(py, codes), export(py, distinct)))
 }
 
-#[pyfunction]
-#[pyo3(signature = (major, minor, /))]
-pub fn combine<'py>(
-    py: Python<'py>,
-    major: GroupArgument,
-    minor: GroupArgument,
-) -> PyResult<Vector<'py, i64>> {
-    let first = Array::new("by", &major.0)?;
-    let second = first.beside("y_true", &minor.0)?;
-    let (major, minor) = (groups(&first, major.1)?, groups(&second, minor.1)?);
-    Ok(export(
-        py,
-        run(py, first.rows(), || groups::combine(major, minor))?,
-    ))
-}
+type Split<'py> = (Vec<Option<Bound<'py, PyAny>>>, Vec<usize>, Vec<EdgeWeights>);
 
 #[pyfunction]
-#[pyo3(signature = (values, edges, /))]
-pub fn bin<'py>(values: &Bound<'py, PyAny>, edges: &Bound<PyAny>) -> PyResult<Vector<'py, u8>> {
-    let (value_array, edge_array) = (Array::new("y_pred", values)?, Array::new("edges", edges)?);
-    let (column, edges) = (value_array.vector()?, edge_array.values());
-    if edges.dtype() != column.dtype() || edges.len() > 255 {
+#[pyo3(signature = (flags, y_score, weights, series, cut_series, cut_scores, /))]
+pub fn split_ranges<'py>(
+    flags: &Bound<'py, PyAny>,
+    y_score: &Bound<PyAny>,
+    weights: Option<&Bound<PyAny>>,
+    series: Option<&Bound<PyAny>>,
+    cut_series: Vec<i64>,
+    cut_scores: &Bound<PyAny>,
+) -> PyResult<Split<'py>> {
+    let (truth, cut_array) = (
+        Array::new("y_true", flags)?,
+        Array::new("cuts", cut_scores)?,
+    );
+    let codes = series.map(|codes| truth.beside("by", codes)).transpose()?;
+    let (series, cut_scores) = (optional_vector(&codes)?, cut_array.values());
+    if cut_scores.len() != cut_series.len()
+        || cut_scores.dtype() != Array::new("y_pred", y_score)?.values().dtype()
+    {
         return Err(PyValueError::new_err(
-            "edges must be few, and of the values' dtype",
+            "each cut needs a series, and a score of the scores' dtype",
         ));
     }
-    Ok(export(
-        values.py(),
-        run(values.py(), column.len(), || groups::bin(column, edges))?,
+    let cuts: Vec<_> = (0..cut_scores.len())
+        .map(|cut| (cut_series[cut], cut_scores.key(cut)))
+        .collect();
+    let (columns, ends, edges) = with_scored(flags, (Some(0), 1), y_score, weights, |scored| {
+        let (distribution, edges) = ranking::split(scored, series, &cuts)?;
+        let columns = [
+            Some(scored.classes.labels),
+            Some(scored.scores),
+            scored.weights,
+            series,
+        ];
+        let columns = columns
+            .into_iter()
+            .map(|column| column.map(|column| distribution.apply(column)).transpose());
+        Ok((
+            columns.collect::<crate::fault::Result<Vec<_>>>()?,
+            distribution.ends().to_vec(),
+            edges,
+        ))
+    })?;
+    let exported = |column: Option<Owned>| {
+        column
+            .map(|column| export_owned(flags.py(), column))
+            .transpose()
+    };
+    Ok((
+        columns.into_iter().map(exported).collect::<PyResult<_>>()?,
+        ends,
+        edges,
     ))
 }
 
 #[pyfunction]
-#[pyo3(signature = (terms, y_true, y_pred, weights, by, /))]
-pub fn sum_terms<'py>(
-    terms: Vec<(String, f64)>,
-    y_true: &Bound<'py, PyAny>,
-    y_pred: &Bound<PyAny>,
-    weights: Option<&Bound<PyAny>>,
-    by: Option<GroupArgument>,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let terms = terms
-        .iter()
-        .map(|(name, parameter)| term(name, *parameter))
-        .collect::<PyResult<Vec<_>>>()?;
-    let truth = Array::new("y_true", y_true)?;
-    truth.vector()?;
-    if terms.is_empty() {
-        return Err(PyValueError::new_err("no terms"));
+#[pyo3(signature = (flags, y_score, /))]
+pub fn placements<'py>(flags: Vec<u8>, y_score: &Bound<'py, PyAny>) -> PyResult<Floats<'py>> {
+    let array = Array::new("y_score", y_score)?;
+    let scores = array.vector()?;
+    if flags.len() != scores.len() {
+        return Err(PyValueError::new_err("each score needs a flag"));
     }
-    let codes = by
-        .as_ref()
-        .map(|(codes, _)| truth.beside("by", codes))
-        .transpose()?;
-    let by = codes
-        .as_ref()
-        .zip(by.as_ref())
-        .map(|(codes, by)| groups(codes, by.1))
-        .transpose()?;
-    let sums = with_outputs(y_true, None, y_pred, weights, |outputs| match by {
-        Some(by) => groups::group_sums(&outputs[0], &terms, by),
-        None => sums::sums(outputs, &terms),
+    let found = run(y_score.py(), flags.len(), || {
+        ranking::placements(&flags, scores)
     })?;
-    export(y_true.py(), sums).reshape([terms.len(), by.map_or(1, |by| by.count)])
-}
-
-#[pyfunction]
-#[pyo3(signature = (y_true, weights, by, /))]
-pub fn moments<'py>(
-    y_true: &Bound<'py, PyAny>,
-    weights: Option<&Bound<PyAny>>,
-    by: Option<GroupArgument>,
-) -> PyResult<[Floats<'py>; 3]> {
-    let (py, truth) = (y_true.py(), Array::new("y_true", y_true)?);
-    let found = match by {
-        None => {
-            let spread = with_outputs(y_true, None, y_true, weights, |outputs| {
-                sums::spreads(outputs, false)
-            })?[0];
-            let part = |value: f64| vec![if spread.weight == 0.0 { 0.0 } else { value }];
-            [spread.centre, spread.offset, spread.truth].map(part)
-        }
-        Some((codes, count)) => {
-            let (codes, weights) = (truth.beside("by", &codes)?, truth.weights(weights)?);
-            let (values, weights, by) = (
-                truth.vector()?,
-                optional_vector(&weights)?,
-                groups(&codes, count)?,
-            );
-            run(py, truth.rows(), || {
-                groups::group_spreads(values, weights, by)
-            })?
-        }
-    };
-    Ok(found.map(|values| export(py, values)))
+    Ok(export(y_score.py(), found))
 }

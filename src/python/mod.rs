@@ -2,21 +2,23 @@
 //! `python/quickscore/_core.pyi` documents each function.
 
 mod arrays;
-mod bootstrap;
+mod arrow;
 mod csv;
+mod engine;
+mod formulas;
 mod groups;
 mod labels;
 mod multiclass;
 mod ranking;
 mod sums;
-mod survey;
 mod text;
 
 use std::cell::Cell;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::engine::{MAX_GROUP_CELLS, MAX_GROUPS};
 use crate::fault::{Cause, Fault};
 use crate::interrupt::Watch;
 use crate::{parallel, simd};
@@ -34,6 +36,8 @@ impl From<Fault> for PyErr {
             } => {
                 let cause = match cause {
                     Cause::NotFinite => "not finite",
+                    Cause::Missing => "missing",
+                    Cause::BadSum => "bad sum",
                     Cause::NotALabel => "not a label",
                     Cause::HugeLabel => "huge label",
                     Cause::StrayLabel => "stray label",
@@ -41,11 +45,45 @@ impl From<Fault> for PyErr {
                 };
                 BadValueError::new_err((argument, row, value, cause))
             }
+            Fault::TooManyGroups { groups, cells } => {
+                let problem = match groups > MAX_GROUPS {
+                    true => format!(
+                        "makes more than {} groups, which is the limit",
+                        separated(MAX_GROUPS)
+                    ),
+                    false => {
+                        let [groups, cells, limit] =
+                            [groups, cells, MAX_GROUP_CELLS].map(separated);
+                        format!(
+                            "makes {groups} groups of {cells} classes or bins; the limit is {limit} in all"
+                        )
+                    }
+                };
+                arrays::bad("by", problem)
+            }
+            Fault::MixedScores(first, second) => {
+                let [first, second] = [first, second].map(arrays::dtype_name);
+                arrays::bad(
+                    "y_score",
+                    format!(
+                        "mixes {first} and {second} across batches, and no dtype holds both exactly"
+                    ),
+                )
+            }
+            Fault::Disk(number) => PyOSError::new_err((number, "a spill file failed")),
             Fault::Interrupted => PyKeyboardInterrupt::new_err(()),
             Fault::OutOfMemory { bytes } => {
                 PyMemoryError::new_err(format!("could not allocate {bytes} bytes"))
             }
         }
+    }
+}
+
+/// With commas between the thousands.
+fn separated(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", separated(number / 1000), number % 1000),
     }
 }
 
@@ -102,11 +140,18 @@ mod _core {
     #[pymodule_export]
     use super::arrays::plain_numbers;
     #[pymodule_export]
-    use super::bootstrap::{bootstrap, placements};
+    use super::arrow::{ArrowColumn, ArrowStream};
     #[pymodule_export]
     use super::csv::{CsvError, CsvLayout};
     #[pymodule_export]
-    use super::groups::{bin, combine, factorize, moments, sum_terms};
+    use super::engine::{
+        Accumulator, Finished, Metric, Plan, Repeater, Resampler, decode_keys, merge_all,
+        update_all,
+    };
+    #[pymodule_export]
+    use super::formulas::{class_mean, entropy, of_class, of_classes, of_pair, true_negatives};
+    #[pymodule_export]
+    use super::groups::{factorize, placements, split_ranges};
     #[pymodule_export]
     use super::labels::{
         LabelCounts, count_indicators, count_labels, distinct_labels, number_kinds, two_labels,
@@ -118,9 +163,7 @@ mod _core {
     #[pymodule_export]
     use super::sums::{spreads, sum_term, term_values, trapezoid};
     #[pymodule_export]
-    use super::survey::{split_ranges, survey};
-    #[pymodule_export]
-    use super::text::{encode_records, encode_strings, natural_order, recode};
+    use super::text::{Texts, encode_records, encode_strings, natural_order, recode};
     #[pymodule_export]
     use super::{threads, use_vector_level, vector_levels};
 

@@ -43,7 +43,6 @@ pub fn reduce_classes<'py>(
         "probability" => Some(Reduction::Probability),
         "squared_distance" => Some(Reduction::SquaredDistance),
         "margin" => Some(Reduction::Margin),
-        "best" => Some(Reduction::Best),
         "rank" => None,
         _ => return Err(unknown("reduction", name)),
     };

@@ -23,9 +23,9 @@ pub fn with_scored<T: Send>(
     run(y_true.py(), truth.rows(), || kernel(&scored))
 }
 
-fn named_measure(name: &str, most_fpr: f64) -> PyResult<Measure> {
+fn named_measure(name: &str, max_fpr: f64) -> PyResult<Measure> {
     Ok(match name {
-        "roc_auc" => Measure::RocAuc { most_fpr },
+        "roc_auc" => Measure::RocAuc { max_fpr },
         "average_precision" => Measure::AveragePrecision,
         "misranked" => Measure::Misranked,
         "coverage" => Measure::Coverage,
@@ -34,16 +34,16 @@ fn named_measure(name: &str, most_fpr: f64) -> PyResult<Measure> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (name, most_fpr, y_true, classes, y_score, weights, /))]
+#[pyo3(signature = (name, max_fpr, y_true, classes, y_score, weights, /))]
 pub fn measure(
     name: &str,
-    most_fpr: f64,
+    max_fpr: f64,
     y_true: &Bound<PyAny>,
     classes: Classes,
     y_score: &Bound<PyAny>,
     weights: Option<&Bound<PyAny>>,
 ) -> PyResult<(f64, f64, f64, bool)> {
-    let measure = named_measure(name, most_fpr)?;
+    let measure = named_measure(name, max_fpr)?;
     let found = with_scored(y_true, classes, y_score, weights, |scored| {
         scored.measure(measure)
     })?;
@@ -56,17 +56,17 @@ pub fn measure(
 }
 
 #[pyfunction]
-#[pyo3(signature = (name, most_fpr, y_true, classes, y_score, weights, by_row, /))]
+#[pyo3(signature = (name, max_fpr, y_true, classes, y_score, weights, by_row, /))]
 pub fn measure_each<'py>(
     name: &str,
-    most_fpr: f64,
+    max_fpr: f64,
     y_true: &Bound<'py, PyAny>,
     classes: Vec<Classes>,
     y_score: &Bound<PyAny>,
     weights: Option<&Bound<PyAny>>,
     by_row: bool,
 ) -> PyResult<(Floats<'py>, Floats<'py>, Floats<'py>, bool)> {
-    let (py, measure) = (y_true.py(), named_measure(name, most_fpr)?);
+    let (py, measure) = (y_true.py(), named_measure(name, max_fpr)?);
     let truth = Array::new("y_true", y_true)?;
     let (scores, weights) = (truth.beside("y_pred", y_score)?, truth.weights(weights)?);
     // One column of labels serves every class, each with its own entry in `classes`.

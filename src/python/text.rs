@@ -1,4 +1,5 @@
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyList, PyString};
@@ -9,6 +10,36 @@ use crate::labels::{self, Dictionary};
 use crate::memory;
 
 type Codes<'py> = Bound<'py, PyArray1<u32>>;
+
+/// Distinct strings, which become Python objects only when they are asked for.
+#[pyclass(frozen, sequence, module = "quickscore._core")]
+pub struct Texts(pub Dictionary);
+
+#[pymethods]
+impl Texts {
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn __getitem__<'py>(&self, py: Python<'py>, code: isize) -> PyResult<Bound<'py, PyString>> {
+        match u32::try_from(code) {
+            Ok(code) if (code as usize) < self.0.len() => {
+                PyString::from_bytes(py, self.0.get(code))
+            }
+            _ => Err(PyIndexError::new_err(format!(
+                "no text has the code {code}"
+            ))),
+        }
+    }
+
+    fn tolist<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        let texts = PyList::empty(py);
+        for text in self.0.entries() {
+            texts.append(PyString::from_bytes(py, text)?)?;
+        }
+        Ok(texts)
+    }
+}
 
 #[pyfunction]
 #[pyo3(signature = (records, width, /))]

@@ -6,13 +6,14 @@ use super::steps::{Steps, precision, sweep};
 use super::{ByClass, Scored};
 use crate::column::Buffer;
 use crate::fault::Result;
+use crate::formulas;
 use crate::simd::vectorized;
 use crate::sums::{Total, lane_sum};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Area {
     /// Under the ROC curve, up to a false positive rate.
-    Roc { most_fpr: f64 },
+    Roc { max_fpr: f64 },
     /// Under the steps of the precision-recall curve.
     Precision,
 }
@@ -29,7 +30,7 @@ pub struct Share {
 
 impl Share {
     pub fn value(&self) -> f64 {
-        self.under.value() / (self.under.value() + self.over.value())
+        formulas::area_share(self.parts())
     }
 
     /// The areas under and over the curve.
@@ -54,14 +55,14 @@ impl Share {
 
                 under_and_over(widths, heights.fill_pairwise(&fp[1..], &tp[1..], precision))
             }
-            Area::Roc { most_fpr } => {
-                let (end, positives) = (most_fpr * all[0], all[1]);
+            Area::Roc { max_fpr } => {
+                let (end, positives) = (max_fpr * all[0], all[1]);
                 let falls = fp
                     .iter()
                     .zip(&fp[1..])
                     .fold(false, |any, (a, b)| any | (b < a));
                 self.turns_back |= falls;
-                if most_fpr < 1.0 && fp[fp.len() - 1] > end {
+                if max_fpr < 1.0 && fp[fp.len() - 1] > end {
                     cut_short(fp, tp, end, positives)
                 } else {
                     let widths = widths.fill_pairwise(fp, &fp[1..], |a, b| b - a);
@@ -125,9 +126,14 @@ fn sum_steps<K: Key>(scored: &Scored, area: Area) -> Result<(Share, ByClass<f64>
     let buckets = Buckets::<K>::new(scored)?;
     let above = running_totals([0.0; 2], buckets.weights()?.into_iter().flatten());
     let all = above.get(buckets.count()).copied();
-    let parts = buckets.map(above.iter(), |pile, (), &above| {
-        let (mut share, all) = (Share::default(), all.unwrap_or_else(|| pile.weights()));
-        sweep(pile, above, &mut |steps| share.add(area, &steps, all));
+    let parts = buckets.map(above.iter(), |partitioner, (), &above| {
+        let (mut share, all) = (
+            Share::default(),
+            all.unwrap_or_else(|| partitioner.weights()),
+        );
+        sweep(partitioner, above, &mut |steps| {
+            share.add(area, &steps, all)
+        });
         Ok((share, all))
     })?;
     let mut whole = Share::default();

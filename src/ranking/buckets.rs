@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use super::ByClass;
 use super::key::Key;
-use super::pile::Pile;
+use super::partitioner::Partitioner;
 use super::scored::Scored;
-use super::splitters::{MOST_BUCKETS, Splitters};
+use super::splitters::{MAX_BUCKETS, Splitters};
 use crate::column::{BLOCK, Buffer, Stream, blocks};
 use crate::fault::Result;
 use crate::memory::{self, Scratch};
@@ -23,16 +23,16 @@ const SMALL: usize = 24 * 1024;
 /// A tile, unsorted and sorted, fits in the L2 cache.
 const LARGEST_TILE: usize = 32 * 1024;
 const BUCKET_ROWS: usize = 8 * 1024;
-const RUNS: usize = 2 * MOST_BUCKETS;
+const RUNS: usize = 2 * MAX_BUCKETS;
 
 pub struct Buckets<'a, K> {
     scored: &'a Scored<'a>,
-    /// `None` for a small input, which is read straight into a pile.
-    dealt: Option<Dealt<K>>,
+    /// `None` for a small input, which is read straight into a partitioner.
+    bucketed: Option<Bucketed<K>>,
     gathers_ties: bool,
 }
 
-struct Dealt<K> {
+struct Bucketed<K> {
     splitters: Splitters<K>,
     keys: Scratch<K>,
     /// Empty if the rows have none.
@@ -44,11 +44,11 @@ struct Dealt<K> {
 
 impl<'a, K: Key> Buckets<'a, K> {
     pub fn new(scored: &'a Scored) -> Result<Self> {
-        let dealt = (scored.rows() > SMALL).then(|| Dealt::new(scored));
-        let dealt = dealt.transpose()?;
+        let bucketed = (scored.rows() > SMALL).then(|| Bucketed::new(scored));
+        let bucketed = bucketed.transpose()?;
         Ok(Self {
             scored,
-            dealt,
+            bucketed,
             gathers_ties: false,
         })
     }
@@ -62,49 +62,57 @@ impl<'a, K: Key> Buckets<'a, K> {
     }
 
     pub fn count(&self) -> usize {
-        self.dealt
+        self.bucketed
             .as_ref()
-            .map_or(1, |dealt| dealt.splitters.buckets())
+            .map_or(1, |bucketed| bucketed.splitters.buckets())
     }
 
     /// The number of rows in each bucket, from the highest scores down.
     pub fn sizes(&self) -> Vec<usize> {
-        let Some(dealt) = &self.dealt else {
+        let Some(bucketed) = &self.bucketed else {
             return vec![self.scored.rows()];
         };
-        let size = |bucket| dealt.rows(bucket).iter().sum();
+        let size = |bucket| bucketed.rows(bucket).iter().sum();
         (0..self.count()).rev().map(size).collect()
     }
 
     /// The weight of each class in each bucket, from the highest scores down. `None` if there is
-    /// only one, whose pile knows.
+    /// only one, whose partitioner knows.
     pub fn weights(&self) -> Result<Option<Vec<ByClass<f64>>>> {
-        let weigh = |dealt: &Dealt<K>| {
-            parallel::map((0..self.count()).rev(), |bucket| Ok(dealt.weights(bucket)))
+        let weigh = |bucketed: &Bucketed<K>| {
+            parallel::map((0..self.count()).rev(), |bucket| {
+                Ok(bucketed.weights(bucket))
+            })
         };
-        self.dealt.as_ref().map(weigh).transpose()
+        self.bucketed.as_ref().map(weigh).transpose()
     }
 
     /// Calls `work` with each bucket, from the highest scores down, and its one of `extras`.
     pub fn map<I: Tasks, S: Default, T: Send>(
         &self,
         extras: I,
-        work: impl Fn(&mut Pile<K>, &mut S, I::Item) -> Result<T> + Sync,
+        work: impl Fn(&mut Partitioner<K>, &mut S, I::Item) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         // Each thread holds two copies of a bucket; this keeps them all within the memory promised.
-        let most_threads = (self.count() / 16).max(2);
+        let max_threads = (self.count() / 16).max(2);
         let tasks = (0..self.count()).zip(extras);
-        parallel::map_with(tasks, most_threads, |(pile, scratch), (index, extra)| {
-            self.fill(index, pile)?;
-            work(pile, scratch, extra)
-        })
+        parallel::map_with(
+            tasks,
+            max_threads,
+            |(partitioner, scratch), (index, extra)| {
+                self.fill(index, partitioner)?;
+                work(partitioner, scratch, extra)
+            },
+        )
     }
 
-    /// Fills a pile with a bucket, counted from the highest scores.
-    pub fn fill(&self, index: usize, pile: &mut Pile<K>) -> Result<()> {
-        match &self.dealt {
-            Some(dealt) => dealt.gather(self.count() - 1 - index, self.gathers_ties, pile),
-            None => pile.read(self.scored),
+    /// Fills a partitioner with a bucket, counted from the highest scores.
+    pub fn fill(&self, index: usize, partitioner: &mut Partitioner<K>) -> Result<()> {
+        match &self.bucketed {
+            Some(bucketed) => {
+                bucketed.gather(self.count() - 1 - index, self.gathers_ties, partitioner)
+            }
+            None => partitioner.read(self.scored),
         }
     }
 }
@@ -116,10 +124,10 @@ struct Tile<K> {
     runs: Vec<u16>,
 }
 
-impl<K: Key> Dealt<K> {
+impl<K: Key> Bucketed<K> {
     fn new(scored: &Scored) -> Result<Self> {
         let rows = scored.rows();
-        let splitters = Splitters::sample(scored, (rows / BUCKET_ROWS).clamp(4, MOST_BUCKETS / 2));
+        let splitters = Splitters::sample(scored, (rows / BUCKET_ROWS).clamp(4, MAX_BUCKETS / 2));
         let tile_rows = (rows / 16).next_power_of_two().clamp(4096, LARGEST_TILE);
         let table_len = 2 * splitters.buckets() + 1;
         let mut keys = Scratch::new(rows)?;
@@ -174,14 +182,19 @@ impl<K: Key> Dealt<K> {
         })
     }
 
-    fn gather(&self, bucket: usize, even_ties: bool, pile: &mut Pile<K>) -> Result<()> {
+    fn gather(
+        &self,
+        bucket: usize,
+        even_ties: bool,
+        partitioner: &mut Partitioner<K>,
+    ) -> Result<()> {
         const TILES_AHEAD: usize = 6;
         let (rows, (lowest, highest)) = (self.rows(bucket), self.splitters.bounds(bucket));
         if lowest == highest && !even_ties {
-            pile.set_tied(lowest, rows, self.weights(bucket));
+            partitioner.set_tied(lowest, rows, self.weights(bucket));
             return Ok(());
         }
-        pile.reset(rows, !self.weights.is_empty())?;
+        partitioner.reset(rows, !self.weights.is_empty())?;
         let runs = self.runs(bucket, 0).zip(self.runs(bucket, 1));
         let mut ahead = runs.clone().skip(TILES_AHEAD);
         for (negatives, positives) in runs {
@@ -194,7 +207,7 @@ impl<K: Key> Dealt<K> {
             }
             for (class, run) in [negatives, positives].into_iter().enumerate() {
                 let weights = self.weights.get(run.clone()).unwrap_or_default();
-                pile.extend(class, &self.keys[run], weights);
+                partitioner.extend(class, &self.keys[run], weights);
             }
         }
         Ok(())

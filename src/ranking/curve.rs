@@ -48,9 +48,9 @@ fn curve<K: Key>(scored: &Scored) -> Result<Curve> {
     let sizes = buckets.sizes();
     let stretches = buckets.map(
         curve.cut(&sizes).into_iter(),
-        |pile, (), (first, keys, [fp, tp])| {
+        |partitioner, (), (first, keys, [fp, tp])| {
             let (mut len, mut weights) = (0, [0.0; 2]);
-            sweep(pile, [0.0; 2], &mut |steps| {
+            sweep(partitioner, [0.0; 2], &mut |steps| {
                 let (start, added) = (len, steps.keys.len());
                 len += added;
                 let slots = keys[start..len].iter_mut().zip(steps.keys);
@@ -305,8 +305,8 @@ fn map_into<A: Copy + Sync, B: Send>(
 }
 
 fn reversed<const N: usize>(mut arrays: [Vec<f64>; N]) -> Result<[Vec<f64>; N]> {
-    let most_threads = arrays[0].len().div_ceil(TASK_POINTS);
-    parallel::map_with(arrays.iter_mut(), most_threads, |(), array| {
+    let max_threads = arrays[0].len().div_ceil(TASK_POINTS);
+    parallel::map_with(arrays.iter_mut(), max_threads, |(), array| {
         vectorized!(array.reverse());
         Ok(())
     })?;

@@ -4,7 +4,7 @@ use fearless_simd::Simd;
 
 use super::Scored;
 use super::partition::SLACK;
-use super::pile::{Leaf, Pile};
+use super::partitioner::{Leaf, Partitioner};
 use super::steps::{LEAF_ROWS, rank};
 use crate::column::Column;
 use crate::fault::{Cause, Result};
@@ -19,7 +19,7 @@ pub struct Discounts {
 }
 
 #[derive(Default)]
-pub struct Scratch(Pile<i64>);
+pub struct Scratch(Partitioner<i64>);
 
 impl Discounts {
     pub fn new(places: usize, log_base: f64, share_ties: bool) -> Result<Self> {
@@ -32,10 +32,10 @@ impl Discounts {
         &self,
         relevance: Column,
         scores: Column,
-        Scratch(pile): &mut Scratch,
+        Scratch(partitioner): &mut Scratch,
     ) -> Result<f64> {
-        pile.read(&Scored::one_class(scores, Some(relevance)))?;
-        Ok(vectorized!(simd => self.sum_leaves(simd, pile)))
+        partitioner.read(&Scored::one_class(scores, Some(relevance)))?;
+        Ok(vectorized!(simd => self.sum_leaves(simd, partitioner)))
     }
 
     /// The gain as a share of the best possible, or zero if nothing is relevant.
@@ -46,13 +46,13 @@ impl Discounts {
         scratch: &mut Scratch,
     ) -> Result<f64> {
         let gain = self.gain(relevance, scores, scratch)?;
-        let pile = &mut scratch.0;
-        pile.read(&Scored::one_class(relevance, Some(relevance)))?;
-        let values = pile.sides()[0].weights().unwrap_or_default();
+        let partitioner = &mut scratch.0;
+        partitioner.read(&Scored::one_class(relevance, Some(relevance)))?;
+        let values = partitioner.sides()[0].weights().unwrap_or_default();
         if let Some(item) = values.iter().position(|&value| value < 0.0) {
             return Err(relevance.fault(item, Cause::Outside("0 or more")));
         }
-        let best = vectorized!(simd => self.sum_leaves(simd, pile));
+        let best = vectorized!(simd => self.sum_leaves(simd, partitioner));
         // Sums in another order can make a perfect ranking look better than the best.
         Ok(if best == 0.0 {
             0.0
@@ -62,11 +62,11 @@ impl Discounts {
     }
 
     #[inline(always)]
-    fn sum_leaves<S: Simd>(&self, simd: S, pile: &mut Pile<i64>) -> f64 {
+    fn sum_leaves<S: Simd>(&self, simd: S, partitioner: &mut Partitioner<i64>) -> f64 {
         let (mut gain, mut placed) = (0.0, 0);
-        pile.begin();
+        partitioner.begin();
         while placed < self.each.len() {
-            match pile.next_leaf(simd, |[items, _]| items.len <= LEAF_ROWS) {
+            match partitioner.next_leaf(simd, |[items, _]| items.len <= LEAF_ROWS) {
                 Some(Leaf::Mixed { sides, .. }) => {
                     let mut ranks = [0; LEAF_ROWS + SLACK];
                     rank(simd, &sides, &mut ranks);
@@ -76,8 +76,10 @@ impl Discounts {
                 Some(Leaf::Tied(tie)) => {
                     gain += match self.share_ties {
                         true => tie.weights[0] * self.mean(placed, tie.rows[0]),
-                        false => self
-                            .in_reverse(placed, pile.last_leaf()[0].weights().unwrap_or_default()),
+                        false => self.in_reverse(
+                            placed,
+                            partitioner.last_leaf()[0].weights().unwrap_or_default(),
+                        ),
                     };
                     placed += tie.rows[0];
                 }

@@ -1,7 +1,7 @@
 //! One number for how well some scores rank two classes.
 
 use super::key::{Key, extremes, with_key};
-use super::pile::Pile;
+use super::partitioner::Partitioner;
 use super::{Area, ByClass, Scored};
 use crate::fault::Result;
 use crate::simd::vectorized;
@@ -11,7 +11,7 @@ use crate::{memory, parallel};
 pub enum Measure {
     /// The mean true positive rate over false positive rates up to this one.
     RocAuc {
-        most_fpr: f64,
+        max_fpr: f64,
     },
     AveragePrecision,
     /// The share of pairs in which the positive does not score higher. Unweighted.
@@ -48,26 +48,26 @@ impl Scored<'_> {
             }
         };
         match measure {
-            Measure::RocAuc { most_fpr: 1.0 } if self.weights.is_none() => self
+            Measure::RocAuc { max_fpr: 1.0 } if self.weights.is_none() => self
                 .pairs()
                 .map(|pairs| counted(pairs.roc_auc(), pairs.rows)),
-            Measure::RocAuc { most_fpr } => area(Area::Roc { most_fpr }),
+            Measure::RocAuc { max_fpr } => area(Area::Roc { max_fpr }),
             Measure::AveragePrecision => area(Area::Precision),
             Measure::Misranked => self
                 .pairs()
                 .map(|pairs| counted(pairs.misranked(), pairs.rows)),
             Measure::Coverage => with_key!(self, K => {
-                let mut pile = Pile::<K>::default();
-                pile.read(self)?;
-                Ok(counted(vectorized!(coverage(&pile)) as f64, pile.rows().map(|rows| rows as u64)))
+                let mut partitioner = Partitioner::<K>::default();
+                partitioner.read(self)?;
+                Ok(counted(vectorized!(coverage(&partitioner)) as f64, partitioner.rows().map(|rows| rows as u64)))
             }),
         }
     }
 }
 
 #[inline(always)]
-fn coverage<K: Key>(pile: &Pile<K>) -> usize {
-    let [negatives, positives] = pile.sides();
+fn coverage<K: Key>(partitioner: &Partitioner<K>) -> usize {
+    let [negatives, positives] = partitioner.sides();
     let (lowest, _) = extremes(positives.keys());
     let reached = negatives
         .keys()
@@ -91,8 +91,8 @@ pub fn each_series<S: Default, T: Send>(
     const TASK_ROWS: usize = 8 * 1024;
     const LONG: usize = 512 * 1024;
     let tasks = parallel::pieces(count, TASK_ROWS.div_ceil(len.max(1)));
-    let most_threads = if len < LONG { usize::MAX } else { 1 };
-    let parts = parallel::map_with(tasks, most_threads, |scratch, series| {
+    let max_threads = if len < LONG { usize::MAX } else { 1 };
+    let parts = parallel::map_with(tasks, max_threads, |scratch, series| {
         memory::try_collect(series.map(|index| work(scratch, index)))
     })?;
     memory::concat(parts)

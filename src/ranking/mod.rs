@@ -2,47 +2,53 @@
 //!
 //! Nothing here sorts a whole array. Scores become integer [`key`]s. A large input is dealt into
 //! [`buckets`] by range, at [`splitters`] drawn from a sample. Each bucket, or a small input as it
-//! is, becomes a [`pile`], in which both classes are divided around the same pivots until the
+//! is, becomes a [`partitioner`], in which both classes are divided around the same pivots until the
 //! parts are small enough to compare every key with every other in vector registers. From those
 //! leaves come either the count of [`pairs`] in the right order or the [`steps`] of the curve.
 
 mod areas;
 mod buckets;
 mod curve;
+mod curve_points;
 mod gain;
 mod histogram;
 mod key;
-mod landmarks;
 mod measure;
 mod one_vs_one;
 mod order;
 mod pairs;
 mod partition;
-mod pile;
+mod partitioner;
 mod quantile;
 mod ranges;
 mod reweighted;
 mod scored;
 mod series;
 mod splitters;
+mod stats;
 mod steps;
-mod survey;
+mod sweep;
 #[cfg(test)]
 mod tests;
+mod values;
 
 pub use areas::{Area, Share};
 pub use curve::Curve;
+pub use curve_points::{Limits, Point};
 pub use gain::Discounts;
-pub use landmarks::{Limits, Point};
 pub use measure::{Measure, Measured, each_series};
 pub use order::{Ranked, placements};
 pub use pairs::Pairs;
 pub use quantile::quantile;
-pub use ranges::{EdgeWeights, split};
-pub use reweighted::{Ordered, Sweeper};
+pub use ranges::{EdgeWeights, ScoreCuts, split};
+pub use reweighted::{Ordered, OrderedScratch};
 pub use scored::Scored;
-pub use series::survey_series;
-pub use survey::{FIELDS, Standing, Survey, Wanted};
+pub use series::sweep_series;
+pub use stats::{RankOffset, RankRequest, RankStats};
+pub use sweep::CurvePoints;
+pub use values::{QuantileRequest, ValueStats};
+
+pub(crate) use key::{Key, draw, scramble};
 
 /// One value for each class, negatives first.
 pub type ByClass<T> = [T; 2];

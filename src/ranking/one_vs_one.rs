@@ -1,6 +1,6 @@
 //! The ROC AUC of each class against each other class.
 
-use super::pile::Pile;
+use super::partitioner::Partitioner;
 use super::{each_series, pairs};
 use crate::column::{Buffer, blocks};
 use crate::fault::{Result, both};
@@ -16,7 +16,7 @@ impl ClassScores<'_> {
         each_series(
             width,
             self.scores.rows().min(1 << 16),
-            |(pile, narrow): &mut (Pile<i64>, _), class| {
+            |(partitioner, narrow): &mut (Partitioner<i64>, _), class| {
                 let (column, mut by_class) = (self.scores.column(class), vec![Vec::new(); width]);
                 let (mut code_buffer, mut key_buffer) = (Buffer::default(), Buffer::default());
                 for rows in blocks(0..column.len()) {
@@ -32,10 +32,10 @@ impl ClassScores<'_> {
                     if other == class {
                         return Ok(f64::NAN);
                     }
-                    pile.reset([by_class[other].len(), by_class[class].len()], false)?;
-                    pile.extend(0, &by_class[other], &[]);
-                    pile.extend(1, &by_class[class], &[]);
-                    Ok(pairs::count(pile, narrow)?.roc_auc())
+                    partitioner.reset([by_class[other].len(), by_class[class].len()], false)?;
+                    partitioner.extend(0, &by_class[other], &[]);
+                    partitioner.extend(1, &by_class[class], &[]);
+                    Ok(pairs::count(partitioner, narrow)?.roc_auc())
                 };
                 (0..width).map(against).collect()
             },

@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 use super::Scored;
 use super::buckets::Buckets;
 use super::partition::SLACK;
-use super::pile::{Leaf, Pile};
+use super::partitioner::{Leaf, Partitioner};
 use super::steps::{LEAF_ROWS, rank};
 use crate::column::{Column, fill_blocks};
 use crate::fault::Result;
@@ -17,7 +17,7 @@ use crate::simd::vectorized;
 pub struct Ranked(u32);
 
 impl Ranked {
-    pub const MOST_ROWS: usize = 1 << 31;
+    pub const MAX_ROWS: usize = 1 << 31;
 
     #[inline(always)]
     fn new(row: f64, ends_tie: bool) -> Self {
@@ -35,9 +35,9 @@ impl Ranked {
     }
 }
 
-/// From the highest score down. Row numbers travel through the piles in the place of weights.
+/// From the highest score down. Row numbers travel through the partitioners in the place of weights.
 pub fn order(scores: Column) -> Result<Vec<Ranked>> {
-    assert!(scores.len() <= Ranked::MOST_ROWS);
+    assert!(scores.len() <= Ranked::MAX_ROWS);
     let numbers = fill_blocks(scores.len(), |rows, numbers: &mut [f64]| {
         vectorized!(
             numbers
@@ -56,19 +56,19 @@ pub fn order(scores: Column) -> Result<Vec<Ranked>> {
         .into_iter()
         .filter_map(|size| rest.split_off_mut(..size))
         .collect();
-    buckets.map(stretches.into_iter(), |pile, (), stretch| {
-        vectorized!(simd => order_pile(simd, pile, stretch));
+    buckets.map(stretches.into_iter(), |partitioner, (), stretch| {
+        vectorized!(simd => order_bucket(simd, partitioner, stretch));
         Ok(())
     })?;
     Ok(order)
 }
 
 #[inline(always)]
-fn order_pile<S: Simd>(simd: S, pile: &mut Pile<i64>, mut rest: &mut [Ranked]) {
-    pile.begin();
-    while let Some(leaf) = pile.next_leaf(simd, |[rows, _]| rows.len <= LEAF_ROWS) {
+fn order_bucket<S: Simd>(simd: S, partitioner: &mut Partitioner<i64>, mut rest: &mut [Ranked]) {
+    partitioner.begin();
+    while let Some(leaf) = partitioner.next_leaf(simd, |[rows, _]| rows.len <= LEAF_ROWS) {
         let is_tied = matches!(leaf, Leaf::Tied(_));
-        let sides = pile.last_leaf();
+        let sides = partitioner.last_leaf();
         let rows = sides[0].weights().unwrap_or_default();
         let slots = rest.split_off_mut(..rows.len()).unwrap_or_default();
         if is_tied {

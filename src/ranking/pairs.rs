@@ -6,9 +6,10 @@ use fearless_simd::prelude::*;
 use super::buckets::Buckets;
 use super::key::{Key, with_key};
 use super::partition::{Vector, first_lanes, load, one};
-use super::pile::{Leaf, Pile, Side};
+use super::partitioner::{Leaf, Partitioner, Side};
 use super::{ByClass, Scored, histogram};
 use crate::fault::Result;
+use crate::formulas;
 use crate::simd::vectorized;
 
 /// A part is compared all against all once that takes no more vector steps than dividing it would
@@ -16,7 +17,7 @@ use crate::simd::vectorized;
 const SPLIT_STEPS: usize = 170;
 
 /// Keeps the count of a leaf within 32-bit lanes.
-const MOST_LEAF_ROWS: usize = 1 << 20;
+const MAX_LEAF_ROWS: usize = 1 << 20;
 
 /// Among this many pairs, the top 32 bits of the keys' range tie by chance about once.
 const NARROWED_PAIRS: usize = 1 << 31;
@@ -62,7 +63,7 @@ impl Pairs {
 
     /// NaN if a class is missing.
     pub fn roc_auc(&self) -> f64 {
-        (2 * self.won + self.tied) as f64 / (2 * self.all()) as f64
+        formulas::pair_share(2 * self.won + self.tied, self.rows)
     }
 }
 
@@ -74,7 +75,7 @@ impl Scored<'_> {
         }
         let parts = with_key!(self, K => {
             let buckets = Buckets::<K>::new(self)?;
-            buckets.map(0..buckets.count(), |pile, narrow, _| count(pile, narrow))?
+            buckets.map(0..buckets.count(), |partitioner, narrow, _| count(partitioner, narrow))?
         });
         Ok(parts.into_iter().fold(Pairs::default(), Pairs::then))
     }
@@ -82,15 +83,18 @@ impl Scored<'_> {
 
 /// Twice as many 32-bit keys fit in a vector, so wide keys are first tried by their leading bits.
 /// Only a leaf in which those tie across the classes has to be counted again.
-pub(super) fn count<K: Key>(pile: &mut Pile<K>, narrow: &mut Pile<i32>) -> Result<Pairs> {
+pub(super) fn count<K: Key>(
+    partitioner: &mut Partitioner<K>,
+    narrow: &mut Partitioner<i32>,
+) -> Result<Pairs> {
     let (mut pairs, mut worth_trying) = (Pairs::default(), size_of::<K>() > 4);
-    vectorized!(pile.begin());
+    vectorized!(partitioner.begin());
     while worth_trying {
         let fits = |[negatives, positives]: ByClass<Side<K>>| {
             negatives.len + positives.len <= NARROWED_ROWS
                 && negatives.len * positives.len <= NARROWED_PAIRS
         };
-        let counted = match vectorized!(simd => pile.next_leaf(simd, fits)) {
+        let counted = match vectorized!(simd => partitioner.next_leaf(simd, fits)) {
             Some(Leaf::Mixed { sides, low, high }) => {
                 count_narrowed(sides, Narrowing::new(low.wide(), high.wide()), narrow)?
             }
@@ -100,12 +104,12 @@ pub(super) fn count<K: Key>(pile: &mut Pile<K>, narrow: &mut Pile<i32>) -> Resul
         match counted {
             Some(leaf) => pairs = pairs.then(leaf),
             None => {
-                pile.put_back();
+                partitioner.put_back();
                 worth_trying = false;
             }
         }
     }
-    Ok(pairs.then(count_exactly(pile)))
+    Ok(pairs.then(count_exactly(partitioner)))
 }
 
 /// Maps keys within some bounds to their leading 32 bits.
@@ -129,7 +133,7 @@ impl Narrowing {
 
     /// Fills `narrow` and readies it. Returns whether the bits dropped were all zero.
     #[inline(always)]
-    fn fill<K: Key>(self, sides: ByClass<Side<K>>, narrow: &mut Pile<i32>) -> bool {
+    fn fill<K: Key>(self, sides: ByClass<Side<K>>, narrow: &mut Partitioner<i32>) -> bool {
         let mut all_bits = 0;
         for (class, side) in sides.into_iter().enumerate() {
             for (slot, key) in narrow.grow(class, side.len).iter_mut().zip(side.keys()) {
@@ -146,7 +150,7 @@ impl Narrowing {
 fn count_narrowed<K: Key>(
     sides: ByClass<Side<K>>,
     narrowing: Narrowing,
-    narrow: &mut Pile<i32>,
+    narrow: &mut Partitioner<i32>,
 ) -> Result<Option<Pairs>> {
     narrow.reset(sides.map(|side| side.len), false)?;
     if vectorized!(narrowing.fill(sides, narrow)) {
@@ -155,7 +159,7 @@ fn count_narrowed<K: Key>(
     let mut ties = 0;
     let mut recount = |leaf: Pairs, low: i32, high: i32| {
         ties += leaf.tied;
-        let mut wide = (ties <= CHANCE_TIES).then(Pile::<K>::default)?;
+        let mut wide = (ties <= CHANCE_TIES).then(Partitioner::<K>::default)?;
         wide.reset(leaf.rows.map(|rows| rows as usize), false)
             .ok()?;
         for (class, side) in sides.iter().enumerate() {
@@ -172,21 +176,21 @@ fn count_narrowed<K: Key>(
     Ok(count_rest(narrow, &mut recount))
 }
 
-fn count_exactly<K: Key>(pile: &mut Pile<K>) -> Pairs {
-    count_rest(pile, &mut |leaf, _, _| Some(leaf)).unwrap_or_default()
+fn count_exactly<K: Key>(partitioner: &mut Partitioner<K>) -> Pairs {
+    count_rest(partitioner, &mut |leaf, _, _| Some(leaf)).unwrap_or_default()
 }
 
 /// Settles a leaf that has tied pairs, given its bounds, or gives up.
 type Settle<'a, K> = dyn FnMut(Pairs, K, K) -> Option<Pairs> + 'a;
 
-fn count_rest<K: Key>(pile: &mut Pile<K>, settle: &mut Settle<K>) -> Option<Pairs> {
-    vectorized!(simd => count_leaves(simd, pile, settle))
+fn count_rest<K: Key>(partitioner: &mut Partitioner<K>, settle: &mut Settle<K>) -> Option<Pairs> {
+    vectorized!(simd => count_leaves(simd, partitioner, settle))
 }
 
 #[inline(always)]
 fn count_leaves<S: Simd, K: Key>(
     simd: S,
-    pile: &mut Pile<K>,
+    partitioner: &mut Partitioner<K>,
     settle: &mut Settle<K>,
 ) -> Option<Pairs> {
     let (lanes, one) = (Vector::<S, K>::LEN, one::<S, K>(simd));
@@ -195,10 +199,10 @@ fn count_leaves<S: Simd, K: Key>(
             negatives.len + positives.len,
             negatives.len.saturating_mul(positives.len),
         );
-        pairs <= lanes * (rows.min(MOST_LEAF_ROWS) / 2 + SPLIT_STEPS)
+        pairs <= lanes * (rows.min(MAX_LEAF_ROWS) / 2 + SPLIT_STEPS)
     };
     let mut pairs = Pairs::default();
-    while let Some(leaf) = pile.next_leaf(simd, is_small) {
+    while let Some(leaf) = partitioner.next_leaf(simd, is_small) {
         let (leaf, low, high) = match leaf {
             Leaf::Tied(tie) => (Pairs::of_tie(tie.rows), tie.key, tie.key),
             Leaf::Mixed { sides, low, high } => (compare_all(simd, one, sides), low, high),
@@ -210,6 +214,22 @@ fn count_leaves<S: Simd, K: Key>(
         });
     }
     Some(pairs)
+}
+
+/// Of the keys of each class, which must be followed by two vectors of anything.
+#[inline(always)]
+pub(super) fn count_sides<S: Simd, K: Key>(
+    simd: S,
+    sides: ByClass<Side<K>>,
+    (partitioner, narrow): &mut (Partitioner<K>, Partitioner<i32>),
+) -> Result<Pairs> {
+    const MAX_COMPARED: usize = 4096;
+    if sides[0].len * sides[1].len <= MAX_COMPARED {
+        return Ok(compare_all(simd, one::<S, K>(simd), sides));
+    }
+    partitioner.reset(sides.map(|side| side.len), false)?;
+    (0..2).for_each(|class| partitioner.extend(class, sides[class].keys(), &[]));
+    count(partitioner, narrow)
 }
 
 /// Compares each key of the rarer class with whole vectors of the other.

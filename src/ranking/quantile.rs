@@ -1,7 +1,8 @@
 //! Weighted quantiles, by dividing only the parts that hold them.
 
 use super::buckets::Buckets;
-use super::pile::{Leaf, Pile, Side};
+use super::partitioner::{Leaf, Partitioner, Side};
+use super::values::goals;
 use super::{ByClass, Scored};
 use crate::column::{Column, Element, with_element};
 use crate::fault::Result;
@@ -12,21 +13,19 @@ use crate::sums::{Total, total};
 /// midpoint. NaN unless the weights add up to more than zero.
 pub fn quantile(values: Column, weights: Option<Column>, share: f64) -> Result<f64> {
     let scored = Scored::one_class(values, weights);
-    let (buckets, mut pile) = (Buckets::<i64>::new(&scored)?, Pile::default());
-    let dealt = buckets.weights()?;
-    let already_filled = dealt.is_none();
-    let bucket_weights = match dealt {
+    let (buckets, mut partitioner) = (Buckets::<i64>::new(&scored)?, Partitioner::default());
+    let bucketed = buckets.weights()?;
+    let already_filled = bucketed.is_none();
+    let bucket_weights = match bucketed {
         Some(weights) => weights,
         None => {
-            buckets.fill(0, &mut pile)?;
-            vec![pile.weights()]
+            buckets.fill(0, &mut partitioner)?;
+            vec![partitioner.weights()]
         }
     };
     let all = total(bucket_weights.iter().map(|weights| weights[0]));
-    // Weights such as 0.1 add up with rounding errors, which must not break an exact balance.
-    let (target, slack) = ((1.0 - share) * all, 8.0 * f64::EPSILON * all);
     let mut search = Search {
-        goals: [(target - slack).max(0.0), target + slack],
+        goals: goals(share, all, 8.0 * f64::EPSILON),
         found: Vec::with_capacity(2),
         passed: Total::default(),
     };
@@ -36,9 +35,9 @@ pub fn quantile(values: Column, weights: Option<Column>, share: f64) -> Result<f
             continue;
         }
         if !already_filled {
-            buckets.fill(index, &mut pile)?;
+            buckets.fill(index, &mut partitioner)?;
         }
-        vectorized!(simd => search.look_in(simd, &mut pile));
+        vectorized!(simd => search.look_in(simd, &mut partitioner));
     }
     let value = |key: i64| with_element!(values.dtype(), T => T::from_key(key).float());
     Ok(match search.found[..] {
@@ -63,11 +62,11 @@ impl Search {
     }
 
     #[inline(always)]
-    fn look_in<S: fearless_simd::Simd>(&mut self, simd: S, pile: &mut Pile<i64>) {
-        pile.begin();
+    fn look_in<S: fearless_simd::Simd>(&mut self, simd: S, partitioner: &mut Partitioner<i64>) {
+        partitioner.begin();
         while self.found.len() < 2 {
             let can_pass = |[values, _]: ByClass<Side<i64>>| self.can_pass(values.weight());
-            match pile.next_leaf(simd, can_pass) {
+            match partitioner.next_leaf(simd, can_pass) {
                 Some(Leaf::Mixed { sides, .. }) => self.passed += sides[0].weight(),
                 Some(Leaf::Tied(tie)) => {
                     while !self.can_pass(tie.weights[0]) {

@@ -1,12 +1,11 @@
-//! Splits scored rows into ranges that can each be surveyed alone, on disk or on another machine.
-//!
-//! Rows are ordered by rising series, then falling score. `n` cuts in that order make `2n + 1`
-//! ranges: the odd ones hold the rows equal to a cut, so a very common score shrinks to two totals.
+//! Splits scored rows into ranges that can each be swept alone, on disk or on another machine.
 
+use super::splitters::{SAMPLES_PER_BUCKET, Splitters};
 use super::{ByClass, Scored};
-use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::column::{BLOCK, Buffer, Column, Element, blocks};
 use crate::fault::Result;
 use crate::groups::Distribution;
+use crate::simd::vectorized;
 use crate::sums::Total;
 use crate::{memory, parallel};
 
@@ -18,7 +17,9 @@ fn position(series: i64, key: i64) -> i128 {
     (i128::from(series) << 64) - i128::from(key)
 }
 
-/// `cuts` are pairs of a series and a key, in order and distinct.
+/// Splits rows in the order of rising series, then falling score, at distinct `cuts` in that order:
+/// pairs of a series and a key. `n` cuts make `2n + 1` ranges. The odd ones hold the rows equal to
+/// a cut, so a very common score shrinks to two totals.
 pub fn split(
     scored: &Scored,
     series: Option<Column>,
@@ -83,4 +84,51 @@ pub fn split(
     let weights =
         (0..count).map(|range| [0, 1].map(|edge| [0, 1].map(|class| weight(range, edge, class))));
     Ok((Distribution::new(ranges, count)?, weights.collect()))
+}
+
+/// Ranges of scores, numbered from the lowest, that hold about equal shares of a sample.
+pub struct ScoreCuts {
+    splitters: Splitters<i64>,
+    /// Whether scores are placed by their value as float64, which suits any later dtype too.
+    by_value: bool,
+}
+
+impl ScoreCuts {
+    /// With fewer, a sample of one very common score might not be cut at all.
+    pub const MIN_RANGES: usize = 16;
+    pub const MAX_RANGES: usize = 256;
+
+    pub fn sample_size(ranges: usize) -> usize {
+        ranges * SAMPLES_PER_BUCKET
+    }
+
+    /// From the keys of a sample: those of the scores' own dtype, or `by_value` of float64.
+    pub fn new(sample: Vec<i64>, by_value: bool) -> Self {
+        Self {
+            splitters: Splitters::of_sample(sample),
+            by_value,
+        }
+    }
+
+    pub fn ranges(&self) -> usize {
+        self.splitters.buckets()
+    }
+
+    /// Finds the range of each score from `first` on.
+    pub fn locate(&self, scores: &Column, first: usize, ranges: &mut [u16]) -> Result<()> {
+        let (mut floats, mut keys, mut found) = Default::default();
+        for (rows, ranges) in blocks(first..first + ranges.len()).zip(ranges.chunks_mut(BLOCK)) {
+            let keys: &[i64] = if self.by_value {
+                let floats = scores.floats(rows, &mut floats);
+                vectorized!(Buffer::fill(
+                    &mut keys,
+                    floats.iter().map(|value| value.key())
+                ))
+            } else {
+                scores.keys(rows, &mut keys)?
+            };
+            ranges.copy_from_slice(self.splitters.locate(keys, &mut found));
+        }
+        Ok(())
+    }
 }

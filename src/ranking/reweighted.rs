@@ -1,8 +1,9 @@
 //! A curve whose scores are ordered once, and then swept under many different weights.
 
 use super::order::order;
+use super::stats::StepSums;
 use super::steps::Batch;
-use super::{Survey, Wanted};
+use super::{RankRequest, RankStats};
 use crate::column::Column;
 use crate::fault::Result;
 use crate::memory;
@@ -17,26 +18,30 @@ struct Entry {
 
 pub struct Ordered {
     entries: Vec<Entry>,
+    /// The key of each entry, if values are being ordered rather than classes ranked.
+    keys: Vec<i64>,
     /// How many of each row's scores are of each class.
     per_row: [Vec<f64>; 2],
 }
 
 /// A thread's working space.
 #[derive(Default)]
-pub struct Sweeper(Option<Box<Batch<i32>>>);
+pub struct OrderedScratch(Option<Box<Batch<i64>>>);
 
 impl Ordered {
     /// Each row has `width` consecutive flags and scores.
-    pub fn new(flags: &[u8], scores: Column, width: usize) -> Result<Self> {
+    pub fn new(flags: &[u8], scores: Column, width: usize, request: &RankRequest) -> Result<Self> {
         let entry = |ranked: super::order::Ranked| Entry {
             row: (ranked.row() / width) as u32,
             is_positive: flags[ranked.row()] != 0,
             is_step: ranked.ends_tie(),
         };
         let mut entries = memory::collect(order(scores)?.into_iter().map(entry))?;
-        // Nothing that is measured changes along a run of negatives, so it can be one step.
+        let of_values = &entries[..request.quantile.map_or(0, |_| entries.len())];
+        let keys = memory::collect(of_values.iter().map(|entry| scores.key(entry.row as usize)))?;
+        // No area or gap changes along a run of negatives, so it can be one step.
         let mut starts_tie = true;
-        for index in 1..entries.len() {
+        for index in 1 + keys.len()..entries.len() {
             let is_lone_negative = |entry: &Entry| entry.is_step && !entry.is_positive;
             let merges = starts_tie
                 && is_lone_negative(&entries[index - 1])
@@ -51,6 +56,7 @@ impl Ordered {
         };
         Ok(Self {
             entries,
+            keys,
             per_row: [
                 memory::collect(count(false))?,
                 memory::collect(count(true))?,
@@ -58,7 +64,12 @@ impl Ordered {
         })
     }
 
-    pub fn survey(&self, weights: &[f64], wanted: &Wanted, Sweeper(batch): &mut Sweeper) -> Survey {
+    pub fn sweep(
+        &self,
+        weights: &[f64],
+        request: &RankRequest,
+        OrderedScratch(batch): &mut OrderedScratch,
+    ) -> RankStats {
         let all = [0, 1].map(|class| {
             vectorized!(lane_sum(
                 &self.per_row[class],
@@ -66,18 +77,16 @@ impl Ordered {
                 |count, weight| count * weight
             ))
         });
-        let mut survey = Survey {
-            weights: all,
-            ..Survey::default()
-        };
-        let steps = self.entries.iter().map(|entry| {
+        let mut sums = StepSums::default();
+        let steps = self.entries.iter().enumerate().map(|(index, entry)| {
             let weight = weights[entry.row as usize];
             let positive = weight * f64::from(entry.is_positive);
-            (0, [weight - positive, positive], entry.is_step)
+            let key = self.keys.get(index).copied().unwrap_or(0);
+            (key, [weight - positive, positive], entry.is_step)
         });
         batch
             .get_or_insert_with(Batch::new)
-            .sweep_ordered(steps, &mut |steps| survey.add(wanted, &steps, all));
-        survey
+            .sweep_ordered(steps, &mut |steps| sums.add(request, &steps, all));
+        sums.finish(all)
     }
 }

@@ -11,9 +11,9 @@ use crate::column::Buffer;
 use crate::simd::vectorized;
 
 /// With more, the runs of a tile get short and their write positions outgrow the L1 cache.
-pub const MOST_BUCKETS: usize = 512;
+pub const MAX_BUCKETS: usize = 512;
 const CELL_BITS: u32 = 14;
-const SAMPLES_PER_BUCKET: usize = 16;
+pub const SAMPLES_PER_BUCKET: usize = 16;
 
 /// A cell is crowded past this many buckets' worth of rows. A bucket that is somewhat too large
 /// costs less than a search step on every row.
@@ -75,10 +75,13 @@ impl Cells {
 }
 
 impl<K: Key> Splitters<K> {
-    /// About `wanted` buckets, and at most twice as many, which must not exceed [`MOST_BUCKETS`].
+    /// About `wanted` buckets, and at most twice as many, which must not exceed [`MAX_BUCKETS`].
     pub fn sample(scored: &Scored, wanted: usize) -> Self {
         let positions = (0..wanted * SAMPLES_PER_BUCKET).map(|index| draw(index, scored.rows()));
-        let mut sample: Vec<i64> = positions.map(|row| scored.scores.key(row)).collect();
+        Self::of_sample(positions.map(|row| scored.scores.key(row)).collect())
+    }
+
+    pub fn of_sample(mut sample: Vec<i64>) -> Self {
         sample.sort_unstable();
 
         // Outliers would stretch the cells, so the outermost samples are ignored.
@@ -126,7 +129,7 @@ impl<K: Key> Splitters<K> {
 
         let search_steps = usize::BITS - most_inside.leading_zeros();
         let mut highest: Vec<K> = cuts.iter().map(|&cut| K::truncate(cut - 1)).collect();
-        highest.resize(MOST_BUCKETS + (1 << search_steps), K::HIGHEST);
+        highest.resize(MAX_BUCKETS + (1 << search_steps), K::HIGHEST);
         Self {
             highest,
             buckets: cuts.len() + 1,
@@ -174,9 +177,9 @@ impl<K: Key> Splitters<K> {
     fn search<const N: usize>(&self, first: [u16; N], keys: &[K; N]) -> [u16; N] {
         let mut buckets = first.map(usize::from);
         for step in (0..self.search_steps).rev() {
-            let probes = &self.highest[(1 << step) - 1..][..MOST_BUCKETS];
+            let probes = &self.highest[(1 << step) - 1..][..MAX_BUCKETS];
             for (bucket, &key) in buckets.iter_mut().zip(keys) {
-                *bucket += usize::from(key > probes[*bucket % MOST_BUCKETS]) << step;
+                *bucket += usize::from(key > probes[*bucket % MAX_BUCKETS]) << step;
             }
         }
         buckets.map(|bucket| bucket as u16)

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use super::ByClass;
 use super::key::Key;
 use super::partition::{SLACK, Vector, load, one, store};
-use super::pile::{Leaf, Pile, Side};
+use super::partitioner::{Leaf, Partitioner, Side};
 use crate::column::BLOCK;
 use crate::simd::vectorized;
 
@@ -18,7 +18,7 @@ pub struct Steps<'a, K> {
     pub keys: &'a [K],
     pub false_positives: &'a [f64],
     pub true_positives: &'a [f64],
-    /// Whether these end the pile.
+    /// Whether these end the partitioner.
     pub is_last: bool,
 }
 
@@ -43,15 +43,15 @@ impl<K: Key> Batch<K> {
         bytemuck::zeroed_box()
     }
 
-    /// As [`sweep`], for a caller with many small piles.
+    /// As [`sweep`], for a caller with many small partitioners.
     pub fn sweep(
         &mut self,
-        pile: &mut Pile<K>,
+        partitioner: &mut Partitioner<K>,
         above: ByClass<f64>,
         visit: &mut dyn FnMut(Steps<K>),
     ) {
         (self.weights[0][0], self.weights[1][0]) = (above[0], above[1]);
-        vectorized!(simd => sweep_leaves(simd, pile, self, visit));
+        vectorized!(simd => sweep_leaves(simd, partitioner, self, visit));
     }
 
     /// Visits the steps of entries that are in order already, as for [`Self::extend`].
@@ -118,15 +118,19 @@ impl<K: Key> Batch<K> {
     }
 }
 
-/// Visits the steps of a pile, given the weight of the rows with higher scores.
-pub fn sweep<K: Key>(pile: &mut Pile<K>, above: ByClass<f64>, visit: &mut dyn FnMut(Steps<K>)) {
-    Batch::new().sweep(pile, above, visit);
+/// Visits the steps of a partitioner, given the weight of the rows with higher scores.
+pub fn sweep<K: Key>(
+    partitioner: &mut Partitioner<K>,
+    above: ByClass<f64>,
+    visit: &mut dyn FnMut(Steps<K>),
+) {
+    Batch::new().sweep(partitioner, above, visit);
 }
 
 #[inline(always)]
 fn sweep_leaves<S: Simd, K: Key>(
     simd: S,
-    pile: &mut Pile<K>,
+    partitioner: &mut Partitioner<K>,
     batch: &mut Batch<K>,
     visit: &mut dyn FnMut(Steps<K>),
 ) {
@@ -136,8 +140,10 @@ fn sweep_leaves<S: Simd, K: Key>(
         keys: [K::LOWEST; LEAF_ROWS],
         weights: [[0.0; LEAF_ROWS]; 2],
     };
-    pile.begin();
-    while let Some(leaf) = pile.next_leaf(simd, |sides| sides[0].len + sides[1].len <= leaf_rows) {
+    partitioner.begin();
+    while let Some(leaf) =
+        partitioner.next_leaf(simd, |sides| sides[0].len + sides[1].len <= leaf_rows)
+    {
         match leaf {
             Leaf::Tied(tie) => batch.extend(std::iter::once((
                 tie.key,

@@ -8,7 +8,7 @@ use crate::multiclass::ClassScores;
 use crate::sums::total;
 use crate::testing::*;
 
-/// The last length of a single pile, the first with buckets, and one with crowded cells.
+/// The last length of a single partitioner, the first with buckets, and one with crowded cells.
 const BUCKETED: [usize; 3] = [24 * 1024, 24 * 1024 + 1, 50_000];
 
 /// Balanced, rare enough to be missing from short inputs, or decided by the score.
@@ -134,8 +134,8 @@ fn pairs_are_counted_past_64_bits() {
     assert_eq!((pairs.roc_auc(), pairs.misranked()), (0.75, 0.5));
 }
 
-fn plain_roc_auc(fp: &[f64], tp: &[f64], most_fpr: f64) -> f64 {
-    let (end, positives) = (most_fpr * fp[fp.len() - 1], tp[tp.len() - 1]);
+fn plain_roc_auc(fp: &[f64], tp: &[f64], max_fpr: f64) -> f64 {
+    let (end, positives) = (max_fpr * fp[fp.len() - 1], tp[tp.len() - 1]);
     let trapezoids = (1..fp.len())
         .filter(|&at| fp[at - 1] < fp[at].min(end))
         .map(|at| {
@@ -159,11 +159,11 @@ fn areas_match_those_under_the_plain_curve() {
                 for (measure, expected) in [
                     (Measure::AveragePrecision, total(steps) / all[1]),
                     (
-                        Measure::RocAuc { most_fpr: 1.0 },
+                        Measure::RocAuc { max_fpr: 1.0 },
                         plain_roc_auc(&fp, &tp, 1.0),
                     ),
                     (
-                        Measure::RocAuc { most_fpr: 0.3 },
+                        Measure::RocAuc { max_fpr: 0.3 },
                         plain_roc_auc(&fp, &tp, 0.3),
                     ),
                 ] {
@@ -212,8 +212,8 @@ fn a_perfect_ranking_scores_exactly_one() {
         let scored = scored(&flags, Column::new("scores", &scores), Some(&weights));
         for measure in [
             Measure::AveragePrecision,
-            Measure::RocAuc { most_fpr: 1.0 },
-            Measure::RocAuc { most_fpr: 0.3 },
+            Measure::RocAuc { max_fpr: 1.0 },
+            Measure::RocAuc { max_fpr: 0.3 },
         ] {
             assert_eq!(
                 scored.measure(measure).unwrap().value,
@@ -233,7 +233,7 @@ fn negative_weights_that_turn_the_curve_back_are_reported() {
     );
     assert!(
         scored
-            .measure(Measure::RocAuc { most_fpr: 1.0 })
+            .measure(Measure::RocAuc { max_fpr: 1.0 })
             .unwrap()
             .turns_back
     );

@@ -85,6 +85,11 @@ pub fn ln_close_ratio(a: f64, b: f64, difference: f64) -> f64 {
     log_series(k, above / below)
 }
 
+#[inline(always)]
+pub fn ln_1p(x: f64) -> f64 {
+    ln_close_ratio(1.0 + x, 1.0, x)
+}
+
 /// `(e^x, e^x - 1)`.
 #[inline(always)]
 pub fn exp_and_exp_m1(x: f64) -> (f64, f64) {

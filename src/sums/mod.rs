@@ -1,6 +1,7 @@
 //! Weighted sums of a [`Term`] over rows: the summary behind the error metrics.
 
 mod math;
+mod moments;
 mod paired;
 mod spread;
 mod term;
@@ -9,9 +10,11 @@ mod tests;
 mod total;
 mod trapezoid;
 
-pub use paired::{Paired, Truth};
+pub use math::{exp_and_exp_m1, ln_1p, ln_ratio};
+pub use moments::Moments;
+pub use paired::{Operands, Paired, Truth, largest, largest_of};
 pub use spread::{Spread, spreads};
-pub use term::{Domain, Term};
+pub use term::{Domain, Term, sigmoid};
 pub use total::{Total, lane_fold, lane_sum, total};
 pub use trapezoid::{Trapezoid, trapezoid};
 
@@ -97,7 +100,7 @@ fn sum_all(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
 
 /// Adds to the running total of a term.
 #[inline(always)]
-pub fn accumulate(term: Term, total: &mut Total, more: Total) {
+fn accumulate(term: Term, total: &mut Total, more: Total) {
     match term {
         Term::LargestError => *total = paired::largest(total.value(), more.value()).into(),
         _ => *total += more,
@@ -113,10 +116,10 @@ pub fn values(outputs: &[Paired], term: Term) -> Result<Vec<f64>> {
         let pieces = parallel::ranges(0..len, TASK_VALUES).zip(values.chunks_mut(TASK_VALUES));
         tasks.extend(pieces.map(|(rows, values)| (output, rows, values)));
     }
-    let most_threads = (len * outputs.len()).div_ceil(2 * TASK_VALUES);
+    let max_threads = (len * outputs.len()).div_ceil(2 * TASK_VALUES);
     parallel::map_with(
         tasks.into_iter(),
-        most_threads,
+        max_threads,
         |(), (output, rows, values)| {
             let mut buffer = Buffer::default();
             for (rows, values) in blocks(rows).zip(values.chunks_mut(BLOCK)) {

@@ -126,50 +126,103 @@ fn exact_errors<'b>(
     buffer.fill((0..truth.len()).map(|row| (truth[row] - predicted[row]) + (more[row] - less[row])))
 }
 
+/// A term, and the two blocks of values that it is a function of. Nothing here is checked.
+#[derive(Clone, Copy)]
+pub struct Operands<'a> {
+    pub term: Term,
+    pub truth: &'a [f64],
+    pub predicted: &'a [f64],
+}
+
+impl<'a> Operands<'a> {
+    pub fn given(values: &'a [f64]) -> Self {
+        Self {
+            term: Term::Given,
+            truth: values,
+            predicted: values,
+        }
+    }
+
+    /// The weighted sum. It is not finite if any row's term is not, whatever its weight.
+    #[inline]
+    pub fn sum(self, weights: Option<&[f64]>) -> f64 {
+        match weights {
+            None => vectorized!(self.term.pour(Add((self.truth, self.predicted)))),
+            Some(weights) => {
+                let mut buffer = Buffer::default();
+                let values = self.values(&mut buffer);
+                vectorized!(lane_sum(values, weights, |value, weight| value * weight))
+            }
+        }
+    }
+
+    /// As [`Self::sum`], where a row without weight leaves no trace even if its term overflowed.
+    #[cold]
+    pub fn sum_of_weighted_rows(self, weights: &[f64]) -> f64 {
+        lane_sum(
+            self.values(&mut Buffer::default()),
+            weights,
+            |value, weight| {
+                if weight == 0.0 { 0.0 } else { value * weight }
+            },
+        )
+    }
+
+    #[inline(never)]
+    pub fn values<'b>(self, buffer: &'b mut Buffer<f64>) -> &'b [f64]
+    where
+        'a: 'b,
+    {
+        match self.term {
+            Term::Given => self.truth,
+            term => vectorized!(term.pour(Store((self.truth, self.predicted), buffer))),
+        }
+    }
+}
+
 impl Block<'_> {
     #[inline(always)]
-    fn operands(&self, term: Term) -> (&[f64], &[f64]) {
-        match self.errors {
-            Some(errors) if term.is_of_error() => (errors, &ZEROS),
+    pub fn operands(&self, term: Term) -> Operands<'_> {
+        let (truth, predicted) = match self.errors {
+            Some(errors) if term.is_of_error() => (errors, &ZEROS[..]),
             _ if matches!(term, Term::Truth(_) | Term::SquaredTruth(_)) => {
                 (self.truth, self.remainders)
             }
             _ => (self.truth, self.predicted),
+        };
+        Operands {
+            term,
+            truth,
+            predicted,
         }
+    }
+
+    /// What rounding took from each true value.
+    pub fn remainders(&self) -> &[f64] {
+        &self.remainders[..self.truth.len()]
     }
 
     /// The weighted sum of a term.
     #[inline]
     pub fn sum(&self, term: Term) -> Result<f64> {
-        let sum = match self.weights {
-            None if term != Term::LargestError => vectorized!(term.pour(Add(self.operands(term)))),
-            _ => self.sum_stored(term),
+        let operands = self.operands(term);
+        let sum = match term {
+            Term::LargestError => largest_of(operands.values(&mut Buffer::default())),
+            _ => operands.sum(self.weights),
         };
-        if !sum.is_finite() {
-            self.require_usable(term)?;
+        if sum.is_finite() {
+            return Ok(sum);
         }
-        Ok(sum)
-    }
-
-    fn sum_stored(&self, term: Term) -> f64 {
-        let mut buffer = Buffer::default();
-        let values = self.unchecked_values(term, &mut buffer);
-        let Some(weights) = self.weights.filter(|_| term != Term::LargestError) else {
-            return vectorized!(lane_fold(values, values, |value, _| value, largest));
-        };
-        let sum = vectorized!(lane_sum(values, weights, |value, weight| value * weight));
-        if sum.is_finite() || self.require_usable(term).is_err() {
-            return sum;
-        }
-        // A term overflowed, which must leave no trace if its row has no weight.
-        lane_sum(values, weights, |value, weight| {
-            if weight == 0.0 { 0.0 } else { value * weight }
+        self.require_usable(term)?;
+        Ok(match self.weights {
+            Some(weights) if term != Term::LargestError => operands.sum_of_weighted_rows(weights),
+            _ => sum,
         })
     }
 
     /// Each row's term, unweighted.
-    pub fn values<'b>(&self, term: Term, buffer: &'b mut Buffer<f64>) -> Result<&'b [f64]> {
-        let values = self.unchecked_values(term, buffer);
+    pub fn values<'b>(&'b self, term: Term, buffer: &'b mut Buffer<f64>) -> Result<&'b [f64]> {
+        let values = self.operands(term).values(buffer);
         let weights = self.weights.unwrap_or(values);
         if !vectorized!(lane_sum(values, weights, |value, weight| value + weight)).is_finite() {
             self.require_usable(term)?;
@@ -177,13 +230,8 @@ impl Block<'_> {
         Ok(values)
     }
 
-    #[inline(never)]
-    fn unchecked_values<'b>(&self, term: Term, buffer: &'b mut Buffer<f64>) -> &'b [f64] {
-        vectorized!(term.pour(Store(self.operands(term), buffer)))
-    }
-
     #[cold]
-    fn require_usable(&self, term: Term) -> Result<()> {
+    pub fn require_usable(&self, term: Term) -> Result<()> {
         let Paired {
             truth,
             predicted,
@@ -211,6 +259,10 @@ impl Block<'_> {
 #[inline(always)]
 pub fn largest(a: f64, b: f64) -> f64 {
     f64::from_bits(a.to_bits().max(b.to_bits()))
+}
+
+pub fn largest_of(magnitudes: &[f64]) -> f64 {
+    vectorized!(lane_fold(magnitudes, magnitudes, |value, _| value, largest))
 }
 
 struct Add<'a, T>((&'a [T], &'a [T]));

@@ -9,9 +9,6 @@ use crate::fault::Result;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spread {
     pub weight: f64,
-    /// The mean of the true values is the sum of these two.
-    pub centre: f64,
-    pub offset: f64,
     /// The weighted sum of squares of the true values about their mean.
     pub truth: f64,
     /// The same for the errors, about their mean or about zero.
@@ -68,7 +65,6 @@ fn about(
         } else {
             outputs[0].rows() as f64
         };
-        let centre = centres[0];
         let mut about_mean = |centre: &mut f64, sum: f64, squares: f64| {
             let spread = squares - sum * (sum / weight);
             accurate &= squares.abs() <= LOSS * spread.abs();
@@ -78,8 +74,6 @@ fn about(
         let error_sum = if centre_errors { sums[3] } else { 0.0 };
         Spread {
             weight,
-            centre,
-            offset: sums[2] / weight,
             truth: about_mean(&mut centres[0], sums[2], sums[1]),
             error: about_mean(&mut centres[1], error_sum, sums[0]),
         }

@@ -1,12 +1,15 @@
 //! What one row contributes to a sum, given its true value `t` and its prediction `p`.
 //! For two classes, `t` is 1 for the positive and 0 for the other.
 
-use super::math::{exp_and_exp_m1, ln_close_ratio, ln_ratio};
+use super::math::{exp_and_exp_m1, ln_1p, ln_close_ratio, ln_ratio};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Term {
     /// One, so that the sum is the total weight.
     Weight,
+    /// `t` as it is, for values that were worked out beforehand.
+    Given,
+    AbsoluteTruth,
     /// `t` less a centre. In place of `p`, these two read what rounding took from `t`.
     Truth(f64),
     SquaredTruth(f64),
@@ -20,6 +23,8 @@ pub enum Term {
     RelativeError,
     /// As a share of `t`, and NaN where that is zero.
     PercentageError,
+    /// As a share of the mean size of `t` and `p`, and zero where both are.
+    SymmetricError,
     /// For a quantile.
     Pinball(f64),
     SquaredLogError,
@@ -29,6 +34,8 @@ pub enum Term {
     LogLoss(f64),
     /// The log loss where `t` is 1, and nothing where it is 0.
     CrossEntropy(f64),
+    /// The log loss where `p` is a logit.
+    LogitLoss,
     Brier,
     Hinge,
     /// 1 where `p` is on the side of this cutoff that `t` calls for.
@@ -119,6 +126,8 @@ impl Term {
         }
         match self {
             Self::Weight => sink.take(|_, _| 1.0),
+            Self::Given => sink.take(|t, _| t),
+            Self::AbsoluteTruth => sink.take(|t, _| t.abs()),
             Self::Truth(centre) => sink.take(|t, remainder| t - centre + remainder),
             Self::SquaredTruth(centre) => sink.take(|t, remainder| square(t - centre + remainder)),
             Self::Error(centre) => sink.take(|t, p| t - p - centre),
@@ -129,6 +138,9 @@ impl Term {
             Self::PercentageError => {
                 sink.take(|t, p| (t - p).abs() / if t == 0.0 { f64::NAN } else { t.abs() })
             }
+            Self::SymmetricError => sink.take(|t, p| {
+                (0.5 * t - 0.5 * p).abs() / larger(0.25 * t.abs() + 0.25 * p.abs(), TINIEST)
+            }),
             Self::Pinball(quantile) => {
                 sink.take(|t, p| (t - p) * if t >= p { quantile } else { quantile - 1.0 })
             }
@@ -145,11 +157,26 @@ impl Term {
             Self::Deviance(power) => checked!(|t, p| tweedie(t, p, power)),
             Self::LogLoss(clip) => checked!(|t, p| log_loss(t, p, clip)),
             Self::CrossEntropy(clip) => checked!(|t, p| t * log_loss(1.0, p, clip)),
+            Self::LogitLoss => checked!(|t, p| softplus(if t == 1.0 { -p } else { p })),
             Self::Brier => checked!(|t, p| square(t - p)),
             Self::Hinge => checked!(|t, p| larger(1.0 - (2.0 * t - 1.0) * p, 0.0)),
             Self::Hit(cutoff) => checked!(|t, p| if p > cutoff { t } else { 1.0 - t }),
         }
     }
+}
+
+const TINIEST: f64 = f64::from_bits(1);
+
+#[inline(always)]
+pub fn sigmoid(x: f64) -> f64 {
+    let (odds, _) = exp_and_exp_m1(-x.abs());
+    (if x > 0.0 { 1.0 } else { odds }) / (1.0 + odds)
+}
+
+/// `ln(1 + e^x)`.
+#[inline(always)]
+fn softplus(x: f64) -> f64 {
+    larger(x, 0.0) + ln_1p(exp_and_exp_m1(-x.abs()).0)
 }
 
 #[inline(always)]

@@ -21,10 +21,18 @@ fn terms() -> Vec<Term> {
         Truth(0.5),
         SquaredTruth(0.5),
         RelativeError,
+        SymmetricError,
         Pinball(0.3),
         SquaredLogError,
     ];
-    let classes = [LogLoss(CLIP), CrossEntropy(CLIP), Brier, Hinge, Hit(0.5)];
+    let classes = [
+        LogLoss(CLIP),
+        CrossEntropy(CLIP),
+        LogitLoss,
+        Brier,
+        Hinge,
+        Hit(0.5),
+    ];
     let deviances = [-1.5, 0.0, 1.0, 1.2, 1.5, 2.0, 3.0].map(Deviance);
     [&errors[..], &others, &classes, &deviances].concat()
 }
@@ -32,6 +40,11 @@ fn terms() -> Vec<Term> {
 fn textbook(term: Term, t: f64, p: f64) -> f64 {
     match term {
         Term::Weight => 1.0,
+        Term::Given => t,
+        Term::AbsoluteTruth => t.abs(),
+        Term::SymmetricError if t == p => 0.0,
+        Term::SymmetricError => 2.0 * (t - p).abs() / (t.abs() + p.abs()),
+        Term::LogitLoss => (if t == 1.0 { -p } else { p }).exp().ln_1p(),
         Term::Truth(centre) => t - centre,
         Term::SquaredTruth(centre) => (t - centre).powi(2),
         Term::Error(centre) => t - p - centre,
@@ -59,7 +72,10 @@ fn textbook(term: Term, t: f64, p: f64) -> f64 {
 
 fn is_of_classes(term: Term) -> bool {
     use Term::*;
-    matches!(term, LogLoss(_) | CrossEntropy(_) | Brier | Hinge | Hit(_))
+    matches!(
+        term,
+        LogLoss(_) | CrossEntropy(_) | LogitLoss | Brier | Hinge | Hit(_)
+    )
 }
 
 /// True and predicted values that a term is defined for, with some on the edges of its domain.

@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::AddAssign;
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 /// Independent accumulators: enough to hide the latency of an addition at any vector width. The
 /// number is fixed, so the order of additions is the same on every CPU.
@@ -51,13 +51,21 @@ pub fn lane_fold<A: Copy, B: Copy>(
 
 /// A running sum that keeps the rounding error of each addition (Knuth's two-sum), so its own
 /// error does not grow with the number of terms.
-#[derive(Clone, Copy, Debug, Default, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Total {
     rounded: f64,
     error: f64,
 }
 
 impl Total {
+    /// Adds a number of rows, which no sum of such numbers rounds.
+    #[inline(always)]
+    pub fn count(&mut self, rows: f64) {
+        self.rounded += rows;
+    }
+
+    #[inline(always)]
     pub fn value(self) -> f64 {
         // After an overflow the error is NaN, and infinity is the answer.
         match self.rounded.is_finite() {

@@ -1,5 +1,6 @@
 """Seeded tables, and the value of every metric according to the drop-in functions."""
 
+import itertools
 import math
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from functools import partial
 import numpy as np
 import pytest
 import quickscore as qs
+from quickscore import _core
+from quickscore._meaning.metrics import metric
 
 AVERAGES = ("macro", "micro", "weighted")
 CLASSES = [0, 1, 2]
@@ -37,9 +40,9 @@ def multiclass(rows, seed=0, groups=5):
     return binary(rows, seed + 1, groups) | {"y": y, "p": p, "guess": p.argmax(1)} | scores
 
 
-def regression(rows, seed=0, groups=5):
+def regression(rows, seed=0, groups=5, centre=1e9):
     random = np.random.default_rng(seed)
-    y = 1e9 + random.normal(size=rows)
+    y = centre + random.normal(size=rows)
     return binary(rows, seed + 1, groups) | {"y": y, "guess": y + random.normal(0, 0.5, rows)}
 
 
@@ -67,17 +70,34 @@ def cell(true, predicted, y, guess, p, w):
     return qs.confusion_matrix(y, guess, sample_weight=w)[true, predicted]
 
 
-def false_positive_rate(average, y, guess, p, w):
+def rate(fraction, average, y, guess, p, w):
     (tn, fp), (fn, tp) = qs.multilabel_confusion_matrix(y, guess, sample_weight=w).transpose(
         1, 2, 0
     )
-    rates = fp / (fp + tn)
+    part, whole = fraction(fp, fn, tn)
     return {
-        "binary": rates[1],
-        "macro": rates.mean(),
-        "micro": fp.sum() / (fp + tn).sum(),
-        "weighted": np.average(rates, weights=tp + fn),
+        "binary": part[1] / whole[1],
+        "macro": (part / whole).mean(),
+        "micro": part.sum() / whole.sum(),
+        "weighted": np.average(part / whole, weights=tp + fn),
     }[average]
+
+
+def mean_of(term):
+    return lambda y, guess, p, w: np.average(term(y, guess, p), weights=w)
+
+
+def one_against_one(y, guess, p, w):
+    def area(own, other):
+        rows = np.isin(y, (own, other))
+        weights = None if w is None else w[rows]
+        return qs.roc_auc_score(y[rows] == own, p[rows, own], sample_weight=weights)
+
+    return np.mean([area(*pair) for pair in itertools.permutations(CLASSES, 2)])
+
+
+def ratio(which, y, guess, p, w):
+    return qs.class_likelihood_ratios(y, guess, sample_weight=w)[which]
 
 
 def separation(y, guess, p, w):
@@ -118,23 +138,73 @@ REFERENCES = {
     "mape": of_labels(qs.mean_absolute_percentage_error),
     "r2": of_labels(qs.r2_score),
     "max_error": largest_error,
+    "zero_one_loss": of_labels(qs.zero_one_loss),
+    "lr_positive": partial(ratio, 0),
+    "lr_negative": partial(ratio, 1),
+    "positive_rate": mean_of(lambda y, guess, p: y),
+    "mean_score": mean_of(lambda y, guess, p: p),
+    "roc_auc_ovo": one_against_one,
+    "bias": mean_of(lambda y, guess, p: guess - y),
+    "smape": mean_of(lambda y, guess, p: 2 * abs(guess - y) / (abs(y) + abs(guess))),
+    "wape": lambda y, guess, p, w: np.average(abs(guess - y), weights=w) / np.average(y, weights=w),
+    "msle": of_labels(qs.mean_squared_log_error),
+    "rmsle": of_labels(qs.root_mean_squared_log_error),
+    "pinball@0.9": of_labels(qs.mean_pinball_loss, alpha=0.9),
+    "d2_pinball_score@0.2": of_labels(qs.d2_pinball_score, alpha=0.2),
+    "mean_tweedie_deviance@1.5": of_labels(qs.mean_tweedie_deviance, power=1.5),
+    "d2_tweedie_score@1": of_labels(qs.d2_tweedie_score, power=1),
+    "partial_auc@0.3": of_scores(qs.roc_auc_score, max_fpr=0.3),
 }
+for name in "average_precision_score", "d2_log_loss_score", "d2_brier_score", "hinge_loss":
+    REFERENCES[name] = of_scores(getattr(qs, name))
+for name in (
+    "median_absolute_error",
+    "mean_absolute_percentage_error",
+    "mean_poisson_deviance",
+    "mean_gamma_deviance",
+    "explained_variance_score",
+    "d2_absolute_error_score",
+):
+    REFERENCES[name] = of_labels(getattr(qs, name))
 for average in ("binary", *AVERAGES):
     suffix = "" if average == "binary" else f"_{average}"
-    rate = partial(false_positive_rate, average)
     REFERENCES |= {
         f"precision{suffix}": of_labels(qs.precision_score, average=average),
         f"recall{suffix}": of_labels(qs.recall_score, average=average),
         f"tpr{suffix}": of_labels(qs.recall_score, average=average),
         f"f1{suffix}": of_labels(qs.f1_score, average=average),
-        f"fpr{suffix}": rate,
-        f"specificity{suffix}": lambda *columns, rate=rate: 1 - rate(*columns),
+        f"fbeta{suffix}@2": of_labels(qs.fbeta_score, average=average, beta=2),
+        f"iou{suffix}": of_labels(qs.jaccard_score, average=average),
+        f"fpr{suffix}": partial(rate, lambda fp, fn, tn: (fp, fp + tn), average),
+        f"specificity{suffix}": partial(rate, lambda fp, fn, tn: (tn, fp + tn), average),
+        f"npv{suffix}": partial(rate, lambda fp, fn, tn: (tn, fn + tn), average),
     }
 for average in AVERAGES:
+    partial_auc = partial(qs.roc_auc_score, max_fpr=0.3)
     REFERENCES |= {
         f"roc_auc_{average}": of_each_class(qs.roc_auc_score, average),
+        f"partial_auc_{average}@0.3": of_each_class(partial_auc, average),
         f"average_precision_{average}": of_each_class(qs.average_precision_score, average),
     }
+
+
+def metrics_for(inputs, but_not):
+    """Those that read one of the inputs, and are not only for so many classes."""
+    return [
+        name
+        for name in REFERENCES
+        if metric(name).input in inputs and metric(name).classes != but_not
+    ]
+
+
+SCORED = "truth", "predictions", "scores", "ranks", "probabilities"
+METRICS_OF = {
+    "binary": metrics_for(SCORED, "several"),
+    "labels": metrics_for(["predictions"], "two"),
+    "multiclass": metrics_for(SCORED, "two"),
+    "regression": metrics_for(["amounts"], None),
+}
+TABLE = _core.Metric.table()
 
 
 def reference(table, names, weighted):
@@ -165,7 +235,7 @@ def assert_alike(found, expected):
 
 
 def has_spilled(evaluator):
-    return bool(evaluator._state.scores._runs)
+    return any(own.has_spilled for own in evaluator._state.accumulators.values())
 
 
 def script(code, *arguments):

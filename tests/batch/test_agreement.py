@@ -1,8 +1,12 @@
 """Every interface gives the values of the drop-in functions, for every metric in the table."""
 
+import functools
+import inspect
 import json
 import pickle
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,9 +14,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
+import quickscore
 from quickscore import Evaluator, evaluate
-from quickscore._batch.metrics import CELLS, METRICS
 from quickscore._command.main import main
+from quickscore._meaning.metrics import AVERAGES, CELLS, metric
 
 from . import cases
 from .cases import close, part, parts
@@ -20,28 +25,45 @@ from .cases import close, part, parts
 # Enough to spill at the lowest limit.
 ROWS = 20_000
 
-
-def metrics_for(needs, but_not):
-    return [
-        name
-        for name, metric in METRICS.items()
-        if metric.needs in needs and metric.binary is not but_not
-    ]
-
-
-SCORED = ("counts", "ranks", "probabilities", "bins")
 BY_CLASS = {label: f"p{label}" for label in cases.CLASSES}
 TASKS = {
-    "binary": (cases.binary, {"y_score": "p"}, metrics_for(SCORED, False)),
-    "labels": (cases.multiclass, {"y_pred": "guess"}, metrics_for(["counts"], True)),
-    "class scores": (cases.multiclass, {"y_score": BY_CLASS}, metrics_for(SCORED, True)),
-    "regression": (cases.regression, {"y_pred": "guess"}, metrics_for(["errors"], True)),
+    "binary": (cases.binary, {"y_score": "p"}),
+    "labels": (cases.multiclass, {"y_pred": "guess"}),
+    "multiclass": (cases.multiclass, {"y_score": BY_CLASS}),
+    "regression": (functools.partial(cases.regression, centre=10), {"y_pred": "guess"}),
 }
 
 
 def test_every_metric_has_a_reference_and_a_task():
-    assert set(cases.REFERENCES) == set(METRICS)
-    assert {name for _, _, names in TASKS.values() for name in names} == set(METRICS)
+    tested = {metric(name)[:2] for names in cases.METRICS_OF.values() for name in names}
+    for names, has_averages, _ in cases.TABLE:
+        assert {(names[0], own) for own in (None, *AVERAGES * has_averages)} <= tested
+
+
+def test_every_function_that_returns_one_number_is_a_metric_with_its_value():
+    # These need several labels a row, or are no metric of rows.
+    others = "auc coverage_error dcg_score ndcg_score top_k_accuracy_score label_ranking_loss"
+    others += " label_ranking_average_precision_score"
+    binary, amounts = cases.binary(500), cases.regression(500, centre=10)
+    tested = 0
+    for name in set(quickscore._metrics.__all__) - set(others.split()):
+        function = getattr(quickscore, name)
+        first, *_ = inspect.signature(function).parameters
+        if first not in ("y_true", "y1") or name.endswith(("curve", "thresholds")):
+            continue
+        if "matrix" in name or name.endswith(("report", "ratios", "support")):
+            continue
+        options, asked = ({"beta": 2}, f"{name}@2") if name == "fbeta_score" else ({}, name)
+        if metric(asked).input == "amounts":
+            sides = {"y_true": amounts["y"], "y_pred": amounts["guess"]}
+        elif metric(asked).needs_scores:
+            sides = {"y_true": binary["y"], "y_score": binary["p"]}
+        else:
+            sides = {"y_true": binary["y"], "y_pred": binary["p"] > 0.5}
+        found = evaluate(**sides, metrics=[asked])[asked]
+        assert found == close(function(*sides.values(), **options)), name
+        tested += 1
+    assert tested >= 35
 
 
 def reports(table, roles, names, folder):
@@ -69,13 +91,16 @@ def reports(table, roles, names, folder):
     found = {name: evaluate(data, **roles, metrics=names) for name, data in sources.items()}
     arrays = {role: table["p" if name == BY_CLASS else name] for role, name in roles.items()}
     found["arrays"] = evaluate(**arrays | {"by": {"g": table["g"]}}, metrics=names)
+    spread = dd.from_pandas(sources["pandas"], npartitions=3)
+    with dask.config.set(scheduler="sync"):
+        found["Dask"] = evaluate(spread, **roles, metrics=names)
     found["low limit"] = evaluate(flat, **roles, metrics=names, memory_limit=1)
 
     start, rest = part(flat, slice(20)), part(flat, slice(20, None))
     found["batches"] = fed([*parts(start, 1), *parts(rest, 3000)]).result()
     found["merged"] = Evaluator(names).merge(fed([rest])).merge(fed([start])).result()
     spilled = fed(parts(rest, 9000), memory_limit=1)
-    assert cases.has_spilled(spilled) == ("y_score" in roles)
+    assert cases.has_spilled(spilled) == ("accuracy" not in names or "y_score" in roles)
     loaded = pickle.loads(pickle.dumps(spilled))
     found["spilled"] = spilled.merge(fed([start])).result()
     loaded.update(start, **roles)
@@ -94,12 +119,12 @@ def reports(table, roles, names, folder):
 @pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
 @pytest.mark.parametrize("task", TASKS)
 def test_all_interfaces_agree(task, weighted, tmp_path):
-    make, roles, names = TASKS[task]
+    (make, roles), names = TASKS[task], cases.METRICS_OF[task]
     table = make(ROWS)
     roles = roles | {"y_true": "y", "by": "g"} | ({"sample_weight": "w"} if weighted else {})
     subsets = [table, *(part(table, table["g"] == key) for key in range(5))]
     expected = [cases.reference(subset, names, weighted) for subset in subsets]
-    exact = [name for name in names if name in CELLS or name.startswith("roc_auc")]
+    exact = [name for name in names if name in CELLS or metric(name).name == "roc_auc"]
     found = reports(table, roles, names, tmp_path)
     first = [found["arrays"], *found["arrays"]["groups"]]
     for interface, report in found.items():

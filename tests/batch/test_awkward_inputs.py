@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import quickscore as qs
-from quickscore._batch.classes import classify
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.uint64])
@@ -38,14 +37,6 @@ def test_dask_columns_in_a_dict_are_scored_but_an_evaluator_refuses_them():
     assert qs.evaluate(table, y_true="y", y_score="p")["roc_auc"] == 0.75
     with pytest.raises(TypeError, match="is on Dask"):
         qs.Evaluator().update(table, y_true="y", y_score="p")
-
-
-def test_labels_that_change_before_an_error_is_explained():
-    labels = np.array([0, 1, 2])
-    column = classify(labels, "y_true")
-    labels[2] = 0
-    with pytest.raises(ValueError, match="changed while it was being read"):
-        column.stray(2, "y_true", "")
 
 
 def test_a_bad_score_is_blamed_on_its_own_column_whatever_the_order():

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from quickscore import Evaluator
-from quickscore._batch.stored import FORMAT
+from quickscore._engines.stored import FORMAT
 
 from . import cases
 
@@ -27,7 +27,8 @@ def assert_as_recorded(evaluator, recorded):
     found = evaluator.result().to_dict()
     for key in "task", "rows", "metrics", "groups":
         cases.assert_alike(found[key], recorded[key])
-    assert set(found["intervals"]) >= set(recorded["intervals"])
+    for key in {"intervals", "gains", "calibration"}.intersection(recorded):
+        cases.assert_alike(found[key], recorded[key])
 
 
 def test_the_current_format_has_fixtures():

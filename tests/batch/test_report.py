@@ -4,12 +4,14 @@ import csv
 import io
 import json
 import os
+import pickle
 import re
 from pathlib import Path
 
 import pytest
 from quickscore import evaluate
-from quickscore._batch.metrics import METRICS
+
+from .cases import TABLE
 
 ROWS = {"y_true": [0, 0, 0, 1], "y_score": [0.1, 0.2, 0.7, 0.9]}
 NAMES = ["\x1b[2J", "<script>", "=1+1", "a\nb"]
@@ -56,9 +58,25 @@ def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
 
 
 def test_the_manual_lists_every_metric():
-    text = (Path(__file__).parents[2] / "docs" / "large-data.md").read_text(encoding="utf-8")
-    listed = []
-    for name, averaged in re.findall(r"^\| `(\w+)` \| (yes|no) \|", text, re.MULTILINE):
-        forms = ["", "_macro", "_micro", "_weighted"] if averaged == "yes" else [""]
-        listed += [name + form for form in forms]
-    assert sorted(listed) == sorted(METRICS)
+    text = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.+?) \| (yes|no) \|", text, re.MULTILINE)
+    listed = [(re.findall(r"`(\w+)", names), averaged == "yes") for names, averaged in rows]
+    assert sorted(listed) == sorted((names, has_averages) for names, has_averages, _ in TABLE)
+
+
+def test_a_report_is_a_mapping_that_survives_a_pickle():
+    report = evaluate(y_true=[0, 1, 1], y_score=[0.2, 0.4, 0.9], metrics=["AUC", "fbeta@2"])
+    assert dict(report) == {"auc": 1, "fbeta@2": 5 / 9}
+    assert (len(report), "AUC" in report, report.get("f1")) == (2, True, None)
+    loaded = pickle.loads(pickle.dumps(report))
+    assert loaded.to_dict() == report.to_dict()
+    assert loaded.drawable.sketch[0].tolist() == [0.9, 0.4, 0.2]
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [("fbeta", "needs a parameter"), ("f1@2", "no parameter"), ("pinball@2", "from 0 to 1")],
+)
+def test_a_parameter_is_checked(name, problem):
+    with pytest.raises(ValueError, match=problem):
+        evaluate(y_true=[0, 1], y_pred=[0, 1], metrics=[name])

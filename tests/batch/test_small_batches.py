@@ -1,4 +1,4 @@
-"""Small batches wait to be summarised together. That must change no result and delay no error."""
+"""A batch of the form of the last goes straight to the engine, with the same results and errors."""
 
 import pickle
 
@@ -39,7 +39,7 @@ def assert_same(report, arrays):
 
 @pytest.mark.parametrize("extras", [{}, EXTRAS], ids=["plain", "weights and groups"])
 @pytest.mark.parametrize("case", CASES)
-def test_waiting_batches_are_copied_and_reach_every_reader(case, extras):
+def test_batches_are_copied_and_reach_every_reader(case, extras):
     arrays, evaluator = CASES[case] | extras, qs.Evaluator(task=task_of(CASES[case]))
     for start in range(0, ROWS, 50):
         batch = rows(arrays, start, start + 50)

@@ -54,7 +54,7 @@ def test_spill_files_are_private_nameless_and_closed(tmp_path):
     evaluator = Evaluator(**options)
     evaluator.update(table, y_true="y", y_score="p")
     evaluator.result()
-    assert [(file.st_mode & 0o077, file.st_nlink) for file in open_files(tmp_path)] == [(0, 0)]
+    assert {(file.st_mode & 0o077, file.st_nlink) for file in open_files(tmp_path)} == {(0, 0)}
     del evaluator
     evaluate(table, y_true="y", y_score="p", **options)
     assert not open_files(tmp_path)

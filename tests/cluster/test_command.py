@@ -6,8 +6,8 @@ import socket
 import numpy as np
 import pytest
 from dropin.outcomes import run_python
-from quickscore._cluster import partitions
 from quickscore._command.main import main
+from quickscore._engines.dask import partitions
 
 from .setups import assert_same_values, table
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from quickscore import Evaluator, best_threshold, evaluate
-from quickscore._cluster import evaluate as cluster
+from quickscore._engines.dask import job as cluster
 
 from .setups import SCORED, assert_same_report, cut, of_parts, table
 

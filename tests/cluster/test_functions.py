@@ -6,7 +6,7 @@ import pytest
 import quickscore
 from dropin.calls import METRICS, call
 from dropin.outcomes import assert_same, outcome
-from quickscore._cluster import functions
+from quickscore._metrics.on_dask import functions
 
 from .setups import cut, table
 

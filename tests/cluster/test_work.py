@@ -12,9 +12,10 @@ import pytest
 from dask.sizeof import sizeof
 from distributed.diagnostics.plugin import SchedulerPlugin
 from quickscore import Evaluator, evaluate, roc_auc_score
-from quickscore._batch import parts
-from quickscore._cluster import evaluate as cluster
-from quickscore._cluster.partitions import collection_partitions
+from quickscore._engines import exchange
+from quickscore._engines.dask import job as cluster
+from quickscore._engines.dask.partitions import collection_partitions
+from quickscore._engines.reporting import Outcome
 
 from .setups import SCORED, assert_same_report, cut, started, table, wait_until
 
@@ -37,10 +38,9 @@ def recorded(monkeypatch, owner, name):
 @pytest.mark.usefixtures("local")
 def test_steps_are_safe_to_run_twice(monkeypatch):
     monkeypatch.setattr(cluster, "FAN_OUT", 2)
-    steps = [recorded(monkeypatch, parts, "merge_outlines")] + [
-        recorded(monkeypatch, cluster, name)
-        for name in ("_summarise", "_split", "_split_again", "_places", "_survey")
-    ]
+    names = "outline merge_outlines split_part split_again place_ranges sweep_range"
+    steps = [recorded(monkeypatch, exchange, name) for name in names.split()]
+    steps.append(recorded(monkeypatch, cluster, "_summarise"))
     frame = table(70_000)[["y", "p", "w", "shop"]]
     options = SCORED | {"by": "shop", "sample_weight": "w"}
     report = evaluate(cut(frame, 10, 30_000), **options)
@@ -58,19 +58,20 @@ def test_skew_overloads_no_range(monkeypatch, skew):
         columns["y_score"][is_common] = 0.5
     else:
         columns["by"] = np.where(is_common, 0, rng.integers(50, size=rows))
-    calls = recorded(monkeypatch, cluster, "survey_range")
+    calls = recorded(monkeypatch, exchange, "sweep_range")
     report = evaluate(**{name: da.from_array(own, 50_000) for name, own in columns.items()})
     assert_same_report(report, evaluate(**columns))
-    assert max(sum(len(piece["flags"]) for piece in call[0][0]) for call in calls) < rows / 5
+    assert max(sum(len(own.get("labels", ())) for own in call[0][2:]) for call in calls) < rows / 5
 
 
 @pytest.mark.usefixtures("local")
 def test_dask_sees_true_sizes(monkeypatch):
-    monkeypatch.setattr(cluster, "FEWEST_ROWS", 1)
-    steps = [recorded(monkeypatch, cluster, name) for name in ("_summarise", "_split")]
+    monkeypatch.setattr(cluster, "MIN_RANGE_ENTRIES", 1)
+    steps = [recorded(monkeypatch, exchange, name) for name in ("outline", "split_part")]
     frame = table(60_000).sort_values("p").assign(shop=np.arange(60_000) // 2)
     evaluate(cut(frame, 30_000), **SCORED, by="shop", memory_limit=1)
-    for _, result in (call for calls in steps for call in calls):
+    (part,), outline = steps[0][0]
+    for result in part, outline, *(split for _, split in steps[1]):
         assert 0.8 < sizeof(result) / len(pickle.dumps(result)) < 1.5
 
 
@@ -117,12 +118,14 @@ def test_no_process_holds_all_scores(client):
     wanted = {(role, None): column for role, column in generated(16, 50_000).items()}
 
     reading, bar = cluster.Reading(2**20, False), cluster.Progress(False)
-    job = cluster.Job(collection_partitions(None, wanted), options, reading, bar)
-    holders = [workers[0] for workers in client.who_has(client.futures_of(job.parts)).values()]
-    assert len(holders) == 16
-    assert len(set(holders)) == 2
-    assert len(pickle.dumps(job.outline)) < 16 * 50_000 * 8 / 50
-    assert len(pickle.dumps(job.report())) < 16 * 50_000 * 8 / 50
+    partitions = collection_partitions(None, wanted)
+    with cluster.gathered_on_dask(partitions, options, reading, bar) as state:
+        held = client.who_has()
+        holders = [workers[0] for key, workers in held.items() if "_summarise" in str(key)]
+        assert len(holders) == 16
+        assert len(set(holders)) == 2
+        assert len(pickle.dumps(state)) < 16 * 50_000 * 8 / 50
+        assert len(pickle.dumps(Outcome(state).report())) < 16 * 50_000 * 8 / 50
 
 
 def test_the_cluster_is_left_empty(client):
@@ -152,7 +155,7 @@ class Killer(SchedulerPlugin):
         self.pids, self.killed = pids, False
 
     def transition(self, key, start, finish, *args, worker=None, **details):
-        if not self.killed and finish == "memory" and str(key).startswith("_split-"):
+        if not self.killed and finish == "memory" and str(key).startswith("split_part-"):
             self.killed = True
             os.kill(self.pids[worker], signal.SIGKILL)
 

@@ -6,16 +6,16 @@ from statistics import NormalDist
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from quickscore._batch.metrics import CELLS, METRICS
+from batch import cases
 from quickscore._command.main import main
+from quickscore._meaning.metrics import CELLS
 
 Z = NormalDist().inv_cdf(0.975)
 
-REGRESSION = [name for name, metric in METRICS.items() if metric.needs == "errors"]
-_CLASSIFICATION = [name for name in METRICS if name not in (*REGRESSION, *CELLS)]
-BINARY = [name for name in _CLASSIFICATION if METRICS[name].binary is not False]
-MULTICLASS = [name for name in _CLASSIFICATION if not METRICS[name].binary]
-METRICS_OF = {"binary": BINARY, "multiclass": MULTICLASS, "regression": REGRESSION}
+METRICS_OF = {
+    task: [name for name in cases.METRICS_OF[task] if name not in CELLS]
+    for task in ("binary", "multiclass", "regression")
+}
 
 
 def proc_example():

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import quickscore
-from quickscore import Evaluator, _core, compare, evaluate
-from quickscore._batch.ranks import Wanted
-from quickscore._decisions import bootstrap
+from quickscore import Evaluator, compare, evaluate
+from quickscore._inference import intervals
 
 from .cases import METRICS_OF, ends, scored, two_models
 
@@ -19,11 +18,18 @@ from .cases import METRICS_OF, ends, scored, two_models
 RESAMPLES = 19
 
 
+def split_mix(states):
+    states = (states ^ states >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    states = (states ^ states >> 27) * np.uint64(0x94D049BB133111EB)
+    return states ^ states >> 31
+
+
 def draw_counts(units, resamples=RESAMPLES, seed=0):
-    """How often each resample draws each unit: the kernel's sums, with a cell for each."""
-    cells = np.arange(units, dtype=np.uint32), units, None
-    design = [units], None, None, resamples, seed
-    return _core.bootstrap(design, [cells], [], Wanted(False)).reshape(resamples, units).astype(int)
+    """How often each resample draws each unit. The tests below show that the engine draws these."""
+    streams = split_mix(split_mix(np.array([seed], np.uint64)) + np.arange(resamples, dtype="u8"))
+    steps = np.arange(units, dtype="u8") * np.uint64(0x9E3779B97F4A7C15)
+    drawn = (split_mix(streams[:, None] + steps).astype(object) * int(units) >> 64).astype(int)
+    return np.array([np.bincount(row, minlength=units) for row in drawn])
 
 
 def drawn_rows(rows, cluster):
@@ -95,7 +101,7 @@ def test_both_models_are_scored_on_the_same_draws():
 @pytest.mark.parametrize("task", METRICS_OF)
 @pytest.mark.parametrize("clustered", [False, True])
 def test_a_group_gets_the_interval_of_its_rows_alone(task, clustered, monkeypatch):
-    monkeypatch.setattr(bootstrap, "MOST_FIGURES", 5000)
+    monkeypatch.setattr(intervals, "MAX_FIGURES", 5000)
     y, role, predicted, _ = two_models(task, 400)
     random = np.random.default_rng(2)
     by, cluster = random.choice(list("dbeac"), 400), random.integers(60, size=400)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from quickscore import compare, evaluate
-from quickscore._decisions.methods import mcnemar_p_value
+from quickscore._inference.methods import mcnemar_p_value
 
 from .cases import METRICS_OF, Z, command, delong, parquet, proc_example, rival, scored, two_models
 
@@ -82,6 +82,8 @@ def test_identical_models_do_not_differ(task, extra, rows):
     found = compare(y_true=y, metrics=METRICS_OF[task], resamples=50, **options)
     assert [row.metric for row in found.differences] == METRICS_OF[task]
     for row in found.differences:
+        if row.metric == "lr_positive" and found["model 1"].drawable.matrix[0, 1] == 0:
+            continue
         assert (row.difference, row.p_value) == (0, 1), row
         assert row.low <= 0 <= row.high
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from quickscore import compare, evaluate
-from quickscore._batch.metrics import METRICS
+from quickscore._meaning.metrics import metric
 
 from .cases import METRICS_OF, command, parquet, scored, two_models
 
@@ -50,7 +50,7 @@ def test_each_metric_is_explained_and_each_picture_drawn(task, pictures, saved):
     y, role, predicted, _ = two_models(task, 3000)
     page = saved(evaluate(y_true=y, metrics=METRICS_OF[task], **{role: predicted}))
     assert len(page.pictures) == pictures
-    assert all(METRICS[name].meaning in page.text for name in METRICS_OF[task])
+    assert all(metric(name).meaning in page.text for name in METRICS_OF[task])
 
 
 def test_users_text_stays_text(saved):
@@ -86,7 +86,7 @@ def test_many_models_with_long_names_fit(saved):
     page = saved(compare(y_true=y, y_score=models, **options))
     assert "first 10 models" in page.text
     assert "did not fit" in page.text
-    assert METRICS["roc_auc"].meaning in page.text
+    assert metric("roc_auc").meaning in page.text
 
 
 def test_a_report_of_one_row(saved):

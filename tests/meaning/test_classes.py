@@ -73,7 +73,12 @@ def test_a_frame_names_its_classes(make):
 
 
 @pytest.mark.parametrize(
-    "names", [["p_small", "p_medium", "p_large"], ["Small", "Medium", "Large"], [*SIZES[:2], "big"]]
+    "names",
+    [
+        ["p_small", "p_medium", "p_large"],
+        ["Small", "Medium", "Large"],
+        ["pSmall", "pMedium", "pLarge"],
+    ],
 )
 def test_names_that_contradict_the_sorted_order_are_refused(names):
     with pytest.raises(InputError, match="where that for 'large' belongs"):
@@ -81,7 +86,9 @@ def test_names_that_contradict_the_sorted_order_are_refused(names):
     assert evaluate(y_true=SIZES, y_score=frame(pd.DataFrame, names), labels=SIZES)["accuracy"] == 1
 
 
-@pytest.mark.parametrize("names", [["V1", "V2", "V3"], [0, 1, 2], ["column_0", "b", "c"]])
+@pytest.mark.parametrize(
+    "names", [["V1", "V2", "V3"], [0, 1, 2], ["column_0", "column_1", "column_2"]]
+)
 @pytest.mark.parametrize("truth", [[0, 1, 2], [1, 2, 3], ["a", "b", "c"]])
 def test_other_names_leave_the_columns_in_sorted_order(names, truth):
     assert evaluate(y_true=truth, y_score=frame(pd.DataFrame, names))["accuracy"] == 1
@@ -149,3 +156,42 @@ def test_light_classes_keep_their_true_negatives_beside_a_heavy_one():
     given = {"y_true": [0, 1, 2, 2], "y_pred": [0, 1, 0, 1], "sample_weight": [1e20, 1, 1, 1]}
     assert evaluate(**given, metrics=["fpr_macro"])["fpr_macro"] == pytest.approx(1 / 9)
     assert qs.multilabel_confusion_matrix(**given)[0, 0].tolist() == [2, 1]
+
+
+def test_a_label_never_takes_a_column_that_is_named_for_another():
+    with pytest.raises(InputError, match="'large' at row 2: there are scores only for"):
+        evaluate(y_true=SIZES, y_score=frame(pd.DataFrame, [*SIZES[:2], "big"]))
+
+
+@pytest.mark.parametrize("names", [["p_True", "p_False"], ["yes", "p_no"], ["p1", "p0"]])
+def test_two_columns_named_the_other_way_round_are_refused(names):
+    scores = pd.DataFrame([[0.2, 0.8], [0.9, 0.1]], columns=names)
+    if "yes" not in names:
+        with pytest.raises(InputError, match="where that for the negative belongs"):
+            evaluate(y_true=[0, 1], y_score=scores)
+    with pytest.raises(InputError, match=r"belongs|only for"):
+        Evaluator().update(y_true=[False], y_score=scores[:1])
+
+
+@pytest.mark.parametrize("labels", [[-1, 0, 1], ["A", "A+", "A-"]])
+def test_labels_that_differ_only_in_a_sign_contradict_nothing(labels):
+    scores = frame(pd.DataFrame, [f"p_{label}" for label in labels])
+    assert evaluate(y_true=labels, y_score=scores, labels=labels)["accuracy"] == 1
+
+
+def test_a_bare_matrix_is_refused_after_a_frame_as_it_is_before():
+    evaluator = Evaluator(["accuracy"])
+    evaluator.update(y_true=SIZES, y_score=frame(pd.DataFrame, SIZES))
+    with pytest.raises(InputError, match="unlike before"):
+        evaluator.update(y_true=SIZES, y_score=np.array(PERFECT))
+
+
+def test_the_label_of_a_dropped_row_names_no_column():
+    scores = np.array([*PERFECT, [np.nan] * 3])
+    report = evaluate(y_true=["b", "c", "d", "a"], y_score=scores, missing="drop")
+    assert (report.labels, report["accuracy"]) == (["b", "c", "d"], 1)
+
+
+def test_a_key_of_scores_must_be_a_label():
+    with pytest.raises(InputError, match="a class is a number or text"):
+        evaluate(y_true=[0, 1], y_score={(0,): [0.9, 0.2], (1,): [0.1, 0.8]})

@@ -114,3 +114,16 @@ def test_a_frame_of_keys(form):
     by = form({"sex": list("ffmm"), "band": [2, 10, 10, 10]})
     report = evaluate(y_true=[0, 1, 0, 1], y_pred=[0, 1, 1, 1], by=by)
     assert report.groups.by == {"sex": ["f", "f", "m"], "band": [2, 10, 10]}
+
+
+def test_the_hour_that_repeats_when_the_clocks_go_back_is_two_groups():
+    times = pd.date_range("2020-10-25", periods=4, freq="h", tz="UTC").tz_convert("Europe/Paris")
+    report = evaluate(y_true=[1, 1, 1, 1], y_pred=[1, 0, 1, 1], by={"t": pa.array(times)})
+    assert report.groups.metrics["accuracy"].tolist() == [1, 0, 1, 1]
+    assert [key.timestamp() for key in report.groups.by["t"]] == [own.timestamp() for own in times]
+
+
+def test_text_that_has_no_utf8_is_a_label_and_a_key():
+    texts = np.array(["\udcff", "a"])
+    report = evaluate(y_true=texts, y_pred=texts, by={"k": texts})
+    assert set(report.labels) == set(report.groups.by["k"]) == set(texts)

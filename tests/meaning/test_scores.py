@@ -161,3 +161,12 @@ def test_a_negligible_weight_does_not_hide_the_best_cutoff(light, goal):
 def test_a_limit_is_met_though_its_arithmetic_rounded(limit):
     cutoff = best_threshold([1, 0, 1, 1] + [0] * 9, np.linspace(0.95, 0.05, 13), **limit)
     assert (cutoff.tp, cutoff.fp) == (3, 1)
+
+
+def test_swapped_columns_and_one_heavy_row_do_not_hide_a_backwards_model():
+    y = np.arange(2000) % 2
+    p = np.random.default_rng(0).random(2000) * 0.6 + 0.4 * (1 - y)
+    with pytest.raises(qs.InputError, match="which class each column is for"):
+        qs.best_threshold(y, np.c_[1 - p, p])
+    with pytest.raises(qs.InputError, match="positive_when"):
+        qs.best_threshold(y, p, sample_weight=np.r_[100.0, np.ones(1999)])

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from quickscore import evaluate
-from quickscore._sources import files
+from quickscore._input.containers import unwrap
+from quickscore._sources import files, sizes
 from quickscore._sources.tables import Reading
 
 from .sample import CLEAN, RECORDS, TABLE, assert_usual, group_sizes, predicted, scored
@@ -105,8 +106,9 @@ def test_errors_name_column_row_and_file(write, saved):
 def test_batches_keep_to_their_size(form, saved):
     (file,) = files.find_files(saved(FORMATS[form]))
     batches = list(files.read_file(file, {("y_score", None): "p"}, Reading(3, False)))
-    assert max(batch.rows for batch in batches) == 3
-    assert np.concatenate([batch.one("y_score") for batch in batches]).tolist() == TABLE["p"]
+    assert max(batch.rows for batch in batches) <= sizes.MIN_ROWS
+    scores = [unwrap(batch.one("y_score"), "p") for batch in batches]
+    assert np.concatenate(scores).tolist() == TABLE["p"]
     assert batches[-1].place(batches[-1].rows - 1).startswith("row 9 ")
 
 

@@ -7,9 +7,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._batch.evaluate import evaluate, gather, plan_reading
-from .._batch.options import Options
+from .._api.evaluate import evaluate
+from .._engines.local import gather, plan_reading
+from .._engines.plan import Aim
+from .._engines.reporting import Outcome
+from .._engines.state import State
 from .._errors import InputError, NoSuchColumnError, import_extra
+from .._inference.cutoff import Goal
+from .._meaning.options import Options
 from .._meaning.spelling import label_of
 from .._report.progress import Progress
 from .._report.saving import saved
@@ -167,7 +172,7 @@ def _score(given: dict[str, Any]) -> Any:
     if any(len(columns) > 1 for columns in models.values()):
         if cutoff or "scheduler" in given:
             raise InputError("comparing models", "cannot be combined with maximize= or scheduler=")
-        from .._decisions.compare import compare
+        from .._api.compare import compare
 
         return compare(data, **models, **given)
     given |= {role: columns[0] for role, columns in models.items()}
@@ -180,8 +185,6 @@ def _score(given: dict[str, Any]) -> Any:
 
 def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
     """As `evaluate`, but perhaps on a cluster, and perhaps ending in a search for a cutoff."""
-    from .._decisions.cutoff import Goal, choose_cutoff
-
     goal = Goal(**cutoff) if cutoff else None
     if goal:
         for name in set(given) & {"by", "y_pred", "metrics", "threshold", "confidence", "tables"}:
@@ -190,19 +193,21 @@ def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
     options = Options.checked(given)
     wanted = slots_of(data is not None, **{role: given.get(role) for role in ROLES})
     reading = plan_reading(options, wanted, *map(given.get, ("encoding", "separator", "decimal")))
+    aim = Aim(frontier=goal.bounds("sample_weight" not in given) if goal else None)
     with Progress(given["progress"]) as bar, contextlib.ExitStack() as stack:
-        job: Any
         if "scheduler" in given:
             stack.enter_context(_connected(given["scheduler"]))
-            from .._cluster.evaluate import Job
-            from .._cluster.partitions import file_partitions
+            from .._engines.dask.job import gathered_on_dask
+            from .._engines.dask.partitions import file_partitions
 
-            job = Job(file_partitions(data or [given["y_true"]], wanted), options, reading, bar)
+            partitions = file_partitions(data or [given["y_true"]], wanted)
+            state = stack.enter_context(gathered_on_dask(partitions, options, reading, bar, aim))
         else:
-            job = gather(data, wanted, [options], reading, bar)[0]
-        if goal and job.dropped:
-            print(f"Note: incomplete rows dropped: {job.dropped:,}.", file=sys.stderr)
-        return choose_cutoff(job.summary, job.survey, goal) if goal else job.report()
+            state = State(options, aim)
+            gather(data, wanted, [state], reading, bar)
+        if goal and state.dropped:
+            print(f"Note: incomplete rows dropped: {state.dropped:,}.", file=sys.stderr)
+        return Outcome(state).cutoff(goal) if goal else Outcome(state).report()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """The forms that an input takes on its way to a kernel, besides a plain NumPy array."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple, NoReturn
 
@@ -34,11 +34,20 @@ def chunked(parts: list[Array]) -> Array | Chunks:
     return parts[0] if len(parts) == 1 else Chunks(parts)
 
 
+def parts_of(numbers: Array | Chunks) -> Sequence[Array]:
+    return numbers if isinstance(numbers, Chunks) else [numbers]
+
+
 class Coded(NamedTuple):
     """Labels given as positions in `names`. A name of None, or a negative code, is missing."""
 
     codes: Array | Chunks
     names: list[Any]
+
+
+Form = Array | Chunks | Coded
+# A form, and a mask of the rows that its container marks as null, if it marks any.
+Adapted = tuple[Form, Array | None]
 
 
 def array_of(items: Sequence[Any]) -> Array:
@@ -56,10 +65,59 @@ def array_of(items: Sequence[Any]) -> Array:
     return array
 
 
-def refuse_missing(argument: str, missing: Any) -> NoReturn:
+def times_of(times: Array) -> list[Any]:
+    """Python's times stop at microseconds, and `tolist` would give finer ones as bare integers."""
+    if np.datetime_data(times.dtype)[0] == "ns":
+        coarse = times.astype(f"{times.dtype.kind}8[us]")
+        times = np.where(coarse == times, coarse.astype(object), np.fromiter(times, object))
+    return times.tolist()  # type: ignore[no-any-return]
+
+
+def any_of(masks: Iterable[Array | None]) -> Array | None:
+    """The rows that any of the masks marks, in any column, or None if there are none."""
+    marked = [
+        mask.reshape(len(mask), -1).any(1) for mask in masks if mask is not None and mask.any()
+    ]
+    return np.logical_or.reduce(marked) if marked else None
+
+
+def gaps(form: Form, nulls: Array | None) -> Array | None:
+    """The rows that are null, or that hold a NaN or a None."""
+    if isinstance(form, Coded):
+        if not isinstance(form.names, list) or None not in form.names:
+            return nulls
+        mask = np.array([name is None for name in form.names])[np.asarray(form.codes)]
+    elif form.dtype.kind in "OT":
+        items = np.asarray(form)
+        marks = (type(item) is not str and is_missing(item) for item in items.flat)
+        mask = np.fromiter(marks, bool, items.size).reshape(items.shape)
+    elif form.dtype.kind in "fcmM":
+        mask = np.concatenate([np.isnan(part) for part in parts_of(form)])
+    else:
+        return nulls
+    return any_of([nulls, mask])
+
+
+def refuse_missing(argument: str, missing: Array) -> NoReturn:
     """Raise for the first row that a mask marks."""
-    mask = np.asarray(missing)
-    raise BadValueError(argument, int(mask.reshape(len(mask), -1).any(1).argmax()), None, "missing")
+    raise BadValueError(argument, int(missing.argmax()), None, "missing")
+
+
+class Described(NamedTuple):
+    """Stands in a message for a value that is better described than shown."""
+
+    words: str
+
+    def __repr__(self) -> str:
+        return self.words
+
+
+def bad_row(argument: str, row: int, found: str, rule: str) -> BadValueError:
+    return BadValueError(argument, row, Described(found), rule)
+
+
+def first_present(items: Iterable[Any]) -> Any:
+    return next((item for item in items if not is_missing(item)), None)
 
 
 def is_missing(item: object) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import InputError, show, show_some
-from .spelling import are_yes_or_no, comparable, label_order, yes_or_no
+from .spelling import are_yes_or_no, comparable, in_order, label_order, yes_or_no
 
 MAX_CLASSES = 250_000
 FOR_EACH_CLASS = 'give a column for each class, as in y_score={"cat": "p_cat", "dog": "p_dog"}'
@@ -25,9 +25,9 @@ def positions(labels: Collection[Any], classes: Sequence[Any]) -> list[int]:
     """Where each label stands among some classes that the user named, or -1."""
     is_binary = len(classes) <= 2 and are_yes_or_no(classes)
     exact = {label: index for index, label in enumerate(classes)}
-    loose: dict[Any, int] = {}
-    if not all(label in exact for label in labels):
-        loose = {comparable(label, is_binary): index for label, index in exact.items()}
+    if all(map(exact.__contains__, labels)):
+        return list(map(exact.__getitem__, labels))
+    loose = {comparable(label, is_binary): index for label, index in exact.items()}
     return [
         exact[label] if label in exact else loose.get(comparable(label, is_binary), -1)
         for label in labels
@@ -53,13 +53,17 @@ class Columns(NamedTuple):
 
     def classes(self) -> tuple[Any, ...]:
         """In sorted order, so that the order of the columns has no effect on any result."""
-        is_binary = len(self.labels) == 2 and are_yes_or_no(self.labels)
-        return tuple(sorted(self.labels, key=yes_or_no if is_binary else label_order))  # type: ignore[arg-type]
+        if len(self.labels) == 2 and are_yes_or_no(self.labels):
+            return self.labels[:: -1 if yes_or_no(self.labels[0]) else 1]
+        return tuple(in_order(self.labels))
 
 
 def columns_of_dict(keys: Sequence[Any], labels: Sequence[Any] | None) -> Columns:
     if len(keys) < 2:
         raise InputError("y_score", "needs a column for each of two or more classes")
+    for key in keys:
+        if type(key) not in (str, int, bool, float):
+            raise InputError("y_score", f"has the key {show(key)}, but a class is a number or text")
     require_distinct(keys, "y_score")
     if labels is not None and sorted(positions(labels, keys)) != list(range(len(keys))):
         raise InputError("labels", f"must list the classes of {{y_score}}: {show_some(list(keys))}")
@@ -76,32 +80,36 @@ def columns_of_matrix(
     """`names` are those of a frame's columns. `find_labels` gives the true labels: `of_all_rows`,
     or else of a part of a stream that cannot be read twice."""
     numbers = tuple(range(width))
-    if names is not None and positions(names, numbers) == list(numbers):
+    # This is how pandas and Polars name the columns of a matrix.
+    if names and list(map(str, names)) in (
+        [f"{stem}{at}" for at in numbers] for stem in ("", "column_")
+    ):
         names = None
     if labels is not None:
         if len(labels) != width:
             raise InputError("labels", f"lists {len(labels)} classes for {width} columns of scores")
-        return _agreeing(Columns(tuple(labels)), names, labels)
+        return _agreeing(Columns(tuple(labels)), names)
 
     found = find_labels()
     if names is not None:
         are_numbers = not any(isinstance(comparable(name, False), str) for name in names)
-        if -1 not in positions(found, names) or (are_numbers and not of_all_rows):
+        # A label that has no column is refused, and not given one that is named for another.
+        if max(positions(found, names), default=0) >= 0 or (are_numbers and not of_all_rows):
             require_distinct(names, "y_score")
             return Columns(_as_in_data(names, found))
     if are_yes_or_no(found) and width == 2:
-        return _agreeing(Columns(numbers, assumed=True), names, found)
+        return _agreeing(Columns(numbers, assumed=True), names)
     if of_all_rows and len(found) == width:
-        return _agreeing(Columns(tuple(sorted(found, key=label_order))), names, found)
+        return _agreeing(Columns(tuple(in_order(found))), names)
     if not set(found) <= set(numbers):
         cause = "" if of_all_rows else ", and a stream cannot be read twice to find them all"
-        shown = show_some(sorted(found, key=label_order))
+        shown = show_some(in_order(found))
         raise InputError(
             "y_score",
             f"has {width} columns, but the labels are {shown}{cause}: name the class of each "
             "column with labels=",
         )
-    return _agreeing(Columns(numbers, assumed=True), names, found)
+    return _agreeing(Columns(numbers, assumed=True), names)
 
 
 def _as_in_data(names: Sequence[Any], found: Collection[Any]) -> tuple[Any, ...]:
@@ -110,27 +118,31 @@ def _as_in_data(names: Sequence[Any], found: Collection[Any]) -> tuple[Any, ...]
     return tuple(names if has_text else (comparable(name, False) for name in names))
 
 
-def _agreeing(columns: Columns, names: Sequence[Any] | None, found: Collection[Any]) -> Columns:
+def _agreeing(columns: Columns, names: Sequence[Any] | None) -> Columns:
     """Refuses an order that the columns' own names, such as p_dog and p_cat, contradict."""
+    labels = columns.labels
+    if names is None or len(names) > 1000 or positions(names, labels) == list(range(len(names))):
+        return columns
+    is_binary = len(labels) == 2 and are_yes_or_no(labels)
 
     def words(text: Any) -> str:
-        return " ".join(["", *re.findall(r"\d+|[^\W\d_]+", str(text).casefold()), ""])
+        found = re.findall(r"\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(text)))
+        return " ".join(["", *(str(comparable(word.casefold(), is_binary)) for word in found), ""])
 
-    if names is None or len(names) * len(found) > 10**6:
-        return columns
-    spelt = dict(zip(map(words, found), positions(found, columns.labels), strict=True))
+    # Labels such as -1 and 1 have the same words, which then say nothing.
+    own_words = list(map(words, labels))
+    spelt = {
+        own: at for at, own in enumerate(own_words) if own_words.count(own) == 1 and own != " "
+    }
     # For each column, where the labels belong that its name mentions.
-    places = [
-        {place for label, place in spelt.items() if label.strip() and label in name}
-        for name in map(words, names)
-    ]
-    mentions_all = set().union(*places) >= set(spelt.values())
+    places = [{at for label, at in spelt.items() if label in name} for name in map(words, names)]
+    mentions_all = len(set().union(*places)) == len(spelt)
     for index, (name, own) in enumerate(zip(names, places, strict=True)):
         if own and index not in own and (mentions_all or words(name) in spelt):
+            belongs = ["the negative", "the positive"][index] if is_binary else show(labels[index])
             raise InputError(
                 "y_score",
-                f"has the column {show(name)} where that for {show(columns.labels[index])} "
-                f"belongs: {FOR_EACH_CLASS}",
+                f"has the column {show(name)} where that for {belongs} belongs: {FOR_EACH_CLASS}",
             )
     return columns
 
@@ -155,7 +167,7 @@ def side_of(label: Any, pos_label: Any) -> int | None:
 def name_sides(labels: Collection[Any], pos_label: Any) -> list[Any]:
     """The negative and the positive label, among those of at most two classes. None stands for one
     that never occurred."""
-    listed = sorted(labels, key=label_order)
+    listed = in_order(labels)
     if count_classes(labels) > 2:
         problem = "but one column of scores serves two classes"
         raise InputError(
@@ -176,7 +188,7 @@ def name_sides(labels: Collection[Any], pos_label: Any) -> list[Any]:
 
 
 def third_label_rule(labels: Collection[Any]) -> str:
-    shown = show_some(sorted(set(labels), key=label_order))
+    shown = show_some(in_order(set(labels)))
     return (
         f"that is a third label, after {shown}, but one column of scores serves two classes. For "
         f"more, {FOR_EACH_CLASS}"
@@ -212,7 +224,7 @@ def arrange_labels(counted: Sequence[Any], pos_label: Any, listed: Sequence[Any]
     places = positions(listed or (), counted)
     absent = [label for label, place in zip(listed or (), places, strict=True) if place < 0]
     if listed is not None and len(absent) == len(listed):
-        found = show_some(sorted(counted, key=label_order))
+        found = show_some(in_order(counted))
         raise InputError("labels", f"has none of the labels in the data, which are {found}")
     everything = [*counted, *absent]
     sides = {side_of(label, pos_label): index for index, label in enumerate(everything[:2])}
@@ -258,7 +270,7 @@ def check_predicted_labels(
         )
     notes = _look_alikes(sorted(texts))
     if set(actual).isdisjoint(predicted) and not are_yes_or_no([*texts, *numbers]):
-        ours, theirs = (show_some(sorted(side, key=label_order)) for side in (predicted, actual))
+        ours, theirs = (show_some(in_order(side)) for side in (predicted, actual))
         problem = f"has the labels {ours}, but {{y_true}} has {theirs}, so none can be right"
         has_two_kinds = texts and numbers and texts in (set(actual), set(predicted))
         if not are_listed and (has_two_kinds or (texts and min(len(actual), len(predicted)) > 1)):

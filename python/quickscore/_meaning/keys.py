@@ -2,7 +2,8 @@
 
 import datetime
 from collections.abc import Sequence
-from numbers import Number
+from decimal import Decimal
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,23 +32,26 @@ class KeyType(NamedTuple):
         return KeyType(kinds, CONFLICTING if len(orders) > 1 else next(iter(orders), None))
 
     def shown(self, keys: list[Any]) -> list[Any]:
-        """Equal keys of different types are one group, under the widest type."""
-        if len(self.kinds) < 2:
+        """Equal numbers of different types are one group, which the engine names by an integer.
+        It is shown under the widest type."""
+        if not self.kinds & {"bools", "floats"}:
             return keys
-        widest = float if "floats" in self.kinds else int
+        widest = float if "floats" in self.kinds else int if "numbers" in self.kinds else bool
         return [key if key is None or widest(key) != key else widest(key) for key in keys]
 
     def ranks(self, keys: Sequence[Any]) -> Array:
         """The place of each key in the list of groups. None comes last."""
         present = [key for key in dict.fromkeys(keys) if key is not None]
         if self.kinds == {"text"}:
-            ordered = list(map(present.__getitem__, _core.natural_order(present).tolist()))
+            texts = [key.encode(errors="replace").decode() for key in present]
+            ordered = list(map(present.__getitem__, _core.natural_order(texts).tolist()))
         else:
             try:
                 ordered = sorted(present)
             except TypeError:
                 ordered = sorted(present, key=str)
-        everything = dict.fromkeys([*(self.order or ()), *ordered, None])
+        declared = filter(set(present).__contains__, self.order or ())
+        everything = dict.fromkeys([*declared, *ordered, None])
         place = dict(zip(everything, range(len(everything)), strict=True))
         return np.fromiter(map(place.__getitem__, keys), np.intp, len(keys))
 
@@ -77,7 +81,8 @@ KINDS: list[tuple[Any, str]] = [
     (bool | np.bool_, "bools"),
     (datetime.timedelta | np.timedelta64, "durations"),
     (float | np.floating, "floats"),
-    (Number, "numbers"),
+    (Integral, "numbers"),
+    (Decimal, "decimals"),
     (np.datetime64, "times"),
     (datetime.date, "dates"),
 ]

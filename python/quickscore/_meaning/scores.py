@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._errors import BadValueError, InputError, show
+import numpy as np
+
+from .._errors import InputError, show
+from .._types import Array
 
 # How far a row of probabilities may be from adding up to 1. It allows for two decimals.
 SUM_TOLERANCE = 0.011
@@ -12,6 +15,7 @@ SUM_TOLERANCE = 0.011
 BEYOND_DOUBT = 3.3
 
 SAY_SCORE_TYPE = 'Say what they are with score_type="logit" or score_type="raw"'
+SUM_RULE = f"two columns of probabilities must add up to 1. {SAY_SCORE_TYPE}"
 SAY_DIRECTION = (
     'If low scores mean positive, set positive_when="low"; if not, check the positive label, or '
     'confirm with positive_when="high"'
@@ -60,6 +64,26 @@ class Scale(NamedTuple):
             return math.inf if self.cutoff else -math.inf
         return math.log(self.cutoff / (1 - self.cutoff))
 
+    @property
+    def whole_boundary(self) -> int:
+        """The same for integer scores, which a float could not always tell apart."""
+        boundary = min(max(self.boundary, -(2**65)), 2**65)
+        return math.ceil(boundary) if self.is_low else math.floor(boundary)
+
+    def rising(self, scores: Array) -> Array:
+        """Scores that are higher for the positives. It is its own inverse."""
+        return -scores if self.is_low else scores
+
+    def predicts_positive(self, score: Any) -> bool:
+        """Whether a NumPy number is beyond the cutoff, once that is rounded to its type."""
+        with np.errstate(over="ignore"):
+            cut = (
+                type(score)(self.boundary).item()
+                if score.dtype.kind == "f"
+                else self.whole_boundary
+            )
+        return bool(score.item() < cut if self.is_low else score.item() > cut)
+
     def cutting_at(self, score: float) -> "Scale":
         """This scale with a boundary at the score, or as near to it as a threshold can say."""
         if self.score_type == "logit":
@@ -89,12 +113,6 @@ class Scale(NamedTuple):
         return f"positive when {measure} {'<' if self.is_low else '>'} {self.cutoff}"
 
 
-def not_a_pair_of_probabilities(row: int, total: float) -> BadValueError:
-    error = BadValueError("y_score", row, total, "bad sum")
-    error.rule = f"two columns of probabilities must add up to 1. {SAY_SCORE_TYPE}"
-    return error
-
-
 def why_left_out(metrics: list[str], has_predictions: bool, scale: Scale) -> str:
     advice = "" if has_predictions else " Set a threshold to get those that need a cutoff."
     if scale.score_type == "raw":
@@ -112,18 +130,12 @@ def why_no_ranks(metrics: list[str]) -> str:
     )
 
 
-def is_backwards(auc: float, weights: Sequence[float], largest: float, scale: Scale) -> bool:
-    """Whether the positives score lower beyond doubt, though nobody said which way they should.
-
-    Each class counts as its weight over the `largest` of any row, which errs on the side of doubt.
-    """
-    if not auc < 0.5 or scale.positive_when is not None or scale.columns > 1:
-        return False
-    return 0.5 - auc > BEYOND_DOUBT * math.sqrt(sum(largest / weight for weight in weights) / 12)
-
-
-def backwards(auc: float) -> str:
-    return f"ranks the positives below the negatives (AUC {auc:.3g}). {SAY_DIRECTION}"
+def backwards(auc: float, rows: Sequence[float], scale: Scale) -> str | None:
+    """What to say if the positives score lower beyond doubt, given the rows of each class."""
+    if 0.5 - auc <= BEYOND_DOUBT * math.sqrt(sum(1 / count for count in rows) / 12):
+        return None
+    advice = SAY_DIRECTION if scale.columns == 1 else "Check which class each column is for"
+    return f"ranks the positives below the negatives (AUC {auc:.3g}). {advice}"
 
 
 def refuse_confidences(lowest: Sequence[float], highest: Sequence[float], scale: Scale) -> None:

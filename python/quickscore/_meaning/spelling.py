@@ -65,3 +65,7 @@ def comparable(label: Any, of_two_classes: bool) -> Any:
 def label_order(label: Any) -> tuple[bool, Any]:
     """A sort key that puts numbers before words."""
     return isinstance(label, str), label
+
+
+def in_order(labels: Collection[Any]) -> list[Any]:
+    return sorted(labels, key=label_order if len({*map(type, labels)}) > 1 else None)

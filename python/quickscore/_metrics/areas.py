@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import _core
 from .._errors import BadValueError, InputError, show_some, warn, warn_undefined
-from .._formulas import class_mean
 from .._input.classes import (
     FOR_EACH_CLASS,
     column_classes,
@@ -55,9 +54,7 @@ class Area(NamedTuple):
                 "sample_weight", "has negative values that turn the ROC curve back on itself"
             )
         if self.max_fpr < 1:
-            # McClish's scale: chance, whose mean height is half of max_fpr, becomes 0.5.
-            chance = self.max_fpr / 2
-            return 0.5 + 0.5 * (values - chance) / (1 - chance)
+            return _core.of_pair("standardised_partial_auc", values, self.max_fpr)
         return values
 
     def binary(self, truth: Labels, classes: Classes, scores: Any, weights: Any) -> float:
@@ -235,8 +232,8 @@ def _one_vs_one(
         warn_undefined("y_true has only one class, so ROC AUC is NaN.")
     rows = np.zeros(len(classes))
     rows[np.searchsorted(classes, counts.labels())] = counts.by_class()[0]
-    pair_rows = (rows[:, None] + rows).ravel() if average == "weighted" else None
-    return float(class_mean(_core.one_vs_one(codes, classes, scores).ravel(), pair_rows))
+    pair_rows = (rows[:, None] + rows).ravel() if average == "weighted" else 1.0
+    return float(_core.class_mean(_core.one_vs_one(codes, classes, scores).ravel(), pair_rows))
 
 
 @checked(average=one_of(*AVERAGES), pos_label=LABEL)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .. import _formulas as formulas
+from .. import _core
 from .._errors import InputError, show_some, warn, warn_undefined
 from .._formulas import divide, plain
 from .._input.labels import positions, present_labels, read_label_list, read_labels
@@ -203,7 +203,7 @@ def _true_negatives(counts: Counts, labels: ArrayLike | None, total: Values) -> 
     outcomes, known = counts.by_class(), counts.labels()
     if min(part.min() for part in outcomes) < 0:
         return None
-    tn = formulas.true_negatives(*outcomes)
+    tn = _core.true_negatives(*outcomes)
     if labels is None:
         return tn
     return np.concatenate([tn, [total]])[positions(known, read_label_list(labels, known))]
@@ -233,7 +233,7 @@ def balanced_accuracy_score(
             "These classes never occur in y_true, so they are left out: "
             f"{show_some(counts.labels()[~in_truth])}."
         )
-    score = formulas.balanced_accuracy(tp, fp, fn)
+    score = _core.of_classes("balanced_accuracy", tp, fp, fn)
     if adjusted:
         if classes == 1:
             warn_undefined(
@@ -257,7 +257,7 @@ def matthews_corrcoef(
     counts = count_classes(y_true, y_pred, sample_weight)
     if len(counts) == 1:
         _warn_of_one_class()
-    score = formulas.matthews(*counts.by_class())
+    score = _core.of_classes("mcc", *counts.by_class())
     return plain(np.where(score == score, score, 0.0))  # type: ignore[no-any-return]
 
 
@@ -284,12 +284,12 @@ def cohen_kappa_score(
     if labels is not None or weights is not None:
         counts = count_pairs(y1, y2, sample_weight, labels)
         power = {None: 0, "linear": 1, "quadratic": 2}[weights]
-        score = formulas.weighted_kappa(_matrix(counts, labels, y1), power)
+        score = _weighted_kappa(_matrix(counts, labels, y1), power)
     else:
         counts = count_classes(y1, y2, sample_weight)
         if len(counts) == 1:
             _warn_of_one_class()
-        score = formulas.kappa(*counts.by_class())
+        score = _core.of_classes("kappa", *counts.by_class())
     if np.count_nonzero(undefined := score != score):
         warn_undefined(
             "Kappa is undefined, since chance could not disagree here; it is set to "
@@ -297,6 +297,17 @@ def cohen_kappa_score(
         )
         score = np.where(undefined, replace_undefined_by, score)
     return plain(score)  # type: ignore[no-any-return]
+
+
+def _weighted_kappa(matrix: Values, power: int) -> Values:
+    """Kappa where a disagreement costs the distance between the classes, to a power."""
+    position = np.arange(len(matrix), dtype=np.float64)
+    distance = np.abs(position[:, None] - position)
+    cost = np.where(distance > 0, distance**power, 0)
+    shares = np.ldexp(matrix, -np.frexp(matrix.sum((0, 1)))[1])
+    actual, predicted = shares.sum(1), shares.sum(0)
+    expected = (actual * np.tensordot(cost, predicted, 1)).sum(0)
+    return 1 - divide(np.tensordot(cost, shares, 2) * predicted.sum(0), expected)
 
 
 def _stand_ins(replace_undefined_by: float | dict[str, float]) -> tuple[float, float]:
@@ -342,12 +353,10 @@ def class_likelihood_ratios(
             "y_true", f"and y_pred have the labels {found}, but likelihood ratios need exactly two"
         )
     (tn, fp), (fn, tp) = matrix
-    positives, negatives = tp + fn, tn + fp
     ratios = []
-    for name, stand_in, of_positives, of_negatives in zip(
-        ("LR+", "LR-"), stand_ins, (tp, fn), (fp, tn), strict=True
-    ):
-        ratio = divide(divide(of_positives, positives), divide(of_negatives, negatives))
+    formulas = {"LR+": "lr_positive", "LR-": "lr_negative"}
+    for (name, formula), stand_in in zip(formulas.items(), stand_ins, strict=True):
+        ratio = _core.of_class(formula, 0.0, tp, fp, fn, tn)
         if np.count_nonzero(undefined := ratio != ratio):
             warn_undefined(
                 f"{name} is undefined, since it divides by zero here; it is set to {stand_in}."

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._errors import warn_undefined
-from .._formulas import SMALLEST_SQUARE, explained
+from .._formulas import SMALLEST_SQUARE
 from .._input.numbers import refuse_zero_total, weighted_mean
 from .._types import ArrayLike, Values
 from .errors import quantile
@@ -30,6 +30,14 @@ def _spreads(
         scaled = (np.ldexp(side, -exponent, dtype=np.float64) for side in (truth, predicted))
         errors, spread, _ = _core.spreads(next(scaled), next(scaled), weights, centre_errors)
     return errors, spread
+
+
+def explained(loss: Values, baseline: Values) -> Values:
+    """As in R². Where a constant guess is perfect, a perfect model scores 1 and any other 0."""
+    scores = _core.of_pair("skill", loss, baseline)
+    if type(scores) is float:
+        return scores if baseline else float(loss == 0)
+    return np.where(baseline == 0, loss == 0, scores)
 
 
 def fit_score(

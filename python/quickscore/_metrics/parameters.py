@@ -114,7 +114,7 @@ def checked(**own_rules: Rule) -> Callable[[Callable[P, R]], Callable[P, R]]:
                 try:
                     return function(*args, **options)
                 except OnDaskError:
-                    from .._cluster.functions import call_on_dask
+                    from .on_dask.functions import call_on_dask
                 return call_on_dask(function, args, options)  # type: ignore[no-any-return]
             except InputError as error:
                 error.names = error.names or {"y_true": names[0], "y_pred": names[1]}

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _formulas as formulas
+from .. import _core
 from .._errors import InputError, show, show_some, warn, warn_undefined
-from .._formulas import Fraction, class_mean, divide, plain
+from .._formulas import plain
 from .._input.classes import not_a_label
 from .._input.labels import read_label_list
 from .._types import Array, ArrayLike, Average, Label, Values, ZeroDivision
@@ -17,19 +17,20 @@ from .parameters import ZERO_OR_ONE, checked, instance
 
 class Ratio(NamedTuple):
     name: str
-    fraction: Fraction
+    formula: str
     undefined_when: str
+    beta: float = 1.0
 
 
-PRECISION = Ratio("precision", formulas.precision, "never predicted")
-RECALL = Ratio("recall", formulas.recall, "never true")
-F1 = Ratio("f-score", formulas.f1, "neither true nor predicted")
-JACCARD = Ratio("jaccard", formulas.jaccard, "neither true nor predicted")
+PRECISION = Ratio("precision", "precision", "never predicted")
+RECALL = Ratio("recall", "recall", "never true")
+F1 = Ratio("f-score", "f1", "neither true nor predicted")
+JACCARD = Ratio("jaccard", "jaccard", "neither true nor predicted")
 
 
 def f_beta(beta: float) -> Ratio:
     # At either extreme it is precision or recall, which warn for themselves.
-    return Ratio(F1.name, formulas.f_beta(beta), F1.undefined_when if 0 < beta < np.inf else "")
+    return Ratio(F1.name, "fbeta", F1.undefined_when if 0 < beta < np.inf else "", float(beta))
 
 
 def select(
@@ -79,28 +80,25 @@ def score(
     zero_division: ZeroDivision,
 ) -> Any:
     """A ratio of the selected outcomes, averaged."""
-    numerator, denominator = ratio.fraction(*outcomes)
-    if type(denominator) is float and denominator:
-        return numerator / denominator
-    if zero_division == "warn":
-        zero_division = 0.0
-        if ratio.undefined_when and np.count_nonzero(denominator) < np.size(denominator):
-            warn_undefined(_undefined_message(ratio, denominator, counts, labels, average))
-    values = divide(numerator, denominator, float(zero_division))
-    if average == "macro":
-        values = class_mean(values)
-    elif average == "weighted":
-        values = class_mean(values, outcomes[0] + outcomes[2])
+    tp, fp, fn = outcomes
+    values = _core.of_class(ratio.formula, ratio.beta, tp, fp, fn, 0.0)
+    if type(values) is float and values == values:
+        return values
+    if np.count_nonzero(undefined := values != values):
+        if zero_division == "warn" and ratio.undefined_when:
+            warn_undefined(_undefined_message(ratio, undefined, counts, labels, average))
+        values = np.where(undefined, 0.0 if zero_division == "warn" else zero_division, values)
+    if average in ("macro", "weighted"):
+        values = _core.class_mean(values, 1.0 if average == "macro" else tp + fn)
     elif average == "samples" and isinstance(counts, Multilabel):
-        values = class_mean(
-            values, None if counts.weights is None else np.asarray(counts.weights).reshape(-1)
-        )
+        weights = 1.0 if counts.weights is None else np.asarray(counts.weights).reshape(-1)
+        values = _core.class_mean(values, weights)
     return plain(values)
 
 
 def _undefined_message(
     ratio: Ratio,
-    denominator: Values,
+    undefined: Values,
     counts: Counts | Multilabel,
     labels: ArrayLike | None,
     average: Average,
@@ -108,7 +106,7 @@ def _undefined_message(
     if average in ("binary", "micro"):
         where = f"the positive class is {ratio.undefined_when}"
     else:
-        undefined = (denominator == 0).reshape(len(denominator), -1).any(1)
+        undefined = undefined.reshape(len(undefined), -1).any(1)
         if average == "samples":
             where = (
                 f"labels are {ratio.undefined_when} in rows {show_some(np.flatnonzero(undefined))}"

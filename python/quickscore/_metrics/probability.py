@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import _core
 from .._errors import InputError, show_some
-from .._formulas import explained
 from .._input.classes import (
     FOR_EACH_CLASS,
     column_classes,
@@ -27,6 +26,7 @@ from .._input.numbers import (
     weighted_mean,
 )
 from .._types import Array, ArrayLike, Classes, Label
+from .fit import explained
 from .held import warn
 from .outputs import too_few_rows
 from .parameters import ARRAY, BOOLEAN, NONE, checked, instance, one_of
@@ -186,7 +186,7 @@ def d2_log_loss_score(
 
 
 def log_loss_explained(mean: float, shares: Array, clip: float) -> float:
-    entropy = -math.fsum(share * math.log(share) for share in shares.tolist() if share > 0)
+    entropy = _core.entropy(shares)
     # Clipping charges even a perfect prediction a little.
     return float(explained(0.0 if entropy == 0 and mean < 2 * clip else mean, entropy))
 

@@ -5,8 +5,9 @@ import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._batch.metrics import METRICS
+from .._meaning.metrics import metric as definition
 from . import exports
+from .arrow import as_arrow
 from .layout import Grid, detail_grids, heading, name, number, rule, span
 from .printed import Printed
 from .report import Report
@@ -46,7 +47,7 @@ class Comparison(Printed):
             [
                 metric,
                 *(number(report[metric]) if metric in report.metrics else "" for report in reports),
-                METRICS[metric].explanation(),
+                definition(metric).meaning,
             ]
             for metric in metrics
         ]
@@ -106,7 +107,7 @@ class Comparison(Printed):
         return saved(exports.as_csv(self._columns()), path)
 
     def to_arrow(self) -> Any:
-        return exports.as_arrow(self._columns())
+        return as_arrow(self._columns())
 
     def plot(self, kind: str = "roc", ax: Any = None) -> Any:
         """As `Report.plot`, with the models drawn together."""

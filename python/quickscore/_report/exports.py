@@ -1,6 +1,5 @@
-"""A report as plain data: a dict, JSON, CSV or Arrow."""
+"""A report as plain data: a dict, JSON or CSV."""
 
-import contextlib
 import csv
 import io
 import itertools
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import import_extra
 from .._meaning.scores import Scale
 from .results import Results
 
@@ -98,41 +96,31 @@ def beside(by: dict[str, list[Any]], columns: dict[str, Any]) -> dict[str, Any]:
     return named | columns
 
 
-def table_columns(results: Results, name: str) -> dict[str, list[Any]]:
-    columns = {key: column.tolist() for key, column in results.tables[name].items()}
+def table_columns(results: Results, name: str, most: int | None = None) -> dict[str, list[Any]]:
+    columns = {key: column[:most].tolist() for key, column in results.tables[name].items()}
     groups = columns.pop("group")
-    return beside(
-        {key: list(map(keys.__getitem__, groups)) for key, keys in results.by.items()}, columns
-    )
+    by = results.keys.first(max(groups, default=0) + 1)
+    return beside({key: list(map(keys.__getitem__, groups)) for key, keys in by.items()}, columns)
 
 
-def flat_columns(report: "Report") -> dict[str, Any]:
-    """A row for all of the data, then one for each group. "scope" tells them apart."""
+def flat_columns(
+    report: "Report", keys: tuple[Any, dict[str, Any]] | None = None
+) -> dict[str, Any]:
+    """A row for all of the data, then one for each group. "scope" tells them apart. `keys` may give
+    that column and those of the group keys in another form."""
     columns = report.overall.columns()
     if report.groups is None:
         return columns
-    groups = report.groups.columns()
+    groups, count = report.groups.columns(), len(report.groups.rows)
     joined = {
-        name: np.concatenate([values, groups.get(name, np.full(len(report.groups.rows), np.nan))])
+        name: np.concatenate([values, groups[name] if name in groups else np.full(count, np.nan)])
         for name, values in columns.items()
     }
-    scope = ["all", *["group"] * len(report.groups.rows)]
-    return {"scope": scope} | beside(
-        {name: [None, *keys] for name, keys in report.groups.by.items()}, joined
+    scope, by = keys or (
+        ["all", *["group"] * count],
+        {name: [None, *own] for name, own in report.groups.by.items()},
     )
-
-
-def as_arrow(columns: dict[str, Any]) -> Any:
-    arrow = import_extra("pyarrow", "files")
-
-    def array(values: Any) -> Any:
-        """Group keys that no one Arrow type holds become text."""
-        for kind in None, arrow.uint64():
-            with contextlib.suppress(arrow.ArrowException, OverflowError, TypeError, ValueError):
-                return arrow.array(values, kind)
-        return arrow.array([None if value is None else str(value) for value in values])
-
-    return arrow.table({name: array(values) for name, values in columns.items()})
+    return {"scope": scope} | beside(by, joined)
 
 
 def as_csv(columns: dict[str, Any]) -> str:

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 # With these, a page stays under a megabyte however many groups and models there are.
 PAGE_GROUPS = 200
-MOST_TABLE_BYTES = 400_000
-MOST_NOTE_BYTES = 40_000
-MOST_PICTURE_BYTES = 480_000
+MAX_TABLE_BYTES = 400_000
+MAX_NOTE_BYTES = 40_000
+MAX_PICTURE_BYTES = 480_000
 # Beyond this many, the colours repeat and the legend hides the curves.
-MOST_DRAWN_MODELS = 10
+MAX_DRAWN_MODELS = 10
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 72rem;
@@ -101,14 +101,14 @@ def _fitting(parts: Iterable[str], room: int) -> list[str]:
 
 
 def _notes(notes: list[str], heading: str) -> str:
-    items = _fitting((f"<li>{escape(note)}</li>" for note in notes), MOST_NOTE_BYTES)
+    items = _fitting((f"<li>{escape(note)}</li>" for note in notes), MAX_NOTE_BYTES)
     if len(items) < len(notes):
         items.append("<li>The remaining notes are in the JSON export.</li>")
     return f"<{heading}>Notes</{heading}><ul>{''.join(items)}</ul>" if notes else ""
 
 
 def _tables(grids: list[Grid], heading: str, with_glossary: bool) -> list[str]:
-    tables, room = [], MOST_TABLE_BYTES
+    tables, room = [], MAX_TABLE_BYTES
     for index, grid in enumerate(grids):
         # The first tables matter most, so each may take a third of what is left.
         if table := _table(grid, heading, room // min(3, len(grids) - index)):
@@ -148,13 +148,13 @@ def _pictures(reports: dict[str, "Report"]) -> str:
     figures = import_extra("matplotlib.figure", "plot")
     from .plots import KINDS, can_plot, plot
 
-    drawn = dict(itertools.islice(reports.items(), MOST_DRAWN_MODELS))
+    drawn = dict(itertools.islice(reports.items(), MAX_DRAWN_MODELS))
     kinds = [kind for kind in KINDS if can_plot(drawn, kind)]
     parts = []
     for kind in kinds:
         figure = figures.Figure(figsize=(4.4, 3.8), layout="constrained")
         plot(drawn, kind, figure.add_subplot())
-        address = _data_address(figure, MOST_PICTURE_BYTES // len(kinds))
+        address = _data_address(figure, MAX_PICTURE_BYTES // len(kinds))
         parts.append(f'<img alt="{KINDS[kind].title}" src="{address}">')
     if kinds and len(drawn) < len(reports):
         parts.append(_paragraph(f"The pictures show the first {len(drawn)} models."))

@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._batch.metrics import CELLS, METRICS
 from .._errors import printable
+from .._meaning import metrics
 from .exports import beside, table_columns
 from .results import Results
 
@@ -71,7 +71,9 @@ def grids(report: "Report", most_groups: int | None) -> list[Grid]:
     if has_matrix:
         found.append(_confusion(report))
     found.append(
-        _metrics(report, [metric for metric in report if not (has_matrix and metric in CELLS)])
+        _metrics(
+            report, [metric for metric in report if not (has_matrix and metric in metrics.CELLS)]
+        )
     )
     return [grid for grid in found if grid.rows] + detail_grids(report, most_groups)
 
@@ -82,10 +84,9 @@ def detail_grids(report: "Report", most_groups: int | None) -> list[Grid]:
         shown = {
             key: values[:most_groups].tolist() for key, values in report.groups.columns().items()
         }
-        columns = beside(report.groups.by, shown)
-        found.append(
-            grid_of("Groups", columns, len(report.groups.by), most_groups, len(report.groups.rows))
-        )
+        by = report.groups.keys.first(most_groups)
+        columns, total = beside(by, shown), len(report.groups.rows)
+        found.append(grid_of("Groups", columns, len(by), most_groups, total))
         found += _tables(report.groups, " by group", most_groups)
     return [grid for grid in found if grid.rows]
 
@@ -160,7 +161,7 @@ def _metrics(report: "Report", names: list[str]) -> Grid:
         ends = ["", ""] if intervals else []
         if interval := intervals.get(metric):
             ends = [span(interval["low"], interval["high"]), interval["method"]]
-        rows.append([metric, number(report[metric]), *ends, METRICS[metric].explanation()])
+        rows.append([metric, number(report[metric]), *ends, metrics.metric(metric).meaning])
     return Grid("Metrics", header, rows, explained=True)
 
 
@@ -172,8 +173,8 @@ def _tables(results: Results, suffix: str, most: int | None) -> list[Grid]:
     return [
         grid_of(
             table.capitalize() + suffix,
-            table_columns(results, table),
-            len(results.by) + 1,
+            table_columns(results, table, most),
+            len(results.keys.types) + 1,
             most,
             len(columns["group"]),
         )

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _formulas as formulas
+from .. import _core
 from .._errors import InputError, import_extra, near_matches, show
-from .._formulas import divide
 from .._types import Array
 from .layout import class_names, name, number
 from .report import Report
@@ -38,9 +37,8 @@ def _label(model: str, report: Report, metric: str, short: str) -> str:
 def _steps(report: Report) -> tuple[Array, Array, Array, float, float]:
     """Scores, false and true positives, and the weight of each class."""
     assert report.drawable.sketch is not None
-    assert report.class_weights is not None
-    _, scores, fp, tp = report.drawable.sketch
-    negatives, positives = report.class_weights.tolist()
+    scores, fp, tp = report.drawable.sketch
+    negatives, positives = report.drawable.class_weights.tolist()
     return scores, fp, tp, negatives, positives
 
 
@@ -52,7 +50,7 @@ def _roc(ax: Any, model: str, report: Report) -> Any:
 
 def _precision_recall(ax: Any, model: str, report: Report) -> Any:
     _, fp, tp, _, positives = _steps(report)
-    precision = divide(*formulas.precision(tp, fp, None))
+    precision = _core.of_class("precision", 0.0, tp, fp, 0.0, 0.0)
     label = _label(model, report, "average_precision", "AP")
     return ax.plot(
         np.r_[0, tp] / positives, np.r_[precision[0], precision], drawstyle="steps-pre", label=label
@@ -70,17 +68,11 @@ def _gains(ax: Any, model: str, report: Report) -> Any:
 
 def _threshold(ax: Any, model: str, report: Report) -> Any:
     scores, fp, tp, _, positives = _steps(report)
-    ratios = (
-        {"F1": formulas.f1}
-        if model
-        else {"precision": formulas.precision, "recall": formulas.recall, "F1": formulas.f1}
-    )
     lines = []
-    for title, ratio in ratios.items():
+    for title in ["F1"] if model else ["precision", "recall", "F1"]:
+        values = _core.of_class(title.lower(), 0.0, tp, fp, positives - tp, 0.0)
         label = f"{_text(model)} ({title})" if model else title
-        lines += ax.plot(
-            scores, divide(*ratio(tp, fp, positives - tp)), drawstyle="steps-post", label=label
-        )
+        lines += ax.plot(scores, values, drawstyle="steps-post", label=label)
     assert report.scale is not None
     if report.threshold is not None and np.isfinite(report.scale.boundary):
         ax.axvline(report.scale.boundary, **GUIDE)

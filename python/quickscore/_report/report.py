@@ -1,30 +1,35 @@
 """The result of an evaluation."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._errors import InputError, near_matches
 from .._meaning.scores import Scale
-from .._types import Array
 from . import exports
+from .arrow import as_arrow, key_columns
 from .layout import Grid, grids, heading
 from .printed import Printed
 from .results import Drawable, Results
 from .saving import saved
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Report(Printed):
+@dataclass(repr=False, eq=False)
+class Report(Printed, Mapping[str, float]):
     """Metrics overall and for each group.
 
-    `report["roc_auc"]` is one overall metric. An undefined value is NaN, and `notes` says why.
+    It maps each metric's name to its overall value. An undefined one is NaN, and `notes` says why.
     """
 
     # "binary", "multiclass" or "regression".
     task: str
-    overall: Results
+    rows: int
+    _values: dict[str, float]
+    # The same values, with their intervals and tables, if there are any.
+    _details: Results | None
     groups: Results | None
     notes: list[str]
     dropped: int
@@ -34,12 +39,15 @@ class Report(Printed):
     confidence: float | None
     # For two classes the negative comes first, and one that never occurred is None.
     labels: list[Any]
-    class_weights: Array | None
     drawable: Drawable
 
+    # Two reports with the same overall values may still differ.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     @property
-    def rows(self) -> int:
-        return int(self.overall.rows[0])
+    def overall(self) -> Results:
+        values = {name: np.array([value]) for name, value in self._values.items()}
+        return self._details or Results(np.array([self.rows]), values)
 
     @property
     def threshold(self) -> float | None:
@@ -49,7 +57,7 @@ class Report(Printed):
 
     @property
     def metrics(self) -> dict[str, float]:
-        return {name: values[0].item() for name, values in self.overall.metrics.items()}
+        return dict(self._values)
 
     @property
     def intervals(self) -> dict[str, dict[str, Any]]:
@@ -62,11 +70,8 @@ class Report(Printed):
     @property
     def class_shares(self) -> list[float]:
         """The share of the rows, by weight, in each of `labels`."""
-        return (
-            []
-            if self.class_weights is None
-            else (self.class_weights / self.class_weights.sum()).tolist()
-        )
+        weights = self.drawable.class_weights
+        return (weights / weights.sum()).tolist()  # type: ignore[no-any-return]
 
     @property
     def baseline_accuracy(self) -> float | None:
@@ -74,14 +79,20 @@ class Report(Printed):
         return max(self.class_shares, default=None)
 
     def __getitem__(self, name: str) -> float:
-        if name not in self.overall.metrics:
+        if name not in self._values and (name := str(name).lower()) not in self._values:
             raise KeyError(
-                " ".join([f"The report has no {name}.", near_matches(str(name), self), *self.notes])
+                " ".join([f"The report has no {name}.", near_matches(name, self), *self.notes])
             )
-        return self.metrics[name]
+        return self._values[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.overall.metrics)
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __bool__(self) -> bool:
+        return True
 
     def _page(self, most_groups: int | None) -> tuple[str, list[Grid], list[str]]:
         return heading(self), grids(self, most_groups), self.notes
@@ -109,7 +120,8 @@ class Report(Printed):
 
     def to_arrow(self) -> Any:
         """The table of `to_csv()`, as a `pyarrow.Table`."""
-        return exports.as_arrow(exports.flat_columns(self))
+        keys = None if self.groups is None else key_columns(self.groups)
+        return as_arrow(exports.flat_columns(self, keys))
 
     def plot(self, kind: str, ax: Any = None) -> Any:
         """Draws on a matplotlib axes, and returns it.

@@ -1,21 +1,40 @@
 """The numbers of a report, as arrays with an entry for each group."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._batch.ranks import Points
+from .. import _core
+from .._meaning.keys import KeyType
+from .._meaning.scores import Scale
 from .._types import Array
 
 # Equal arrays by the name of their column.
 Table = dict[str, Array]
+# Rows drawn in a plot of predicted against actual values.
+SCATTER_ROWS = 2000
 
 
 class Interval(NamedTuple):
     low: Array
     high: Array
     method: str
+
+
+class GroupKeys(NamedTuple):
+    """The keys of each column, which become Python objects only when someone looks at them."""
+
+    types: dict[str, KeyType]
+    packed: list[tuple[Array, Array, Array]]
+    objects: list[Any]
+
+    def first(self, count: int | None) -> dict[str, list[Any]]:
+        return {
+            name: kind.shown(_core.decode_keys(packed, self.objects, count))
+            for (name, kind), packed in zip(self.types.items(), self.packed, strict=True)
+        }
 
 
 @dataclass
@@ -27,24 +46,20 @@ class Results:
     intervals: dict[str, Interval] = field(default_factory=dict)
     # Each has a column "group" that says whose row it is, in rising order.
     tables: dict[str, Table] = field(default_factory=dict)
-    by: dict[str, list[Any]] = field(default_factory=dict)
+    keys: GroupKeys = field(default_factory=lambda: GroupKeys({}, [], []))
 
-    def reordered(self, order: Array, by: dict[str, list[Any]]) -> "Results":
-        def moved(table: Table) -> Table:
+    @cached_property
+    def by(self) -> dict[str, list[Any]]:
+        return self.keys.first(None)
+
+    def add_table(self, name: str, table: Table, order: Array | None, weighted: bool) -> None:
+        """`order` lists the table's groups as they stand here."""
+        if order is not None:
             groups = np.argsort(order)[table["group"]]
             rows = np.argsort(groups, kind="stable")
-            return {name: column[rows] for name, column in (table | {"group": groups}).items()}
-
-        return Results(
-            self.rows[order],
-            {name: values[order] for name, values in self.metrics.items()},
-            {
-                name: Interval(low[order], high[order], method)
-                for name, (low, high, method) in self.intervals.items()
-            },
-            {name: moved(table) for name, table in self.tables.items()},
-            by,
-        )
+            table = {key: column[rows] for key, column in (table | {"group": groups}).items()}
+        counts = () if weighted else table.keys() & {"weight", "positives"}
+        self.tables[name] = table | {key: table[key].astype(np.int64) for key in counts}
 
     def columns(self) -> Table:
         """Rows and metrics, each followed by the ends of any interval."""
@@ -56,10 +71,44 @@ class Results:
         return columns
 
 
-class Drawable(NamedTuple):
-    """What the pictures need. Each part is None unless the metrics called for gathering it."""
+@dataclass(eq=False)
+class Drawable:
+    """What the pictures need, read when it is first drawn. Each part is None unless the metrics
+    called for gathering it."""
 
-    matrix: Array | None
-    sketch: Points | None
-    bins: Array | None
-    scatter: Array | None
+    finished: _core.Finished
+    scale: Scale
+    weighted: bool
+    has_predictions: bool
+    has_probabilities: bool
+
+    def __getstate__(self) -> dict[str, Any]:
+        parts = "class_weights", "matrix", "sketch", "bins", "scatter"
+        return {part: getattr(self, part) for part in parts}
+
+    @cached_property
+    def class_weights(self) -> Array:
+        return self.finished.actual()
+
+    @cached_property
+    def matrix(self) -> Array | None:
+        if not self.has_predictions or not len(cells := self.finished.matrix()):
+            return None
+        return cells.reshape(len(self.class_weights), -1).astype(float if self.weighted else int)
+
+    @cached_property
+    def sketch(self) -> tuple[Array, Array, Array] | None:
+        """The scores, false positives and true positives of some steps, most positive first."""
+        _, scores, fp, tp = self.finished.sketch()
+        return (self.scale.rising(scores), fp, tp) if len(scores) else None
+
+    @cached_property
+    def bins(self) -> Array | None:
+        bins = self.finished.bins(False)
+        return bins if self.has_probabilities and bins.size else None
+
+    @cached_property
+    def scatter(self) -> Array | None:
+        points = self.finished.scatter().reshape(-1, 2)
+        chosen = np.linspace(0, len(points) - 1, min(len(points), SCATTER_ROWS)).round()
+        return points[chosen.astype(np.intp)].T if len(points) else None

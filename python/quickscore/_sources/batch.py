@@ -1,6 +1,7 @@
 """A batch: some rows of the columns wanted, and where they came from."""
 
 import contextlib
+import functools
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from .._errors import RULES, BadValueError, InputError, NoSuchColumnError, near_
 # An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
 Slot = tuple[str, Any]
 LABEL_ROLES = "y_true", "y_pred"
+# The types of an argument that names a column.
+NAMES = str, int
 
 
 def argument_name(slot: Slot) -> str:
@@ -32,37 +35,41 @@ class Batch:
     progress: float | None = None
     dropped: int = 0
 
-    def roles(self) -> frozenset[str]:
-        return frozenset(role for role, _ in self.columns)
+    def form(self) -> tuple[frozenset[str], tuple[str, ...]]:
+        """The arguments that were given, and the names of the columns of group keys."""
+        return _form(tuple(self.columns))
 
     def one(self, role: str) -> Any:
         if (role, None) not in self.columns:
             raise InputError(role, "must be given in the same form for every batch")
         return self.columns[role, None]
 
-    def several(self, role: str) -> dict[Any, Any]:
-        return {
-            part: column
-            for (own, part), column in self.columns.items()
-            if own == role and part is not None
-        }
+    def explain(self, error: InputError) -> InputError:
+        """Makes an error name the user's column and row."""
+        error.names = self.names
+        if isinstance(error, BadValueError) and not error.is_placed:
+            error.place, error.is_placed = self.place(error.row), True
+            unit, number, *_ = error.place.split()
+            error.row = int(number) if unit == "row" else error.row
+            if self.from_text and error.value != error.value:
+                error.cause, error.rule = "missing", RULES["missing"]
+            if error.cause == "missing" or error.value != error.value:
+                error.rule += '. To skip incomplete rows, set missing="drop"'
+            elif error.cause == "not a label" and "y_score" not in self.form()[0]:
+                error.rule += '. If they are amounts, set task="regression"'
+        return error
 
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:
-        """Makes an error in the block name the user's column and row."""
         try:
             yield
         except InputError as error:
-            error.names = self.names
-            if isinstance(error, BadValueError):
-                error.place = self.place(error.row)
-                if self.from_text and error.value != error.value:
-                    error.cause, error.rule = "missing", RULES["missing"]
-                if error.cause == "missing" or error.value != error.value:
-                    error.rule += '. To skip incomplete rows, set missing="drop"'
-                elif error.cause == "not a label" and "y_score" not in self.roles():
-                    error.rule += '. If they are amounts, set task="regression"'
-            raise
+            raise self.explain(error) from None
+
+
+@functools.lru_cache(64)
+def _form(slots: tuple[Slot, ...]) -> tuple[frozenset[str], tuple[str, ...]]:
+    return frozenset(role for role, _ in slots), tuple(at for role, at in slots if role == "by")
 
 
 def row_place(first: int, source: str = "") -> Callable[[int], str]:
@@ -73,7 +80,7 @@ def column_names(wanted: Mapping[Slot, Any]) -> dict[str, str]:
     return {
         argument_name(slot): f"column {show(name)}"
         for slot, name in wanted.items()
-        if isinstance(name, str | int)
+        if isinstance(name, NAMES)
     }
 
 
@@ -84,6 +91,8 @@ def loosely(name: object) -> str:
 
 def find_column(name: Any, names: list[Any], source: str) -> int:
     """The position of a column: by its exact name, or else regardless of case and spaces."""
+    if names.count(name) == 1:
+        return names.index(name)
     found = [index for index, other in enumerate(names) if other == name]
     found = found or [index for index, other in enumerate(names) if loosely(other) == loosely(name)]
     if len(found) > 1:

@@ -1,41 +1,90 @@
 """Reads the formats that know their columns' types: Parquet, Arrow IPC and .npy."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 
 from .._errors import InputError, import_extra
+from .._input.containers import hold
 from .._types import Array
 from .batch import Batch, Slot, find_columns, row_place
 from .paths import File
-from .tables import table_column, table_names
+from .sizes import MAX_FILE_ROWS, rows_for
+from .tables import Reading, cut, table_column, table_names
+
+# Parquet's reader holds two levels of two bytes beside each value, and grows its buffers twofold.
+PARQUET_VALUE_BYTES = 24
+# Writers stop adding to a dictionary at about half of this.
+MIN_DICTIONARY_BYTES = 2**21
 
 
 def read_parquet(
     source: str | IO[bytes],
     file: File,
     wanted: dict[Slot, Any],
-    rows: int,
+    reading: Reading,
     row_groups: list[int] | None,
 ) -> Iterator[Batch]:
     parquet = import_extra("pyarrow.parquet", "files")
-    # Without the first two options, whole column chunks are held in memory.
+    with parquet.ParquetFile(source) as outline:
+        names, metadata = outline.schema_arrow.names, outline.metadata
+    wanted = file.inside(wanted, names)
+    columns = find_columns(wanted.values(), names, file.name)
+    groups = range(metadata.num_row_groups) if row_groups is None else row_groups
+    row_bytes, coded = _parquet_layout(metadata, groups, columns, reading.batch_bytes)
+    skipped = range(row_groups[0] if row_groups else 0)
+    first = sum(metadata.row_group(group).num_rows for group in skipped)
     with parquet.ParquetFile(
-        source, pre_buffer=False, buffer_size=2**20, page_checksum_verification=True
+        source,
+        metadata=metadata,
+        read_dictionary=coded,
+        # Without these two options, whole column chunks are held in memory.
+        pre_buffer=False,
+        buffer_size=2**20,
+        page_checksum_verification=True,
     ) as reader:
-        names, metadata = reader.schema_arrow.names, reader.metadata
-        wanted = file.inside(wanted, names)
-        columns = find_columns(wanted.values(), names, file.name)
-        skipped = range(row_groups[0] if row_groups else 0)
-        first = sum(metadata.row_group(group).num_rows for group in skipped)
+        rows = rows_for(reading.batch_bytes, row_bytes)
         for table in reader.iter_batches(rows, row_groups, columns, use_threads=False):
-            yield _batch_of(table, file, wanted, first, (first + len(table)) / metadata.num_rows)
+            progress = (first + len(table)) / metadata.num_rows
+            yield from _batches(table, file, wanted, reading, first, progress)
             first += len(table)
 
 
+def _parquet_layout(
+    metadata: Any, groups: Iterable[int], columns: list[str], batch_bytes: int
+) -> tuple[float, list[str]]:
+    """About what a row of some columns takes once read, and the text to read as dictionaries."""
+    row_groups = [group for group in map(metadata.row_group, groups) if group.num_rows]
+    prefixes, row_bytes, coded = tuple(f"{name}." for name in columns), 0.0, []
+    for index, leaf in enumerate(metadata.schema):
+        if not row_groups or not f"{leaf.path}.".startswith(prefixes):
+            continue
+        chunks = [(group.column(index), group.num_rows) for group in row_groups]
+        if leaf.path not in columns:
+            row_bytes += PARQUET_VALUE_BYTES * max(part.num_values / rows for part, rows in chunks)
+        elif leaf.physical_type != "BYTE_ARRAY":
+            row_bytes += max(leaf.length, 8)
+        elif all(_has_small_dictionary(part, batch_bytes) for part, _ in chunks):
+            row_bytes += 8
+            coded.append(leaf.path)
+        else:
+            row_bytes += 8 + 2 * max(part.total_uncompressed_size / rows for part, rows in chunks)
+    return row_bytes, coded
+
+
+def _has_small_dictionary(chunk: Any, batch_bytes: int) -> bool:
+    """A reader keeps a chunk's whole dictionary, and adds to it any text that was stored plain."""
+    is_delta = any(encoding.startswith("DELTA") for encoding in chunk.encodings)
+    # An index takes less than three bytes, so the rest is text.
+    text_bytes = chunk.total_uncompressed_size - 3 * chunk.num_values
+    is_small = text_bytes <= max(batch_bytes // 4, MIN_DICTIONARY_BYTES)
+    return bool(chunk.has_dictionary_page and is_small and not is_delta)
+
+
 def read_arrow(
-    stream: IO[bytes], file: File, wanted: dict[Slot, Any], rows: int, has_footer: bool
+    stream: IO[bytes], file: File, wanted: dict[Slot, Any], reading: Reading, has_footer: bool
 ) -> Iterator[Batch]:
     ipc = import_extra("pyarrow.ipc", "files")
     reader = ipc.open_file(stream) if has_footer else ipc.open_stream(stream)
@@ -54,14 +103,16 @@ def read_arrow(
     for table, progress in tables:
         # The reader trusts the offsets in the file.
         table.validate(full=True)
-        for start in range(0, len(table), rows):
-            is_last = start + rows >= len(table)
-            part = table.slice(start, rows)
-            yield _batch_of(part, file, wanted, first + start, progress if is_last else None)
+        for start in range(0, len(table), MAX_FILE_ROWS):
+            is_last = start + MAX_FILE_ROWS >= len(table)
+            part, share = table.slice(start, MAX_FILE_ROWS), progress if is_last else None
+            yield from _batches(part, file, wanted, reading, first + start, share)
         first += len(table)
 
 
-def read_npy(stream: IO[bytes], file: File, wanted: dict[Slot, Any], rows: int) -> Iterator[Batch]:
+def read_npy(
+    stream: IO[bytes], file: File, wanted: dict[Slot, Any], reading: Reading
+) -> Iterator[Batch]:
     formats = np.lib.format
     is_first_version = formats.read_magic(stream) == (1, 0)
     shape, fortran_order, dtype = (
@@ -75,11 +126,12 @@ def read_npy(stream: IO[bytes], file: File, wanted: dict[Slot, Any], rows: int) 
             "or y_score=",
         )
     wanted = file.inside(wanted, names)
+    rows = rows_for(reading.batch_bytes, dtype.itemsize * math.prod(shape[1:]))
     for first in range(0, shape[0], rows):
         # Mapped anew each time, so that the pages already read do not count as memory in use.
         table = np.memmap(stream, dtype, "r", offset, shape, "F" if fortran_order else "C")
         part = np.asarray(table[first : first + rows])
-        yield _batch_of(part, file, wanted, first, (first + len(part)) / shape[0])
+        yield from _batches(part, file, wanted, reading, first, (first + len(part)) / shape[0])
 
 
 def load_npy(path: str) -> Array:
@@ -89,8 +141,18 @@ def load_npy(path: str) -> Array:
         raise InputError(path, f"cannot be read: {error}") from error
 
 
-def _batch_of(
-    table: Any, file: File, wanted: dict[Slot, Any], first: int, progress: float | None
-) -> Batch:
-    columns = {slot: table_column(table, name, file.name) for slot, name in wanted.items()}
-    return Batch(columns, len(table), row_place(first, file.name), {}, progress=progress)
+def _batches(
+    table: Any,
+    file: File,
+    wanted: dict[Slot, Any],
+    reading: Reading,
+    first: int,
+    progress: float | None,
+) -> Iterator[Batch]:
+    """A table that was small in the file may still need cutting, as sparse vectors do."""
+    columns = {
+        slot: hold(table_column(table, name, file.name), file.name) for slot, name in wanted.items()
+    }
+    for start, end, part in cut(columns, len(table), reading):
+        share = progress if end == len(table) else None
+        yield Batch(part, end - start, row_place(first + start, file.name), {}, progress=share)

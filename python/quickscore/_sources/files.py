@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from .._core import ArrowColumn
 from .._errors import InputError, import_extra
 from .._input.forms import Coded
 from .._meaning.spelling import label_of
@@ -21,9 +22,6 @@ from .paths import File, find_files
 from .tables import Reading
 from .text import read_text
 
-# Rows read from a file at a time: enough to hide the cost of a batch, and few enough to stay in
-# cache.
-FILE_ROWS = 2**20
 PARQUET, ARROW, ARROW_STREAM, NPY = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff", b"\x93NUMPY"
 ZIP = b"PK\x03\x04"
 CODECS = {
@@ -131,7 +129,7 @@ def _key_column(file: File, name: Any, role: str, batch: Batch) -> Any:
 def _is_stored_text(column: Any) -> bool:
     if isinstance(column, np.ndarray):
         return bool(column.dtype.kind == "U")
-    return "string" in str(getattr(column, "type", ""))
+    return isinstance(column, ArrowColumn) and column.is_text
 
 
 def _read_stream(
@@ -142,7 +140,7 @@ def _read_stream(
     reading: Reading,
     row_groups: list[int] | None,
 ) -> Iterator[Batch]:
-    rows, start = min(reading.batch_rows, FILE_ROWS), raw.peek(8)[:8]
+    start = raw.peek(8)[:8]
     stream: Any = raw
     if codec := next((name for magic, name in CODECS.items() if start.startswith(magic)), None):
         stream = stack.enter_context(io.BufferedReader(_decompressed(raw, codec, stack, file)))
@@ -153,11 +151,11 @@ def _read_stream(
     if start.startswith(PARQUET):
         # Arrow reads faster through its own files than through Python's.
         source = file.path if stream is raw and file.path != "-" else stream
-        yield from read_parquet(source, file, wanted, rows, row_groups)
+        yield from read_parquet(source, file, wanted, reading, row_groups)
     elif start.startswith((ARROW, ARROW_STREAM)):
-        yield from read_arrow(stream, file, wanted, rows, start.startswith(ARROW))
+        yield from read_arrow(stream, file, wanted, reading, start.startswith(ARROW))
     elif start.startswith(NPY):
-        yield from read_npy(stream, file, wanted, rows)
+        yield from read_npy(stream, file, wanted, reading)
     else:
         size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
         for batch in read_text(stream, file, wanted, reading):

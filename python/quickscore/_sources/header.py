@@ -11,7 +11,7 @@ from .._errors import InputError, NoSuchColumnError, near_matches, show
 from .batch import loosely
 
 SEPARATORS = ",;\t|"
-MOST_TITLE_LINES = 1000
+MAX_TITLE_LINES = 1000
 
 
 class Header(NamedTuple):
@@ -23,7 +23,7 @@ class Header(NamedTuple):
 
 
 def find_header(text: str, wanted: list[Any], separator: str | None, source: str) -> Header:
-    lines = list(itertools.islice(io.StringIO(text, newline=""), MOST_TITLE_LINES))
+    lines = list(itertools.islice(io.StringIO(text, newline=""), MAX_TITLE_LINES))
     needed = set(map(loosely, wanted))
     if needed and all(name.isdigit() for name in needed):
         # A later row of data could pass for a header such as 0,1.

@@ -8,17 +8,34 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, InputTypeError, OnDaskError, import_extra, show
-from .._input.containers import library, take, unwrap
-from .._input.forms import Coded, is_missing
-from .batch import Batch, Slot, argument_name, column_names, find_column, find_columns, row_place
+from .._core import ArrowColumn, ArrowStream
+from .._errors import InputError, InputTypeError, OnDaskError, show
+from .._input.containers import Taken, hold, library, take
+from .._input.containers import is_frame as is_frame
+from .._input.forms import Chunks, Coded, first_present
+from .._input.numbers import READABLE
+from .batch import (
+    NAMES,
+    Batch,
+    Slot,
+    argument_name,
+    column_names,
+    find_column,
+    find_columns,
+    row_place,
+)
+from .sizes import MIN_ROWS, copied_bytes, guessed_bytes, rows_for
+
+OBJECTS = np.dtype(object)
+SCALARS = str, bytes, int, float, np.generic
 
 
 @dataclass
 class Reading:
     """How to read a source."""
 
-    batch_rows: int
+    # About what a reader may allocate for one batch.
+    batch_bytes: int
     # Whether y_true and y_pred are amounts. If None, a text file sets it on meeting one.
     regression: bool | None
     encoding: str | None = None
@@ -26,6 +43,8 @@ class Reading:
     decimal: str | None = None
     # Whether a text file has shown labels that are words. From then on NA and None are, too.
     has_words: bool = False
+    # Whether incomplete rows will be dropped, which copies even the columns read in place.
+    drops_rows: bool = False
 
     def __post_init__(self) -> None:
         self.is_open = self.regression is None
@@ -41,12 +60,16 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
     """Each argument that was given, with those of several columns taken apart."""
     slots: dict[Slot, Any] = {}
     for role, value in arguments.items():
-        if isinstance(value, Mapping) and role in ("by", "y_score"):
+        if value is None:
+            continue
+        if role != "by" and type(value) in (np.ndarray, str):
+            slots[role, None] = value
+        elif role in ("by", "y_score") and isinstance(value, Mapping):
             slots |= {
                 (role, str(part) if role == "by" else _plain(part)): column
                 for part, column in value.items()
             }
-        elif role == "by" and value is not None:
+        elif role == "by":
             slots |= {(role, name): column for name, column in _named(value, has_table).items()}
         elif (
             role == "y_score"
@@ -58,7 +81,7 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
                 role,
                 "must say which class each column is for, as in {'cat': 'p_cat', 'dog': 'p_dog'}",
             )
-        elif value is not None:
+        else:
             slots[role, None] = value
     if ("y_true", None) not in slots:
         raise InputError("y_true", "is needed")
@@ -82,10 +105,6 @@ def _named(by: Any, has_table: bool) -> dict[str, Any]:
             name = f"group{index + 1 if is_several else ''}"
         columns[str(name)] = column
     return columns
-
-
-def is_frame(values: Any) -> bool:
-    return bool(library(values)) and hasattr(type(values), "columns")
 
 
 def _plain(label: Any) -> Any:
@@ -115,21 +134,36 @@ def can_read_again(data: Any) -> bool:
 
 def is_on_dask(data: Any, wanted: dict[Slot, Any]) -> bool:
     columns = data.values() if isinstance(data, Mapping) else [data]
-    return any(library(values) == "dask" for values in (*columns, *wanted.values()))
+    return "dask" in map(library, (*columns, *wanted.values()))
 
 
 def in_memory(data: Any) -> bool:
     """Whether all rows are at hand, and stay as they are while they are scored."""
-    has_columns = library(data) in ("pandas", "polars", "pyarrow") and hasattr(data, "shape")
-    return data is None or has_columns or isinstance(data, Mapping | np.ndarray)
+    if data is None or isinstance(data, (dict, np.ndarray, ArrowColumn)):
+        return True
+    has_columns = library(data) in ("pandas", "polars", "pyarrow") and hasattr(type(data), "shape")
+    return has_columns or isinstance(data, Mapping)
+
+
+def plain_batch(wanted: dict[Slot, Any]) -> Batch | None:
+    """NumPy arrays of numbers, of equal length, need no reading."""
+    rows = None
+    for column in wanted.values():
+        if type(column) is not np.ndarray or column.dtype.char not in READABLE or not column.ndim:
+            return None
+        if rows is not None and rows != len(column):
+            return None
+        rows = len(column)
+    return Batch(wanted, rows or 0, "row {}".format, {}, progress=1)
 
 
 def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
     if is_on_dask(data, wanted):
         raise OnDaskError("the data", "is on Dask: pass it to evaluate(), or use .compute()")
-    reading.require_text(is_files(data))
     if in_memory(data):
-        return _sliced(data, wanted, reading.batch_rows)
+        reading.require_text(False)
+        return _sliced(data, wanted, reading)
+    reading.require_text(is_files(data))
     for slot, name in wanted.items():
         if not isinstance(name, str | int):
             raise InputTypeError(
@@ -139,42 +173,52 @@ def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch
         from .files import read_files
 
         return read_files(data, wanted, reading)
-    return _streamed(
-        _tables(data, list(wanted.values()), reading.batch_rows), wanted, reading.batch_rows
-    )
+    return _streamed(_tables(data, list(wanted.values()), reading.batch_bytes), wanted, reading)
 
 
 def table_names(table: Any) -> list[Any]:
+    if isinstance(table, Taken):
+        return table_names(table.values)
     if isinstance(table, np.ndarray):
         return list(table.dtype.names or range(table.shape[1] if table.ndim == 2 else 0))
-    if library(table) == "pyarrow":
-        return list(table.schema.names)
-    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
+    if isinstance(table, ArrowColumn):
+        names = table.fields
+    elif library(table) == "pyarrow":
+        names = table.schema.names
+    else:
+        names = table if isinstance(table, Mapping) else getattr(table, "columns", None)  # type: ignore[assignment]
+    if names is None:
         raise InputTypeError("data", "is a single column: arrays go in y_true= and y_score=")
-    return list(table if isinstance(table, Mapping) else table.columns)
+    return list(names)
 
 
-def table_column(table: Any, name: Any, source: str = "the table") -> Any:
-    names = table_names(table)
+def table_column(
+    table: Any, name: Any, source: str = "the table", names: list[Any] | None = None
+) -> Any:
+    """A caller that has the table's `names` may pass them, which saves asking again."""
+    names = names or table_names(table)
     index = find_column(name, names, source)
     if isinstance(table, np.ndarray) and not table.dtype.names:
         return table[:, index]
-    if library(table) == "pyarrow" and _is_pandas_type(table.schema.field(index)):
-        return table.select([index]).to_pandas().iloc[:, 0]
+    if isinstance(table, ArrowColumn):
+        return table.field(index, source)
+    match library(table):
+        case "polars":
+            return table.to_series(index)
+        case "pyarrow" if table.field(index).metadata:
+            # Only the field knows an extension type that is not loaded, such as pandas' periods.
+            return ArrowColumn(table.select([index]), source).field(0, source)
+        case "pyarrow":
+            return table.column(index)
     return table[names[index]]
 
 
-def _is_pandas_type(field: Any) -> bool:
-    """Until pandas is loaded, Arrow takes its periods for plain integers."""
-    return bool((field.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"pandas."))
-
-
-def _column(data: Any, slot: Slot, value: Any) -> Any:
-    if data is not None and isinstance(value, str | int):
-        value = table_column(data, value)
-        if value is None or np.isscalar(value):
+def _column(data: Any, names: list[Any] | None, slot: Slot, value: Any) -> Any:
+    if names is not None and isinstance(value, NAMES):
+        value = table_column(data, value, names=names)
+        if value is None or isinstance(value, SCALARS):
             raise InputTypeError("data", f"must hold a column under each name, not {show(value)}")
-    elif isinstance(value, str | os.PathLike):
+    elif type(value) is not np.ndarray and isinstance(value, str | os.PathLike):
         if not os.fspath(value).endswith(".npy"):
             raise InputTypeError(
                 argument_name(slot), f"names the column {value!r}, but no table or file was given"
@@ -182,69 +226,83 @@ def _column(data: Any, slot: Slot, value: Any) -> Any:
         from .binary import load_npy
 
         return load_npy(os.fspath(value))
-    if library(value) or isinstance(value, list | tuple | np.ndarray):
-        return value
-    if hasattr(value, "__arrow_c_stream__") and not hasattr(value, "__array__"):
-        return import_extra("pyarrow", "files").chunked_array(value)
-    return unwrap(value, argument_name(slot))
+    return value if type(value) is np.ndarray else hold(value, argument_name(slot))
 
 
-def _sliced(data: Any, wanted: dict[Slot, Any], batch_rows: int, first: int = 0) -> Iterator[Batch]:
-    columns = {slot: _column(data, slot, value) for slot, value in wanted.items()}
+def _sliced(
+    data: Any, wanted: dict[Slot, Any], reading: Reading, first: int = 0
+) -> Iterator[Batch]:
     names = {} if data is None else column_names(wanted)
-    lengths = {slot: _length(column, slot) for slot, column in columns.items()}
-    rows = lengths["y_true", None]
-    for slot, length in lengths.items():
-        if length != rows:
-            error = InputError(argument_name(slot), f"has {length} rows, but {{y_true}} has {rows}")
-            error.names = names
-            raise error
-    step = max(1, batch_rows // _widest(columns))
+    own_names = table_names(data) if names else None
+    try:
+        columns = {slot: _column(data, own_names, slot, value) for slot, value in wanted.items()}
+        rows = _length(columns["y_true", None], ("y_true", None))
+        for slot, column in columns.items():
+            if (length := _length(column, slot)) != rows:
+                problem = f"has {length} rows, but {{y_true}} has {rows}"
+                raise InputError(argument_name(slot), problem)
+    except InputError as error:
+        error.names = names
+        raise
+    for start, end, part in cut(columns, rows, reading):
+        yield Batch(part, end - start, row_place(first + start), names, progress=end / rows)
+
+
+def cut(
+    columns: dict[Slot, Any], rows: int, reading: Reading
+) -> Iterator[tuple[int, int, dict[Slot, Any]]]:
+    """The columns in runs of rows, each after its start and its end."""
+    row_bytes = sum([copied_bytes(column, reading.drops_rows) for column in columns.values()])
+    step = max(reading.batch_bytes // row_bytes if row_bytes else rows, MIN_ROWS)
     for start in range(0, rows, step):
         part = {
             slot: _unboxed(column if rows <= step else take(column, slice(start, start + step)))
             for slot, column in columns.items()
         }
-        end = min(rows, start + step)
-        yield Batch(part, end - start, row_place(first + start), names, progress=end / rows)
+        yield start, min(rows, start + step), part
 
 
 def _unboxed(column: Any) -> Any:
     """Numbers that are held as objects, as they are beside a None, take their type from a list."""
-    if getattr(column, "dtype", None) is not np.dtype(object):
+    if getattr(column, "dtype", None) is not OBJECTS:
         return column
-    items = np.asarray(column)
-    first = next((item for item in items.flat if not is_missing(item)), None)
+    first = first_present(np.asarray(column).flat)
     return column.tolist() if isinstance(first, int | float | np.number | np.bool_) else column
 
 
 def _length(column: Any, slot: Slot) -> int:
     try:
-        return len(np.asarray(column.codes) if isinstance(column, Coded) else column)
+        if isinstance(column, (Coded, Chunks)):
+            return (column.codes if isinstance(column, Coded) else column).shape[0]
+        return len(column)
     except TypeError:
         raise InputTypeError(argument_name(slot), "must have a value for each row") from None
 
 
-def _widest(columns: dict[Slot, Any]) -> int:
-    """How many scores a row has."""
-    shapes: list[Any] = [
-        getattr(column, "shape", ()) for (role, _), column in columns.items() if role == "y_score"
-    ]
-    return max(1, sum(shape[1] if len(shape) == 2 else 1 for shape in shapes))
-
-
-def _tables(data: Any, names: list[Any], batch_rows: int) -> Iterable[Any]:
+def _tables(data: Any, names: list[Any], batch_bytes: int) -> Iterable[Any]:
     """The tables of a stream, with no more columns than needed where it can leave them out."""
     if hasattr(data, "collect_schema"):
-        lazy = data.select(find_columns(names, data.collect_schema().names(), "the table"))
-        return lazy.collect_batches(chunk_size=min(batch_rows, 2**20))  # type: ignore[no-any-return]
+        schema = data.collect_schema()
+        columns = find_columns(names, schema.names(), "the table")
+        data = data.select(columns)
+        if hasattr(data, "collect_batches"):
+            rows = rows_for(batch_bytes, sum(guessed_bytes(schema[name]) for name in columns))
+            return data.collect_batches(chunk_size=rows)  # type: ignore[no-any-return]
+        data = data.collect() if hasattr(data, "collect") else data
     if hasattr(data, "scanner"):
         columns = find_columns(names, data.schema.names, "the table")
-        data = data.scanner(columns=columns, batch_readahead=2, fragment_readahead=1)
+        row_bytes = sum(guessed_bytes(data.schema.field(name).type) for name in columns)
+        rows = rows_for(batch_bytes, row_bytes)
+        data = data.scanner(
+            columns=columns, batch_size=rows, batch_readahead=2, fragment_readahead=1
+        )
     if hasattr(data, "scan_batches"):
         return data.to_batches()  # type: ignore[no-any-return]
-    if hasattr(data, "__arrow_c_stream__"):
-        return import_extra("pyarrow", "files").RecordBatchReader.from_stream(data)  # type: ignore[no-any-return]
+    # Through the C interface, the exceptions of a Python reader would become mere text.
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "read_next_batch"):
+        return ArrowStream(data, "data")
+    if hasattr(data, "__arrow_c_array__"):
+        return [ArrowColumn(data, "data")]
     if isinstance(data, Iterable) and not isinstance(data, bytes | io.IOBase):
         return data
     raise InputTypeError(
@@ -252,7 +310,7 @@ def _tables(data: Any, names: list[Any], batch_rows: int) -> Iterable[Any]:
     )
 
 
-def _streamed(tables: Iterable[Any], wanted: dict[Slot, Any], batch_rows: int) -> Iterator[Batch]:
+def _streamed(tables: Iterable[Any], wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
     first = 0
     for table in tables:
         if table is None or not in_memory(table):
@@ -260,7 +318,7 @@ def _streamed(tables: Iterable[Any], wanted: dict[Slot, Any], batch_rows: int) -
                 "data",
                 f"must yield tables, not {type(table).__name__}; arrays go in y_true= and y_score=",
             )
-        for batch in _sliced(table, wanted, batch_rows, first):
+        for batch in _sliced(table, wanted, reading, first):
             first += batch.rows
             batch.progress = None
             yield batch

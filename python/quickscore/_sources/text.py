@@ -28,7 +28,7 @@ from .tables import Reading
 BOM = "\ufeff"
 BLOCK_CHARACTERS = 2**23
 # A record, with any quoted line breaks. Real ones are far shorter; past this a quote was left open.
-LONGEST_RECORD = 2**24
+MAX_RECORD_CHARACTERS = 2**24
 # The text from which the kind of each column is judged.
 SAMPLE_CHARACTERS = 2**16
 
@@ -58,8 +58,9 @@ class TextFile:
         self, stream: IO[str], file: File, wanted: dict[Slot, Any], reading: Reading
     ) -> None:
         self.stream, self.source, self.reading = stream, file.name, reading
-        self.block = min(BLOCK_CHARACTERS, max(2**20, 16 * reading.batch_rows))
-        head, line_end = stream.read(self.block), stream.readline(LONGEST_RECORD)
+        # A block is held as bytes, as text, and then as columns.
+        self.block = min(BLOCK_CHARACTERS, max(2**20, reading.batch_bytes // 4))
+        head, line_end = stream.read(self.block), stream.readline(MAX_RECORD_CHARACTERS)
         self._require_short(len(line_end), 0)
         head = head.removeprefix(BOM) + line_end
         needed = list(file.inside(wanted, []).values())
@@ -118,11 +119,11 @@ class TextFile:
             text = unfinished + more
 
     def _require_short(self, characters: int, line: int) -> None:
-        if characters >= LONGEST_RECORD:
+        if characters >= MAX_RECORD_CHARACTERS:
             where = f"from line {line} " if line else ""
             raise InputError(
                 self.source,
-                f"has a row {where}longer than {LONGEST_RECORD:,} characters, which is the "
+                f"has a row {where}longer than {MAX_RECORD_CHARACTERS:,} characters, which is the "
                 "limit. Is a quote left open?",
             )
 

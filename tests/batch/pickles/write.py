@@ -9,7 +9,7 @@ import pickle
 from pathlib import Path
 
 from quickscore import Evaluator
-from quickscore._batch.stored import FORMAT
+from quickscore._engines.stored import FORMAT
 
 from .. import cases
 

@@ -1,0 +1,1 @@
+"""The public functions and classes that score many metrics at once."""

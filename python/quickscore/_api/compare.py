@@ -1,0 +1,155 @@
+"""`compare`: several models on the same rows."""
+
+import dataclasses
+import functools
+import operator
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from .._engines.local import gather, plan_reading
+from .._engines.plan import Aim
+from .._engines.reporting import Outcome
+from .._engines.state import State
+from .._errors import InputError, InputTypeError, near_matches, show
+from .._inference.paired import Model, compared, paired_method
+from .._meaning.metrics import metric
+from .._meaning.options import DEFAULT_MEMORY, Options
+from .._report.comparison import Comparison
+from .._report.progress import Progress
+from .._sources.batch import Batch, Slot, argument_name
+from .._sources.tables import is_on_dask, slots_of
+from .._types import ArrayLike, Label
+
+PER_MODEL = "score_type", "positive_when"
+
+
+def compare(
+    data: Any = None,
+    *,
+    y_true: ArrayLike,
+    y_score: Iterable[ArrayLike] | Mapping[str, ArrayLike] | None = None,
+    y_pred: Iterable[ArrayLike] | Mapping[str, ArrayLike] | None = None,
+    sample_weight: ArrayLike | None = None,
+    by: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
+    metrics: Iterable[str] | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    threshold: float | None = None,
+    score_type: Literal["logit", "raw"] | Mapping[str, str | None] | None = None,
+    positive_when: Literal["high", "low"] | Mapping[str, str | None] | None = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    confidence: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+    tables: Iterable[str] = (),
+    bins: int = 10,
+    memory_limit: int | str = DEFAULT_MEMORY,
+    spill_dir: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Comparison:
+    """Scores several models on the same rows, and tests each against the first.
+
+    `y_score` or `y_pred` lists the models' columns, or maps their names to columns or arrays. With
+    more than two classes, a model's scores are a matrix or a dict by class. The other arguments are
+    those of `evaluate`; `score_type` and `positive_when` may also be dicts by model.
+
+    >>> old, new = [0.4, 0.3, 0.6, 0.7], [0.1, 0.8, 0.2, 0.7]
+    >>> found = compare(y_true=[0, 1, 0, 1], y_score={"old": old, "new": new}, metrics=["roc_auc"])
+    >>> found.differences[0].difference
+    0.5
+    """
+    given = dict(locals())
+    by_model = {
+        option: {str(name): choice for name, choice in given.pop(option).items()}
+        for option in PER_MODEL
+        if isinstance(given[option], Mapping)
+    }
+    options = Options.checked(given)
+    if options.confidence is None:
+        raise InputError("confidence", "must be a level such as 0.95")
+    if (y_score is None) == (y_pred is None):
+        raise InputError("y_score", "or y_pred= must list the models, but not both")
+    role = "y_score" if y_pred is None else "y_pred"
+    models = _named(y_score if y_pred is None else y_pred, role, data is not None)
+    wanted = slots_of(
+        data is not None, y_true=y_true, sample_weight=sample_weight, by=by, cluster=cluster
+    )
+    # For each model, where its columns stand in its own batch and in the batch of all models.
+    places: list[dict[Slot, Slot]] = []
+    for name, model in models.items():
+        columns = slots_of(data is not None, y_true=y_true, **{role: model})
+        own = {slot: column for slot, column in columns.items() if slot[0] == role}
+        if not own:
+            raise InputError(argument_name((role, name)), "has no predictions")
+        places.append({slot: (role, name if slot[1] is None else (name, slot[1])) for slot in own})
+        wanted |= {places[-1][slot]: column for slot, column in own.items()}
+    if is_on_dask(data, wanted):
+        raise InputTypeError(
+            "data", "is on Dask, but paired tests need all rows in one place: use .compute()"
+        )
+
+    def share(batch: Batch) -> Iterator[Batch]:
+        shared = {slot: column for slot, column in batch.columns.items() if slot[0] != role}
+        for place in places:
+            columns, names = dict(shared), dict(batch.names)
+            for slot, source in place.items():
+                argument = argument_name(source)
+                columns[slot] = batch.columns[source]
+                names[argument_name(slot)] = batch.names.get(argument, argument)
+            yield dataclasses.replace(batch, columns=columns, names=names)
+
+    for option, choices in by_model.items():
+        for name in choices.keys() - models.keys():
+            raise InputError(
+                option, f"has no model {show(name)}. {near_matches(str(name), models)}"
+            )
+    given["memory_limit"] = max(1, options.memory_limit // len(models))
+    each = [
+        Options.checked(given | {option: choices.get(name) for option, choices in by_model.items()})
+        for name in models
+    ]
+    reading = plan_reading(options, wanted, encoding, separator, decimal)
+    states = [State(own, Aim(is_paired=True)) for own in each]
+    with Progress(progress) as bar:
+        gather(data, wanted, states, reading, bar, share)
+    evidence = functools.reduce(operator.or_, (state.evidence for state in states))
+    for state in states:
+        state.share(evidence)
+    return compared(dict(zip(models, map(_model, states), strict=True)), options.confidence)
+
+
+def _model(state: State) -> Model:
+    outcome = Outcome(state)
+    report, plan = outcome.report(), outcome.plan
+    named = (name for name in report if not metric(name).is_count)
+    methods = {name: paired_method(name, plan.interval_method(name)) for name in named}
+    return Model(report, methods, outcome.resampling(methods))
+
+
+def _named(models: Any, role: str, has_table: bool) -> dict[str, Any]:
+    """Each model's column or array, by its name."""
+    if isinstance(models, Mapping):
+        pairs = [(str(name), column) for name, column in models.items()]
+    else:
+        is_list = isinstance(models, Iterable) and not isinstance(models, str)
+        is_table = len(getattr(models, "shape", ())) > 1
+        pairs = []
+        for number, column in enumerate(models if is_list and not is_table else [None], 1):
+            is_name = isinstance(column, str) or (has_table and isinstance(column, int))
+            if not is_name and (column is None or np.isscalar(column)):
+                raise InputTypeError(
+                    role, "must be a list of the models' columns, or a dict by their names"
+                )
+            name = column if is_name else getattr(column, "name", None)
+            pairs.append((f"model {number}" if name in (None, "") else str(name), column))
+    if len(pairs) < 2 or len(dict(pairs)) < len(pairs):
+        raise InputError(role, "must list two or more models with different names")
+    return dict(pairs)

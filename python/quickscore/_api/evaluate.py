@@ -1,0 +1,113 @@
+"""`evaluate`: many metrics from one pass over arrays, a table, a stream or files."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from .._engines.columns import labels_in
+from .._engines.local import gather, plan_reading
+from .._engines.reporting import Outcome
+from .._engines.state import State
+from .._meaning.options import DEFAULT_MEMORY, checked_options
+from .._report.progress import Progress
+from .._report.report import Report
+from .._sources.tables import is_on_dask, plain_batch, slots_of
+from .._types import ArrayLike, Label
+
+
+def evaluate(
+    data: Any = None,
+    *,
+    y_true: ArrayLike,
+    y_score: ArrayLike | None = None,
+    y_pred: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    by: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
+    metrics: Iterable[str] | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    threshold: float | None = None,
+    score_type: Literal["logit", "raw"] | None = None,
+    positive_when: Literal["high", "low"] | None = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    confidence: float | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    tables: Iterable[str] = (),
+    bins: int = 10,
+    memory_limit: int | str = DEFAULT_MEMORY,
+    spill_dir: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Report:
+    """Scores predictions with many metrics at once: exactly, and in bounded memory.
+
+    Args:
+        data: A path, glob or folder (Parquet, CSV, Arrow or .npy); a pandas, Polars, Arrow or Dask
+            table; or a stream of tables. The arguments below then name its columns. Without it,
+            they are arrays.
+        y_true: The true labels or amounts.
+        y_score: Scores for the positive class; or for each class, as a matrix or a dict by class.
+        y_pred: Predicted labels or amounts.
+        sample_weight: A weight of 0 or more for each row.
+        by: One or several columns, for each of whose groups every metric is also reported.
+        cluster: A column, such as the customer, whose rows are resampled together for intervals.
+        metrics: Short names, such as "roc_auc" or "f1_macro". By default, the usual set.
+        task: By default it follows from the metrics, or else from the values.
+        threshold: A score above it predicts positive. By default 0.5, for scores in [0, 1].
+        score_type: "logit" for scores that a sigmoid or softmax would make probabilities, or "raw"
+            for scores that only rank.
+        positive_when: "low" if low scores mean positive, as on a credit scorecard.
+        pos_label: The positive label. By default 1, True or yes.
+        labels: The class of each column of a matrix of scores. Beside `y_pred`, the classes that
+            averages cover.
+        missing: Whether an incomplete row is an error, or is dropped and counted.
+        confidence: A level such as 0.95, to add intervals.
+        resamples: How many the bootstrap draws.
+        seed: For the bootstrap.
+        tables: Any of "gains" and "calibration".
+        bins: For those tables and for "ece".
+        memory_limit: Bytes, or a size such as "512MiB". Scores beyond it go to `spill_dir`.
+        spill_dir: By default, the system's temporary folder.
+        progress: Whether to draw a progress bar on standard error.
+        encoding: Of text files. By default UTF-8.
+        separator: Of text files. By default it is found from the header.
+        decimal: The decimal mark of text files. By default it is found from the numbers.
+
+    >>> evaluate(y_true=[0, 1, 0, 1], y_score=[0.1, 0.3, 0.5, 0.9])["roc_auc"]
+    0.75
+    """
+    options = checked_options(
+        metrics, task, threshold, score_type, positive_when, pos_label, labels, missing,
+        confidence, resamples, seed, tables, bins, memory_limit, spill_dir,
+    )  # fmt: skip
+    wanted = slots_of(
+        data is not None,
+        y_true=y_true,
+        y_score=y_score,
+        y_pred=y_pred,
+        sample_weight=sample_weight,
+        by=by,
+        cluster=cluster,
+    )
+    is_plain = data is encoding is separator is decimal is None and missing == "raise"
+    if is_plain and not progress and (batch := plain_batch(wanted)) and batch.rows:
+        state = State(options)
+        state.add(batch, lambda _: labels_in(y_true), lends=True)
+        return Outcome(state).report()
+    reading = plan_reading(options, wanted, encoding, separator, decimal)
+    with Progress(progress) as bar:
+        if is_on_dask(data, wanted):
+            from .._engines.dask.job import gathered_on_dask
+            from .._engines.dask.partitions import collection_partitions
+
+            partitions = collection_partitions(data, wanted)
+            with gathered_on_dask(partitions, options, reading, bar) as state:
+                return Outcome(state).report()
+        state = State(options)
+        gather(data, wanted, [state], reading, bar)
+        return Outcome(state).report()

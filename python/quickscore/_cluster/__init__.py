@@ -1,1 +1,0 @@
-"""Exact metrics on Dask."""

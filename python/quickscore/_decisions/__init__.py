@@ -1,1 +1,0 @@
-"""How sure a metric is, which model is better, and where to put the cutoff."""

@@ -1,0 +1,1 @@
+"""Runs the engine on Dask, which schedules, moves, retries and spills."""

@@ -1,0 +1,206 @@
+"""Dask collections and files, as partitions that a worker can read."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
+
+import dask
+import numpy as np
+
+from ..._errors import InputError, InputTypeError, import_extra
+from ..._input.containers import library, take
+from ..._sources.batch import Batch, Slot, argument_name, column_names, row_place
+from ..._sources.files import read_file
+from ..._sources.paths import File, find_files
+from ..._sources.tables import Reading, in_memory, read, table_column
+from .tasks import pick, step
+
+# Enough to hide the cost of a task, and little enough for a small worker.
+PARTITION_ROWS = 2**23
+
+
+class Source(Protocol):
+    name: str
+    may_be_text: bool
+
+    def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]: ...
+
+
+class Partition(NamedTuple):
+    source: Source
+    # Delayed values, which the source is given once they are computed.
+    blocks: list[Any]
+
+
+class InMemory:
+    """Columns that Dask computes: one block with all of them, or a block for each."""
+
+    may_be_text = False
+
+    def __init__(self, number: int, names: dict[str, str], slots: list[Slot]) -> None:
+        self.name, self.names, self.slots = f"partition {number}", names, slots
+
+    def columns(self, *blocks: Any) -> dict[Slot, Any]:
+        return dict(zip(self.slots, blocks[0] if len(blocks) == 1 else blocks, strict=True))
+
+    def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
+        first = 0
+        for batch in read(None, self.columns(*blocks), reading):
+            yield replace(batch, names=self.names, place=row_place(first, self.name))
+            first += batch.rows
+
+
+class InFile:
+    """A file, or some row groups of a Parquet file."""
+
+    def __init__(self, file: File, wanted: dict[Slot, Any], row_groups: list[int] | None) -> None:
+        self.name, self.file, self.wanted, self.row_groups = file.name, file, wanted, row_groups
+        self.may_be_text = row_groups is None
+
+    def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
+        return read_file(self.file, self.wanted, replace(reading), self.row_groups)
+
+
+def file_partitions(data: Any, wanted: dict[Slot, Any]) -> list[Partition]:
+    partitions = []
+    for file in find_files(data):
+        if file.path == "-" or not os.path.isfile(file.path):
+            raise InputError(file.name, "cannot be read by a cluster's workers")
+        file = file._replace(path=os.path.abspath(file.path))
+        partitions += [
+            Partition(InFile(file, wanted, groups), []) for groups in _row_groups(file.path)
+        ]
+    return partitions
+
+
+def _row_groups(path: str) -> list[Any]:
+    """None stands for the whole file. A file that cannot be opened is left for a worker to
+    explain."""
+    try:
+        metadata = import_extra("pyarrow.parquet", "files").read_metadata(path)
+    except (OSError, ValueError):
+        return [None]
+    sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    starts = list(itertools.accumulate(sizes, initial=0))
+    bundles = itertools.groupby(range(len(sizes)), lambda group: starts[group] // PARTITION_ROWS)
+    return [list(groups) for _, groups in bundles] or [None]
+
+
+def collection_partitions(data: Any, wanted: dict[Slot, Any]) -> list[Partition]:
+    if not (in_memory(data) or (_is_frame(data) and data.ndim == 2)):
+        raise InputTypeError(
+            "data",
+            f"must be a table to go with Dask, not {type(data).__name__}; arrays go in y_true= "
+            "and y_score=",
+        )
+    columns = {slot: _column(data, slot, value) for slot, value in wanted.items()}
+    names = {} if data is None else column_names(wanted)
+    return [
+        Partition(InMemory(number, names, list(columns)), blocks)
+        for number, blocks in enumerate(aligned(columns))
+    ]
+
+
+def _column(data: Any, slot: Slot, value: Any) -> Any:
+    if data is not None and isinstance(value, str | int):
+        return table_column(data, value)
+    if isinstance(value, str):
+        raise InputTypeError(
+            argument_name(slot), f"names the column {value!r}, but no table was given"
+        )
+    return value
+
+
+def _is_frame(values: Any) -> bool:
+    """A Dask DataFrame or Series."""
+    return library(values) == "dask" and hasattr(type(values), "known_divisions")
+
+
+def aligned(columns: dict[Slot, Any]) -> list[list[Any]]:
+    """The blocks of each partition: the same rows of each column, cut wherever any of them is."""
+    blocks: dict[Slot, tuple[list[Any], list[Any]]] = {}
+    for slots in _of_one_frame(columns):
+        first_column, *others = (columns[slot] for slot in slots)
+        # As one expression, the frame is computed once. Apart, each column would have a shuffle
+        # of its own, and its rows in another order.
+        zipped = first_column.map_partitions(
+            _together, *others, meta=(None, object), enforce_metadata=False, align_dataframes=False
+        ).to_delayed()
+        if len(slots) == len(columns):
+            return [[block] for block in zipped]
+        for index, slot in enumerate(slots):
+            own = [pick(block, index) for block in zipped]
+            blocks[slot] = own, [step(len)(block) for block in own]
+    blocks = {slot: blocks.get(slot) or _blocks(slot, column) for slot, column in columns.items()}
+    lengths = dict(zip(blocks, dask.compute(*(sizes for _, sizes in blocks.values())), strict=True))
+    ends = {slot: np.cumsum(sizes) for slot, sizes in lengths.items()}
+    first, *_ = ends
+    for slot, own_ends in ends.items():
+        if own_ends[-1] != ends[first][-1]:
+            raise InputError(
+                argument_name(slot),
+                f"has {own_ends[-1]} rows, but {{y_true}} has {ends[first][-1]}",
+            )
+
+    def stretch(slot: Slot, start: int, end: int) -> Any:
+        index = int(np.searchsorted(ends[slot], start, "right"))
+        block, offset = blocks[slot][0][index], int(ends[slot][index]) - lengths[slot][index]
+        rows = slice(start - offset, end - offset)
+        if library(columns[slot]) != "dask":
+            return step(_itself, take(block, rows))()
+        return block if end - start == lengths[slot][index] else step(take)(block, rows)
+
+    # Where the truth's partitions are kept as they are, so are their numbers.
+    cuts = sorted(
+        [*ends[first], *set(np.concatenate([*ends.values()])).difference(ends[first], [0])]
+    )
+    return [
+        [stretch(slot, start, end) if end > start else [] for slot in columns]
+        for start, end in itertools.pairwise([0, *map(int, cuts)])
+    ]
+
+
+def _of_one_frame(columns: dict[Slot, Any]) -> list[list[Slot]]:
+    """Each set of columns that Dask knows to be partitioned alike."""
+    sets: list[list[Slot]] = []
+    for slot, column in columns.items():
+        if _is_frame(column):
+            from dask.dataframe.dask_expr._expr import are_co_aligned
+
+            for slots in sets:
+                other = columns[slots[0]]
+                if other.npartitions == column.npartitions and are_co_aligned(
+                    other.expr, column.expr
+                ):
+                    slots.append(slot)
+                    break
+            else:
+                sets.append([slot])
+    return sets
+
+
+def _together(*columns: Any) -> tuple[Any, ...]:
+    return columns
+
+
+def _itself(values: Any) -> Any:
+    return values
+
+
+def _blocks(slot: Slot, column: Any) -> tuple[list[Any], list[Any]]:
+    """An array's blocks of rows, and their lengths, which may be delayed."""
+    if getattr(column, "ndim", 1) == 0 or not hasattr(column, "__len__"):
+        raise InputTypeError(argument_name(slot), "must have a value for each row")
+    if library(column) != "dask":
+        return [column], [len(column)]
+    if not hasattr(type(column), "numblocks"):
+        raise InputTypeError(argument_name(slot), "must be a Dask array, Series or DataFrame")
+    if any(count > 1 for count in column.numblocks[1:]):
+        column = column.rechunk(dict.fromkeys(range(1, column.ndim), -1))
+    blocks = column.to_delayed().ravel().tolist()
+    return blocks, [
+        size if size == size else step(len)(block)
+        for size, block in zip(column.chunks[0], blocks, strict=True)
+    ]

@@ -1,0 +1,166 @@
+"""What to gather from each batch. It follows from the options and the form of the input."""
+
+import functools
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .. import _core
+from .._errors import InputError
+from .._meaning.classes import Columns, positive_of_columns, refuse_pos_label
+from .._meaning.metrics import DEFAULTS, metric
+from .._meaning.options import Options
+from .._meaning.scores import SUM_TOLERANCE, Scale
+from .._meaning.task import Reading
+
+
+class Aim(NamedTuple):
+    """What the rows are gathered for, besides a report."""
+
+    # Paired tests need every row.
+    is_paired: bool = False
+    # A part of a cluster's job keeps no rows, and leaves it to the cluster to spill.
+    is_spread: bool = False
+    # The least precision, least recall and most FPR, in a search for the best cutoff.
+    frontier: tuple[float, float, float] | None = None
+
+
+REPORT = Aim()
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    options: Options
+    aim: Aim
+    # The arguments that were given, and the names of the columns of group keys.
+    roles: frozenset[str]
+    by: tuple[str, ...]
+    # The classes that have a column of scores each. Of two, the negative comes first.
+    columns: tuple[Any, ...] | None
+    # Whether those were taken to be 0, 1, 2 and so on without being told.
+    assumed_columns: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def pos_label(self) -> Any:
+        return self.columns[1] if self.columns and self.binary_scores else self.options.pos_label
+
+    @cached_property
+    def scale(self) -> Scale:
+        options, columns = self.options, len(self.columns or (0,))
+        return Scale(options.score_type, options.positive_when, options.threshold, columns)
+
+    @cached_property
+    def weighted(self) -> bool:
+        return "sample_weight" in self.roles
+
+    @cached_property
+    def binary_scores(self) -> bool:
+        return "y_score" in self.roles and self.scale.columns <= 2
+
+    def metrics(self, task: str) -> tuple[str, ...]:
+        scored, is_raw = "y_score" in self.roles, self.options.score_type == "raw"
+        return self.options.metrics or tuple(
+            name
+            for name in DEFAULTS[task].split()
+            if (scored or not metric(name).needs_scores)
+            and not (is_raw and metric(name).input == "probabilities")
+        )
+
+    def gathered(self, reading: Reading) -> list[str]:
+        """The metrics to gather for, in an order that does not depend on the user's."""
+        if reading == "amounts" or "y_score" in self.roles:
+            scored = "binary" if self.binary_scores else "multiclass"
+            return sorted(self.metrics("regression" if reading == "amounts" else scored))
+        return sorted({*self.metrics("binary"), *self.metrics("multiclass")})
+
+    def interval_method(self, name: str) -> str | None:
+        """The closed forms assume that each row counts once and stands alone."""
+        if (method := metric(name).interval) == "none":
+            return None
+        return "bootstrap" if self.weighted or "cluster" in self.roles else method
+
+    @cached_property
+    def _compiled(self) -> dict[Reading, _core.Plan]:
+        return {}
+
+    def compiled(self, reading: Reading) -> _core.Plan:
+        if reading not in self._compiled:
+            self._compiled[reading] = self._compile(reading)
+        return self._compiled[reading]
+
+    def _compile(self, reading: Reading) -> _core.Plan:
+        options, aim, scale, names = self.options, self.aim, self.scale, self.gathered(reading)
+        methods = set(map(self.interval_method, names)) if options.confidence else set()
+        is_scored = "y_score" in self.roles
+        cut = scale.is_low, scale.boundary, scale.whole_boundary
+        return _core.Plan(
+            names,
+            amounts=reading == "amounts",
+            classes=max(2, scale.columns) if is_scored or reading == "yes or no" else None,
+            scoring=(scale.columns, scale.score_type, *cut, SUM_TOLERANCE) if is_scored else None,
+            has_predictions="y_pred" in self.roles,
+            weighted=self.weighted,
+            key_columns=len(self.by),
+            clustered="cluster" in self.roles,
+            bins=options.bins,
+            gains="gains" in options.tables,
+            calibration="calibration" in options.tables,
+            closed_forms=bool(methods & {"wilson", "delong"}),
+            retains_rows=aim.is_paired or ("bootstrap" in methods and not aim.is_spread),
+            frontier=aim.frontier,
+            memory_limit=2**60 if aim.is_spread else min(options.memory_limit, 2**60),
+            spill_dir=options.spill_dir,
+        )
+
+    def require_same_inputs(self, roles: frozenset[str], by: tuple[str, ...]) -> None:
+        if by != self.by:
+            raise InputError("by", f"was {list(self.by)} before, but is now {list(by)}")
+        for role in sorted(self.roles ^ roles):
+            raise InputError(role, "must be given for every batch, or for none")
+
+
+def make_plan(
+    options: Options, aim: Aim, roles: frozenset[str], by: tuple[str, ...], found: Columns | None
+) -> Plan:
+    classes = found and found.classes()
+    if classes and len(classes) > 2:
+        refuse_pos_label(options.pos_label, len(classes))
+    elif classes and positive_of_columns(classes, options.pos_label) == classes[0]:
+        classes = classes[::-1]
+    plan = Plan(options, aim, roles, by, classes, bool(found and found.assumed))
+    _check(plan)
+    return plan
+
+
+# A small call would spend most of its time on planning.
+usual_plan = functools.lru_cache(64)(make_plan)
+
+
+def _check(plan: Plan) -> None:
+    options, classes = plan.options, plan.scale.columns
+    plan.scale.check()
+    inputs = {metric(name).input for name in plan.gathered("labels")}
+    needs_probabilities = "probabilities" in inputs or "calibration" in options.tables
+    if options.tables and not plan.binary_scores:
+        raise InputError("tables", "need one column of y_score=")
+    has_bins = plan.binary_scores and (options.tables or needs_probabilities)
+    if options.bins != Options.bins and not has_bins:
+        raise InputError("bins", "applies only to tables=, to ece and to the calibration plot")
+    if options.score_type == "raw" and needs_probabilities:
+        raise InputError("score_type", "is raw, but what was asked for needs probabilities")
+    for name in options.metrics or ():
+        if metric(name).classes == "two" and classes > 2:
+            raise only_binary(name, classes)
+        if metric(name).classes == "several" and classes <= 2:
+            raise InputError("metrics", f"has {name}, which needs scores for three or more classes")
+
+
+def only_binary(name: str, classes: int) -> InputError:
+    problem = f"has {name}, which is for two classes, but there are {classes:,}"
+    if metric(name).has_averages:
+        stem, tail = metric(name).name, "".join(name.partition("@")[1:])
+        problem += f": use {stem}_macro{tail}, {stem}_micro{tail} or {stem}_weighted{tail}"
+    return InputError("metrics", problem)

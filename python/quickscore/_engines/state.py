@@ -1,0 +1,248 @@
+"""Everything gathered from a stream so far: the engine's accumulators, and what the rows mean."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from .. import _core
+from .._errors import BadValueError, InputError
+from .._input.containers import take
+from .._input.forms import Coded
+from .._meaning.classes import require_few
+from .._meaning.keys import KeyType
+from .._meaning.options import Options, stated_task
+from .._meaning.spelling import yes_or_no
+from .._meaning.task import (
+    MIXED_TASKS,
+    Evidence,
+    Reading,
+    Seen,
+    Task,
+    observe_labels,
+    observe_numbers,
+    readings,
+)
+from .._sources.batch import Batch, argument_name
+from .._sources.keys import read_keys
+from . import columns, labels
+from .plan import REPORT, Aim, Plan, make_plan, usual_plan
+
+Accumulators = dict[Reading, _core.Accumulator]
+
+
+class State:
+    """Until all rows are in, `y_true` and `y_pred` may allow several readings. Each gets an
+    accumulator, so that a late row can settle the task as an early one would."""
+
+    plan: Plan | None = None
+    task: Task | None = None
+    evidence = Evidence()
+    key_types: tuple[KeyType, ...] = ()
+    dropped = 0
+    # The column of each class in the last batch's matrix, if they were in another order.
+    order: list[int] | None = None
+    # Sweeps the ordered values, if they lie on other machines.
+    sweep: Callable[["State"], list[Any]] | None = None
+
+    def __init__(self, options: Options, aim: Aim = REPORT) -> None:
+        self.options, self.aim = options, aim
+        # The reading that holds for now comes first.
+        self.accumulators: Accumulators = {}
+
+    def leading(self) -> tuple[Plan, Reading, _core.Accumulator]:
+        for reading, accumulator in self.accumulators.items():
+            assert self.plan is not None
+            return self.plan, reading, accumulator
+        reason = f"all {self.dropped:,} have a missing value" if self.dropped else None
+        raise InputError("the data", f"has no rows: {reason or 'there is nothing to score'}")
+
+    def with_each(self, change: Callable[[_core.Accumulator], _core.Accumulator]) -> "State":
+        state = State(self.options)
+        vars(state).update(vars(self))
+        state.accumulators = {reading: change(own) for reading, own in self.accumulators.items()}
+        return state
+
+    def fork(self, more_rows: int = 0) -> "State":
+        """A copy to add about so many rows to. It shares the scores that are held."""
+        return self.with_each(lambda accumulator: accumulator.fork(more_rows))
+
+    def is_repeatable(self) -> bool:
+        """Whether the engine would refuse any batch of the last one's form that changed what the
+        rows mean. It knows every label so far, but not whether amounts have had a fraction."""
+        is_settled = (
+            self.task or "labels" in self.accumulators or Seen.FRACTION in self.evidence.seen
+        )
+        return bool(self.accumulators and is_settled)
+
+    def __sizeof__(self) -> int:
+        """A cluster asks this to decide what to spill, and what is cheap to move."""
+        return object.__sizeof__(self) + sum(own.memory for own in self.accumulators.values())
+
+    def add(
+        self, batch: Batch, find_labels: columns.LabelFinder | None = None, lends: bool = False
+    ) -> None:
+        """If it fails, nothing is added. With `lends`, the scores are kept rather than copied, and
+        must not change."""
+        if not batch.rows:
+            self.dropped += batch.dropped
+            return
+        try:
+            self._add(batch, find_labels, lends)
+        except InputError as error:
+            raise batch.explain(self._earliest(error, batch, find_labels)) from None
+
+    def _earliest(self, error: InputError, batch: Batch, find_labels: Any) -> InputError:
+        """Columns are checked in turn, so a later one may have an earlier bad row."""
+        while isinstance(error, BadValueError) and error.row and not error.is_placed:
+            head = {slot: take(rows, slice(error.row)) for slot, rows in batch.columns.items()}
+            try:
+                earlier_rows = dataclasses.replace(batch, columns=head, rows=error.row)
+                self.fork()._add(earlier_rows, find_labels, False)
+            except BadValueError as earlier:
+                error = earlier
+                continue
+            except InputError:
+                pass
+            break
+        return error
+
+    def _add(self, batch: Batch, find_labels: columns.LabelFinder | None, lends: bool) -> None:
+        options, plan, given = self.options, self.plan, batch.columns
+        roles, by = batch.form()
+        task = self.task or stated_task(options, roles)
+        if plan is not None:
+            plan.require_same_inputs(roles, by)
+        scores = found = order = weights = cluster = None
+        if "y_score" in roles:
+            scores = columns.read_score_columns(batch)
+            found = columns.classes_of_columns(batch, scores, options.labels, plan, find_labels)
+        plan = plan or (make_plan if found else usual_plan)(options, self.aim, roles, by, found)
+        if found:
+            scores, order = columns.in_class_order(scores, found, plan)
+        if plan.weighted:
+            weights = columns.as_numbers(batch.one("sample_weight"), "sample_weight")
+        if "cluster" in roles:
+            cluster = columns.as_keys(read_keys(batch.one("cluster"), "cluster", False))
+        keys, key_types = [], self.key_types
+        if by:
+            read = [read_keys(given["by", name], argument_name(("by", name)), True) for name in by]
+            keys = list(map(columns.as_keys, read))
+            key_types = self._key_types(by, tuple(column.type for column in read))
+        sides = {"y_true": columns.numbers_or_coded(given["y_true", None], "y_true")}
+        if "y_pred" in roles:
+            sides["y_pred"] = columns.numbers_or_coded(given["y_pred", None], "y_pred")
+
+        # A sample nearly always shows every label, and the engine refuses any other.
+        sample: int | None = 16 if plan.binary_scores else 64 + batch.rows // 8192
+        while True:
+            try:
+                evidence, accumulators, updates = self._updates(batch, plan, task, sides, sample)
+                learnt = {"plan": plan, "task": task, "evidence": evidence, "key_types": key_types}
+                more = {"order": order, "dropped": self.dropped + batch.dropped}
+                arguments = updates, scores, order, weights, keys, cluster, lends
+                return self._commit(learnt | more, accumulators, _core.update_all, *arguments)
+            except InputError as error:
+                if sample is None:
+                    raise columns.explain(error, scores, plan) from None
+                sample = None
+
+    def _commit(
+        self, learnt: dict[str, Any], accumulators: Accumulators, add: Any, *arguments: Any
+    ) -> None:
+        """Takes on what was learnt if `add` adds its rows, even if Ctrl-C comes just after."""
+        first, before = next(iter(accumulators.values())), self.__dict__
+        rows = first.rows
+        try:
+            self.__dict__ = {**before, **learnt, "accumulators": accumulators}
+            add(*arguments)
+        except BaseException:
+            if first.rows == rows:
+                self.__dict__ = before
+            raise
+
+    def _updates(
+        self, batch: Batch, plan: Plan, task: Task | None, sides: dict[str, Any], sample: int | None
+    ) -> tuple[Evidence, Accumulators, list[Any]]:
+        """For each reading: its accumulator, its two sides, and its new labels."""
+        evidence, is_scored = self.evidence, "y_score" in plan.roles
+        for role, form in sides.items() if task is None else ():
+            if isinstance(form, Coded):
+                evidence |= observe_labels(columns.labels_in(form, role), batch.from_text)
+            elif form.dtype.kind == "f":
+                evidence |= observe_numbers(form)
+        labelled, new, known = {}, {}, None
+        if is_scored or "labels" in readings(task, evidence):
+            labelled = {role: columns.as_labels(form, role) for role, form in sides.items()}
+            known = self._accumulator("labels", plan)
+            new = labels.find_new(known, labelled, sample, batch.rows)
+        if known is not None and is_scored:
+            classes = [*zip(new, labels.assign(new, known, plan), strict=True)] if new else []
+            update = known, labelled["y_true"], labelled.get("y_pred"), classes
+            return evidence, {"labels": known}, [update]
+
+        evidence |= observe_labels(new, batch.from_text)
+        accumulators = self._accumulators(readings(task, evidence), plan)
+        updates: list[Any] = []
+        for reading, own in accumulators.items():
+            if reading == "amounts":
+                amounts = (columns.as_numbers(sides[role], role, batch.from_text) for role in sides)
+                updates.append((own, *amounts, []))
+            else:
+                classes = [(label, reading != "labels" and yes_or_no(label) == 1) for label in new]
+                updates.append((own, *labelled.values(), classes))
+        return evidence, accumulators, updates
+
+    def _accumulator(self, reading: Reading, plan: Plan) -> _core.Accumulator:
+        if reading in self.accumulators or not self.accumulators:
+            return self.accumulators.get(reading) or _core.Accumulator(plan.compiled(reading))
+        if reading != "yes or no" or "labels" not in self.accumulators:
+            raise InputError("y_pred", MIXED_TASKS)
+        spelt = self.accumulators["labels"]
+        sides = [(label, yes_or_no(label) or 0) for label in spelt.labels()]
+        folded = _core.Accumulator(plan.compiled(reading), sides)
+        _core.merge_all([(folded, spelt)])
+        return folded
+
+    def _accumulators(self, wanted: list[Reading], plan: Plan) -> Accumulators:
+        return {reading: self._accumulator(reading, plan) for reading in wanted}
+
+    def _key_types(self, by: tuple[str, ...], more: tuple[KeyType, ...]) -> tuple[KeyType, ...]:
+        pairs = zip(by, self.key_types or more, more, strict=True)
+        return tuple(ours.combined(new, argument_name(("by", name))) for name, ours, new in pairs)
+
+    def share(self, evidence: Evidence) -> None:
+        """Models that are compared have one task, which all their predictions settle together."""
+        if self.plan is not None:
+            self.accumulators = self._accumulators(readings(self.task, evidence), self.plan)
+        self.evidence = evidence
+
+    def merge(self, other: "State") -> None:
+        """If it fails, nothing is added."""
+        # Columns of scores are compared by their classes, however those came to be known.
+        known = (plan := other.plan or self.plan) and plan.columns
+        is_excused = known and None in (self.options.labels, other.options.labels)
+        for name in self.options.differences(other.options):
+            if name != "labels" or not is_excused:
+                raise InputError(name, "differs between the two, so they cannot be merged")
+        if not (theirs := other.plan):
+            self.dropped += other.dropped
+            return
+        plan = self.plan or dataclasses.replace(theirs, options=self.options, aim=self.aim)
+        plan.require_same_inputs(theirs.roles, theirs.by)
+        if plan.columns != theirs.columns:
+            raise InputError("y_score", "has columns for other classes, or another positive one")
+        tasks: set[Any] = {self.options.task, self.task, other.task} - {None}
+        if len(tasks) > 1:
+            raise InputError("task", "differs between the two, so they cannot be merged")
+        task, evidence = next(iter(tasks), None), self.evidence | other.evidence
+        wanted, key_types = readings(task, evidence), self._key_types(plan.by, other.key_types)
+        ours = self._accumulators(wanted, plan)
+        more = (other.fork() if other is self else other)._accumulators(wanted, theirs)
+        if "labels" in ours:
+            met = dict.fromkeys([*ours["labels"].labels(), *more["labels"].labels()])
+            require_few(len(met), "y_true")
+            if plan.binary_scores:
+                labels.two_classes(plan, *met)
+        learnt = {"plan": plan, "task": task, "evidence": evidence, "key_types": key_types}
+        learnt["dropped"] = self.dropped + other.dropped
+        self._commit(learnt, ours, _core.merge_all, [(ours[own], more[own]) for own in wanted])

@@ -1,0 +1,1 @@
+"""Intervals, paired tests and cutoffs, from the figures that the engine gives."""

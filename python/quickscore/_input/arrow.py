@@ -1,0 +1,95 @@
+"""Arrow columns, which the extension imports and decodes. No Arrow library is needed here."""
+
+import datetime
+import importlib
+import json
+import re
+import sys
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .._core import ArrowColumn, Texts
+from .._errors import InputTypeError
+from .._types import Array
+from .forms import Adapted, Coded, chunked, times_of
+
+# NumPy's unit for the letter in an Arrow format such as "tsu:UTC".
+UNITS = {"D": "D", "s": "s", "m": "ms", "u": "us", "n": "ns"}
+# Polars has these types, but Arrow has not.
+ONLY_IN_POLARS = frozenset({"Object", "Int128", "UInt128"})
+
+
+def as_arrow(values: Any, source: str, argument: str) -> ArrowColumn | None:
+    """The column, if Arrow holds it. `source` is the library that it is from."""
+    if source == "pandas":
+        array = getattr(values, "array", values) if values.ndim == 1 else None
+        if not isinstance(array, sys.modules["pandas"].arrays.ArrowExtensionArray):
+            return None
+        values = array.__arrow_array__()
+    elif source == "polars" and type(getattr(values, "dtype", None)).__name__ in ONLY_IN_POLARS:
+        return None
+    is_arrow = hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
+    return ArrowColumn(values, argument) if is_arrow else None
+
+
+def decode(column: ArrowColumn, argument: str, as_keys: bool) -> Adapted:
+    parts, dtype, width, levels, missing = column.decode(argument, as_keys)
+    numbers = parts[0].view(dtype) if len(parts) == 1 else _joined(parts, dtype)
+    if width is not None:
+        return np.asarray(numbers).reshape(len(column), width), missing
+    if isinstance(levels, Texts):
+        names: Any = levels if as_keys else levels.tolist()
+        return Coded(numbers, names), missing
+    name, metadata = column.extension or ("", "")
+    if levels is None and name != "pandas.period":
+        return numbers, missing
+    if not as_keys:
+        if column.format[0] in "zZvw":
+            raise InputTypeError(argument, "holds bytes: decode the labels to text")
+        raise InputTypeError(argument, "must hold real numbers or text, not dates or times")
+    if levels is not None:
+        return Coded(numbers, _typed(levels, column.format, name)), missing
+    present = np.asarray(numbers) if missing is None else np.where(missing, 0, numbers)
+    ordinals, codes = np.unique(present, return_inverse=True)
+    periods = importlib.import_module("pandas").PeriodIndex
+    return Coded(codes, list(periods.from_ordinals(ordinals, **json.loads(metadata)))), missing
+
+
+def _joined(parts: list[Array], dtype: str) -> Any:
+    return chunked([part.view(dtype) for part in parts] or [np.empty(0, dtype)])
+
+
+def _typed(levels: list[bytes], form: str, extension: str) -> list[Any]:
+    """The values that some bytes stand for, by the format string of Arrow's C interface."""
+    if extension == "arrow.uuid":
+        import uuid
+
+        return [uuid.UUID(bytes=level) for level in levels]
+    if form.startswith("d:"):
+        digits = (int.from_bytes(level, sys.byteorder, signed=True) for level in levels)
+        return [Decimal(f"{number}e{-int(form.split(',')[1])}") for number in digits]
+    if not levels or not re.match("t[dstD]", form):
+        return levels
+    kind, unit, zone = form[1], UNITS[form[2]], form[4:]
+    counts = np.frombuffer(b"".join(levels), f"i{len(levels[0])}")
+    times = counts.astype(f"{'m' if kind == 'D' else 'M'}8[{unit}]")
+    if kind == "t":
+        return [moment.time() for moment in times.astype("M8[us]").tolist()]
+    moments = times_of(times.astype("M8[D]") if kind == "d" else times)
+    return _in_zone(moments, zone) if zone else moments
+
+
+def _in_zone(moments: list[Any], name: str) -> list[Any]:
+    import zoneinfo
+
+    is_offset = name[0] in "+-"
+    zone = datetime.datetime.strptime(name, "%z").tzinfo if is_offset else zoneinfo.ZoneInfo(name)
+    return [
+        moment.replace(tzinfo=datetime.UTC).astimezone(zone)
+        if isinstance(moment, datetime.datetime)
+        # Only pandas has a type for nanoseconds in a zone.
+        else importlib.import_module("pandas").Timestamp(moment, tz="UTC").tz_convert(zone)
+        for moment in moments
+    ]

@@ -1,0 +1,232 @@
+"""The options of `evaluate` and `Evaluator`, checked once."""
+
+import functools
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError, near_matches, show
+from .._input.labels import read_label_list
+from .classes import require_distinct
+from .metrics import metric
+from .task import Task
+
+DEFAULT_MEMORY = "1GiB"
+TABLES = ("gains", "calibration")
+MAX_BINS = 200
+MAX_RESAMPLES = 100_000
+PLAIN = frozenset({type(None), str, int, float, bool, tuple})
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    metrics: tuple[str, ...] | None = None
+    task: str | None = None
+    threshold: float | None = None
+    score_type: str | None = None
+    positive_when: str | None = None
+    pos_label: Any = None
+    labels: tuple[Any, ...] | None = None
+    missing: str = "raise"
+    confidence: float | None = None
+    resamples: int = 1000
+    seed: int = 0
+    tables: tuple[str, ...] = ()
+    bins: int = 10
+    memory_limit: int = 2**30
+    spill_dir: str | None = None
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> "Options":
+        """From a function's arguments, of which others are ignored."""
+        return checked_options(*(given.get(name, getattr(cls, name)) for name in CHECKS))
+
+    def differences(self, other: "Options") -> list[str]:
+        """The options that keep two summaries from merging."""
+
+        def value(options: Options, name: str) -> object:
+            found = getattr(options, name)
+            return set(found) if name in ("metrics", "tables") and found else found
+
+        free = ("memory_limit", "spill_dir", "missing", "task", "seed", "resamples")
+        return [
+            name for name in CHECKS if name not in free and value(self, name) != value(other, name)
+        ]
+
+
+def checked_options(metrics: Any, *others: Any) -> Options:
+    """From every option in order. Plain values are checked only once, which small calls need."""
+    values = tuple(metrics) if type(metrics) is list else metrics, *others
+    if others[5] is None and PLAIN.issuperset(map(type, values)):
+        try:
+            return _checked_once(*values)
+        except TypeError:
+            pass
+    return _checked(*values)
+
+
+def _checked(*values: Any) -> Options:
+    plain = (value.item() if isinstance(value, np.generic) else value for value in values)
+    options = Options(*(CHECKS[name](name, own) for name, own in zip(CHECKS, plain, strict=True)))
+    for name in ("resamples", "seed") if options.confidence is None else ():
+        if getattr(options, name) != getattr(Options, name):
+            raise InputError(name, "only affects intervals, so it needs confidence=")
+    return options
+
+
+_checked_once = functools.lru_cache(64, typed=True)(_checked)
+
+
+@functools.lru_cache(64)
+def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
+    """The task, if it is settled before any row is read. Refuses options that would do nothing."""
+    if not roles & {"y_pred", "y_score"}:
+        raise InputError("y_score", "or y_pred= is needed, to have something to score")
+    for_classes = [name for name in ("pos_label", "labels") if getattr(options, name) is not None]
+    for_classes += ["y_score"] * ("y_score" in roles)
+    task: Any = options.task
+    for name in options.metrics or ():
+        own = "regression" if metric(name).input == "amounts" else "classification"
+        if own != (task := task or own):
+            raise InputError("metrics", f"has {name}, which is not for {task}")
+        if metric(name).needs_scores and "y_score" not in roles:
+            raise InputError("metrics", f"has {name}, which needs y_score=")
+    for name in for_classes if task == "regression" else ():
+        raise InputError(name, "is for classification, not for regression")
+    for name in "score_type", "positive_when", "threshold":
+        if getattr(options, name) is not None and "y_score" not in roles:
+            raise InputError(name, "applies only to y_score=")
+    if options.threshold is not None and "y_pred" in roles:
+        raise InputError("threshold", "applies only to y_score= without y_pred=")
+    if "cluster" in roles and options.confidence is None:
+        raise InputError("cluster", "only affects intervals, so it needs confidence=")
+    return task or ("classification" if for_classes else None)
+
+
+def _names(option: str, given: Any, check: Callable[[str], object]) -> tuple[str, ...]:
+    if not isinstance(given, Iterable):
+        raise InputError(option, f"must be a list of names, not {show(given)}")
+    listed = given.split(",") if isinstance(given, str) else given
+    names = tuple(dict.fromkeys(str(name).strip().lower() for name in listed))
+    for name in names:
+        check(name)
+    return names
+
+
+def _metrics(option: str, given: Any) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    if names := _names(option, given, metric):
+        return names
+    raise InputError(option, "is empty")
+
+
+def _table(name: str) -> None:
+    if name not in TABLES:
+        offer = near_matches(name, TABLES)
+        raise InputError("tables", f"has the unknown name {show(name)}. {offer}")
+
+
+def _choice(*choices: str | None) -> Any:
+    def check(option: str, given: Any) -> Any:
+        if not isinstance(given, str | None) or given not in choices:
+            raise InputError(
+                option,
+                f"must be {' or '.join(repr(choice) for choice in choices if choice)}, not "
+                f"{show(given)}",
+            )
+        return given
+
+    return check
+
+
+def _number(kind: type, accepts: Any, description: str, optional: bool = False) -> Any:
+    def check(option: str, given: Any) -> Any:
+        if not (optional and given is None) and not (isinstance(given, kind) and accepts(given)):
+            raise InputError(option, f"must be {description}, not {show(given)}")
+        return _builtin(given)
+
+    return check
+
+
+def _pos_label(option: str, given: Any) -> Any:
+    if not isinstance(given, str | Real | None):
+        raise InputError(option, f"must be a number, a bool or text, not {show(given)}")
+    return _builtin(given)
+
+
+def _builtin(value: Any) -> Any:
+    """In place of a fraction, an enum or the like, which a pickle would then depend on."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | None):
+        return value
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+def _folder(option: str, given: Any) -> str | None:
+    if not isinstance(given, str | bytes | os.PathLike | None):
+        raise InputError(option, f"must be the path of a folder, not {show(given)}")
+    return None if given is None else os.fsdecode(given)
+
+
+def _labels(option: str, given: Any) -> tuple[Any, ...] | None:
+    if given is None:
+        return None
+    is_mixed = isinstance(given, list | tuple) and {*map(type, given)} == {int, str}
+    labels = tuple(given if is_mixed else read_label_list(given))
+    if not labels:
+        raise InputError(option, "is empty")
+    require_distinct(labels, option)
+    return labels
+
+
+def _bytes(option: str, given: Any) -> int:
+    size = given
+    if isinstance(given, str) and (
+        found := re.fullmatch(r"(\d+\.?\d*) ?([kmgt]?)(i?)b?", given.strip().lower())
+    ):
+        number, prefix, binary = found.groups()
+        size = float(number) * (1024 if binary else 1000) ** (
+            "kmgt".find(prefix) + 1 if prefix else 0
+        )
+    if not isinstance(size, int | float) or not 1 <= size < math.inf:
+        raise InputError(
+            option, f"must be a number of bytes or a size such as '512MiB', not {show(given)}"
+        )
+    return int(size)
+
+
+CHECKS = {
+    "metrics": _metrics,
+    "task": _choice("classification", "regression", None),
+    "threshold": _number(
+        Real,
+        lambda value: abs(value) <= sys.float_info.max or abs(value) == math.inf,
+        "a number",
+        optional=True,
+    ),
+    "score_type": _choice("logit", "raw", None),
+    "positive_when": _choice("high", "low", None),
+    "pos_label": _pos_label,
+    "labels": _labels,
+    "missing": _choice("raise", "drop"),
+    "confidence": _number(
+        Real, lambda value: 0 < value < 1, "between 0 and 1, such as 0.95", optional=True
+    ),
+    "resamples": _number(
+        Integral, lambda value: 2 <= value <= MAX_RESAMPLES, f"from 2 to {MAX_RESAMPLES:,}"
+    ),
+    "seed": _number(Integral, lambda value: 0 <= value < 2**64, "a whole number from 0"),
+    "tables": lambda option, given: _names(option, () if given is None else given, _table),
+    "bins": _number(Integral, lambda value: 1 <= value <= MAX_BINS, f"from 1 to {MAX_BINS}"),
+    "memory_limit": _bytes,
+    "spill_dir": _folder,
+}

@@ -1,0 +1,63 @@
+"""Notes on the values that a report lacks."""
+
+import math
+
+import numpy as np
+
+from .. import _core
+from .._errors import show_some
+from .._meaning.classes import Classes
+from .._meaning.metrics import metric
+from .._types import Array
+from .results import Results
+
+
+def undefined(values: dict[str, float], explained: list[str]) -> list[str]:
+    return [
+        f"{name} is undefined, because {metric(name).undefined_when}."
+        if math.isnan(value)
+        else f"{name} overflows a float."
+        for name, value in values.items()
+        if not math.isfinite(value) and name not in explained
+    ]
+
+
+def undefined_in_groups(groups: Results, has_weight: Array, overall: dict[str, float]) -> list[str]:
+    def share(chosen: Array) -> str:
+        return f"{np.count_nonzero(chosen):,} of {len(chosen):,} groups"
+
+    notes = []
+    if not has_weight.all():
+        notes.append(f"The metrics are undefined in {share(~has_weight)}, whose weight is zero.")
+    for name, values in groups.metrics.items():
+        if math.isfinite(overall[name]) and not np.isfinite(values).all():
+            if (lacking := np.isnan(values) & has_weight).any():
+                reason = metric(name).undefined_when
+                notes.append(f"{name} is undefined in {share(lacking)}, where {reason}.")
+            if (infinite := np.isinf(values)).any():
+                notes.append(f"{name} overflows a float in {share(infinite)}.")
+    return notes
+
+
+def undefined_classes(
+    names: dict[str, str], counted: _core.Accumulator, classes: Classes
+) -> list[str]:
+    """Given the metrics that are averaged over each class's own value."""
+    order = np.array(classes.order)
+    tp, fp, fn, occurs = counted.counts()[order].T * (order >= 0)
+    covered = occurs > 0 if classes.averaged is None else np.array(classes.averaged)
+    others = np.count_nonzero(tp + fn) - (tp + fn > 0)
+    notes = []
+    for name, total, reason in (
+        ("precision", tp + fp, "never predicted"),
+        ("recall", tp + fn, "never true"),
+        ("npv", np.count_nonzero(tp + fp) - (tp + fp > 0), "the only one predicted"),
+        ("fpr", others, "the only true one"),
+        ("specificity", others, "the only true one"),
+    ):
+        if name in names and len(lacking := np.flatnonzero((total == 0) & covered)):
+            labels = show_some([classes.labels[index] for index in lacking])
+            notes.append(
+                f"In averages, {names[name]} counts as 0 for classes that are {reason}: {labels}."
+            )
+    return notes

@@ -1,0 +1,651 @@
+//! Everything gathered so far, and how a batch is added to it.
+//!
+//! An update first stages its rows: it checks them, and makes all the room that they need. Only
+//! then does it commit, which cannot fail. So a failed update adds nothing.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::keys::Coder;
+use super::pass::{Part, Pass};
+use super::plan::Source;
+use super::rows::Classes;
+use super::spill::Disk;
+use super::{
+    Batch, Facts, Fields, Key, KeyColumn, Keys, Lane, MAX_GROUP_CELLS, MAX_GROUPS,
+    MAX_MATRIX_CLASSES, Plan, Rows, Scatter, Task, Totals,
+};
+use crate::column::{Column, Dtype, Tape};
+use crate::fault::{Fault, Result, both};
+use crate::metrics::Stat;
+use crate::simd::vectorized;
+use crate::sums::Total;
+use crate::{interrupt, memory, parallel};
+
+/// Up to this many rows are copied rather than borrowed, so that a report may keep them to draw.
+pub(super) const MAX_DRAWN_ROWS: usize = 1 << 19;
+/// Retained rows are joined into pieces of about this many.
+const PIECE_ROWS: usize = 16 * 1024;
+
+#[derive(Clone, Default)]
+pub struct Labels {
+    pub keys: Keys,
+    /// The class of each label.
+    pub class_of: Vec<u32>,
+}
+
+impl Labels {
+    pub fn classes(&self, plan: &Plan) -> usize {
+        match plan.schema.task {
+            Task::Classes(classes) => classes,
+            _ => self.keys.len(),
+        }
+    }
+
+    pub(super) fn open_classes(&self, plan: &Plan) -> usize {
+        if plan.schema.task == Task::Labels {
+            self.keys.len()
+        } else {
+            0
+        }
+    }
+
+    /// Returns the label's class. Where each label is a class of its own, `class` has no say.
+    pub fn insert(&mut self, label: Key, class: u32, plan: &Plan) -> Result<u32> {
+        memory::reserve(&mut self.class_of, 1)?;
+        let id = self.keys.insert(label)?;
+        if id as usize == self.class_of.len() {
+            self.class_of.push(if plan.schema.task == Task::Labels {
+                id
+            } else {
+                class
+            });
+        }
+        Ok(self.class_of[id as usize])
+    }
+}
+
+#[derive(Clone)]
+pub struct Accumulator {
+    pub plan: Arc<Plan>,
+    pub rows: u64,
+    pub labels: Labels,
+    /// The keys of each column. Those of each further column follow, each with the pairs that it
+    /// makes with the groups before it. The last are the groups.
+    pub keys: Vec<Keys>,
+    pub clusters: Keys,
+    pub overall: Totals,
+    pub grouped: Totals,
+    /// The confusion matrix of a few classes, in rows of [`MAX_MATRIX_CLASSES`]. It may be empty.
+    pub matrix: Vec<Total>,
+    pub facts: Facts,
+    pub scatter: Scatter,
+    /// Empty until there are rows, which settle the dtype of the scores.
+    pub lanes: Vec<Lane>,
+    /// Every row, while they all fit the memory limit.
+    pub retained: Option<Vec<Arc<Rows>>>,
+    pub(super) disk: Disk,
+}
+
+/// The sizes of the dictionaries, to which a failed update cuts them back.
+pub(super) struct Mark {
+    labels: usize,
+    keys: Vec<usize>,
+    clusters: usize,
+}
+
+pub struct Staged(Stage);
+
+// Nearly every stage is of rows, and a box would cost a small batch an allocation.
+#[allow(clippy::large_enum_variant)]
+enum Stage {
+    Rows(StagedRows, Mark),
+    Trial(Box<Accumulator>),
+}
+
+/// Those of the batch's columns of group keys, and of its clusters.
+type Coders<'a> = (Vec<Coder<'a>>, Option<Coder<'a>>);
+
+struct StagedRows {
+    rows: Range<usize>,
+    parts: Vec<Part>,
+    groups: Vec<u32>,
+    retained: Option<Rows>,
+}
+
+impl Accumulator {
+    pub fn new(plan: Arc<Plan>) -> Result<Self> {
+        let classes = Labels::default().classes(&plan);
+        Ok(Self {
+            rows: 0,
+            labels: Labels::default(),
+            keys: vec![Keys::default(); (2 * plan.schema.key_columns).saturating_sub(1)],
+            clusters: Keys::default(),
+            overall: Totals::new(&plan.overall, &plan, 1, classes)?,
+            grouped: Totals::new(&plan.grouped, &plan, 0, classes)?,
+            matrix: Vec::new(),
+            facts: Facts::default(),
+            scatter: Scatter::default(),
+            lanes: Vec::new(),
+            retained: plan.settings.retains_rows.then(Vec::new),
+            disk: Disk::new(plan.settings.spill_dir.clone().unwrap_or_default()),
+            plan,
+        })
+    }
+
+    pub fn classes(&self) -> usize {
+        self.labels.classes(&self.plan)
+    }
+
+    pub fn groups(&self) -> usize {
+        self.keys.last().map_or(0, Keys::len)
+    }
+
+    /// Checks a batch and makes room for it. The result must be committed or abandoned before
+    /// anything else is done with this accumulator.
+    #[inline]
+    pub fn stage(&mut self, batch: &Batch) -> Result<Staged> {
+        let stage_rows = self.plan.max_staged_rows(self.ranked_dtype(batch).size());
+        if batch.rows() <= stage_rows {
+            let mark = self.mark();
+            let staged = self
+                .meet(batch)
+                .and_then(|mut coders| self.stage_rows(batch, 0..batch.rows(), &mut coders));
+            return staged
+                .inspect_err(|_| self.roll_back(&mark))
+                .map(|rows| Staged(Stage::Rows(rows, mark)));
+        }
+        // Too many rows to stage at once are added to a copy, a stage at a time.
+        let mut trial = self.fork(batch.rows())?;
+        let mut coders = trial.meet(batch)?;
+        for rows in parallel::ranges(0..batch.rows(), stage_rows) {
+            let staged = trial.stage_rows(batch, rows, &mut coders)?;
+            trial.commit_rows(batch, staged)?;
+        }
+        Ok(Staged(Stage::Trial(Box::new(trial))))
+    }
+
+    /// Adds the batch that was staged, which nothing can interrupt or refuse.
+    #[inline]
+    pub fn commit(&mut self, batch: &Batch, Staged(stage): Staged) -> Result<()> {
+        match stage {
+            Stage::Rows(rows, _) => return interrupt::shielded(|| self.commit_rows(batch, rows)),
+            Stage::Trial(trial) => *self = *trial,
+        }
+        Ok(())
+    }
+
+    pub fn abandon(&mut self, Staged(stage): Staged) {
+        if let Stage::Rows(_, mark) = stage {
+            self.roll_back(&mark);
+        }
+    }
+
+    /// A copy to add up to so many rows to.
+    pub fn fork(&mut self, more_rows: usize) -> Result<Self> {
+        self.spill_before(more_rows).map(|()| self.clone())
+    }
+
+    /// Spills now if so many more rows would, so that the state to fall back on holds few.
+    pub(super) fn spill_before(&mut self, more_rows: usize) -> Result<()> {
+        if let Some(lane) = self.lanes.first() {
+            let (held, most) = (
+                self.held_rows(),
+                self.plan.max_held_rows(lane.dtypes().scores.size()),
+            );
+            if held > most / 2 && held.saturating_add(more_rows) > most {
+                self.spill(false)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark {
+            labels: self.labels.keys.len(),
+            keys: self.keys.iter().map(Keys::len).collect(),
+            clusters: self.clusters.len(),
+        }
+    }
+
+    pub(super) fn roll_back(&mut self, mark: &Mark) {
+        self.labels.keys.truncate(mark.labels);
+        self.labels.class_of.truncate(mark.labels);
+        self.keys
+            .iter_mut()
+            .zip(&mark.keys)
+            .for_each(|(keys, &len)| keys.truncate(len));
+        self.clusters.truncate(mark.clusters);
+        if self.rows == 0 {
+            self.lanes.clear();
+        }
+    }
+
+    /// Takes in the batch's new labels, and looks up the names of its keys.
+    #[inline]
+    fn meet<'a>(&mut self, batch: &'a Batch<'a>) -> Result<Coders<'a>> {
+        for &(label, class) in batch.new_labels {
+            self.labels.insert(label, class, &self.plan)?;
+        }
+        self.labels.keys.fit_window()?;
+        let by = batch
+            .by
+            .iter()
+            .enumerate()
+            .map(|(index, column)| self.keys[key_slot(index)].coder(column));
+        let clusters = batch
+            .cluster
+            .as_ref()
+            .map(|column| self.clusters.coder(column));
+        Ok((memory::try_collect(by)?, clusters.transpose()?))
+    }
+
+    #[inline]
+    fn stage_rows(
+        &mut self,
+        batch: &Batch,
+        rows: Range<usize>,
+        (by, cluster): &mut Coders,
+    ) -> Result<StagedRows> {
+        let parts = Pass::new(&self.plan, batch, &self.labels)?.run(rows.clone());
+        let clusters = cluster
+            .as_mut()
+            .map(|coder| self.clusters.encode(coder, rows.clone(), false))
+            .transpose();
+        let (parts, clusters) = both(parts, clusters)?;
+        let mut groups = Vec::new();
+        for (index, coder) in by.iter_mut().enumerate() {
+            groups = self.encode_groups(index, coder, rows.clone(), groups)?;
+        }
+        self.make_room_for_totals()?;
+        if !self.plan.lanes.is_empty() {
+            let is_huge = parts.iter().any(|part| part.facts.has_huge_integers);
+            self.make_room_in_lanes(
+                self.ranked_dtype(batch),
+                is_huge,
+                rows.len(),
+                self.borrows(batch),
+            )?;
+        }
+        let mut retained = None;
+        if self.can_retain(rows.len() as u64) {
+            let mut joined = Rows::default();
+            parts
+                .iter()
+                .try_for_each(|part| joined.append(&part.rows))?;
+            (joined.groups, joined.clusters) = (
+                memory::collect(groups.iter().copied())?,
+                clusters.unwrap_or_default(),
+            );
+            retained = Some(joined);
+        }
+        Ok(StagedRows {
+            rows,
+            parts,
+            groups,
+            retained,
+        })
+    }
+
+    /// The groups of some rows, given those that the columns before this one make.
+    #[inline]
+    fn encode_groups(
+        &mut self,
+        index: usize,
+        coder: &mut Coder,
+        rows: Range<usize>,
+        earlier: Vec<u32>,
+    ) -> Result<Vec<u32>> {
+        let ids = self.keys[key_slot(index)].encode(coder, rows, true)?;
+        if index == 0 {
+            return Ok(ids);
+        }
+        let pairs = memory::collect(earlier.iter().zip(ids).map(|(&group, id)| pair(group, id)))?;
+        let column = KeyColumn {
+            codes: Column::new("by", &pairs),
+            names: None,
+        };
+        let keys = &mut self.keys[2 * index];
+        keys.encode(&mut keys.coder(&column)?, 0..pairs.len(), true)
+    }
+
+    /// Restores stored groups, a column of keys at a time. See [`Self::group_keys`].
+    pub fn add_key_column(
+        &mut self,
+        index: usize,
+        column: &KeyColumn,
+        earlier: Vec<u32>,
+    ) -> Result<Vec<u32>> {
+        let mut coder = self.keys[key_slot(index)].coder(column)?;
+        self.encode_groups(index, &mut coder, 0..column.codes.len(), earlier)
+    }
+
+    /// About how many bytes it holds.
+    pub fn memory(&self) -> usize {
+        let entries = self.lanes.iter().map(|lane| {
+            lane.held()
+                * lane
+                    .dtypes()
+                    .iter()
+                    .map(|dtype| dtype.size())
+                    .sum::<usize>()
+        });
+        let totals = self
+            .overall
+            .tables
+            .iter()
+            .chain(&self.grouped.tables)
+            .map(|table| size_of_val(&table.slots[..]));
+        let keys = self
+            .keys
+            .iter()
+            .chain([&self.labels.keys])
+            .map(Keys::memory);
+        entries.chain(totals).chain(keys).sum()
+    }
+
+    #[inline]
+    pub fn make_room_for_totals(&mut self) -> Result<()> {
+        let (groups, classes) = (self.groups(), self.classes());
+        let bins = if self.plan.grouped.contains(&Stat::Bins) {
+            self.plan.settings.bins
+        } else {
+            1
+        };
+        let cells = classes.max(bins);
+        if groups > MAX_GROUPS || groups * cells > MAX_GROUP_CELLS {
+            return Err(Fault::TooManyGroups { groups, cells });
+        }
+        if classes > 0
+            && classes <= MAX_MATRIX_CLASSES
+            && !self.plan.schema.has_binary_scores()
+            && self.matrix.is_empty()
+        {
+            self.matrix = memory::zeroed(MAX_MATRIX_CLASSES.pow(2))?;
+        }
+        self.overall.make_room(1, classes)?;
+        self.grouped.make_room(groups, classes)
+    }
+
+    #[inline]
+    fn ranked_dtype(&self, batch: &Batch) -> Dtype {
+        match (self.plan.schema.scoring, batch.scores) {
+            (Some(scoring), [first, ..]) => scoring.ranked_dtype(first.dtype()),
+            _ => Dtype::F64,
+        }
+    }
+
+    #[inline]
+    fn borrows(&self, batch: &Batch) -> bool {
+        let is_plain = self
+            .plan
+            .schema
+            .scoring
+            .is_some_and(|scoring| scoring.ranks_column());
+        let suits = |lane: &Lane| lane.tapes.scores.dtype() == self.ranked_dtype(batch);
+        batch.lender.is_some()
+            && batch.rows() > MAX_DRAWN_ROWS
+            && is_plain
+            && self.lanes.iter().all(suits)
+    }
+
+    /// Readies the lanes for scores of a dtype.
+    #[inline]
+    pub(super) fn admit_scores(
+        &mut self,
+        dtype: Dtype,
+        weighted: bool,
+        is_huge: bool,
+    ) -> Result<()> {
+        if self.lanes.is_empty() {
+            let schema = &self.plan.schema;
+            let lane = |&source: &Source| {
+                Lane::new(Fields {
+                    labels: self.plan.label_dtype(source),
+                    scores: dtype,
+                    weights: weighted.then_some(Dtype::F64),
+                    groups: (schema.key_columns > 0).then_some(Dtype::U32),
+                })
+            };
+            self.lanes = self.plan.lanes.iter().map(lane).collect();
+        }
+        let known = self.lanes[0].tapes.scores.dtype();
+        let common = known.common(dtype);
+        let would_round =
+            |dtype: Dtype, is_huge: bool| is_huge && !dtype.is_float() && common.is_float();
+        if would_round(known, self.facts.has_huge_integers) || would_round(dtype, is_huge) {
+            return Err(Fault::MixedScores(known, dtype));
+        }
+        if common != known {
+            // All lanes change together, or none does.
+            let mut lanes = self.lanes.clone();
+            lanes.iter_mut().try_for_each(|lane| lane.widen(common))?;
+            self.lanes = lanes;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn make_room_in_lanes(
+        &mut self,
+        dtype: Dtype,
+        is_huge: bool,
+        rows: usize,
+        borrows: bool,
+    ) -> Result<()> {
+        self.admit_scores(dtype, self.plan.schema.weighted, is_huge)?;
+        if self.held_rows() + rows
+            > self
+                .plan
+                .max_held_rows(self.lanes[0].tapes.scores.dtype().size())
+        {
+            self.spill(true)?;
+        }
+        for (lane, &source) in self.lanes.iter_mut().zip(&self.plan.lanes) {
+            let entries = rows * self.plan.width(source);
+            for (index, tape) in lane.tapes.iter_mut().enumerate() {
+                if !(borrows && index == 1) {
+                    tape.reserve(entries)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn held_rows(&self) -> usize {
+        self.lanes[0].held() / self.plan.width(self.plan.lanes[0])
+    }
+
+    /// With `recycle`, the memory is kept for more rows.
+    pub(super) fn spill(&mut self, recycle: bool) -> Result<()> {
+        let disk = self.disk.opened()?;
+        self.lanes
+            .iter_mut()
+            .try_for_each(|lane| lane.spill(disk, recycle))?;
+        self.stop_retaining();
+        Ok(())
+    }
+
+    pub fn can_retain(&self, more_rows: u64) -> bool {
+        let bytes =
+            || (self.rows + more_rows).saturating_mul(self.plan.retained_row_bytes() as u64);
+        self.retained.is_some() && bytes() <= self.plan.settings.memory_limit as u64
+    }
+
+    pub(super) fn stop_retaining(&mut self) {
+        self.retained = None;
+    }
+
+    #[inline]
+    fn commit_rows(&mut self, batch: &Batch, staged: StagedRows) -> Result<()> {
+        let StagedRows {
+            rows,
+            parts,
+            groups,
+            retained,
+        } = staged;
+        self.rows += rows.len() as u64;
+        for part in &parts {
+            self.overall.merge(&part.totals, &[0], None);
+            self.facts.merge(&part.facts);
+            if let Some(counts) = &part.counts {
+                self.add_counts(counts);
+            }
+        }
+        if let (Task::Amounts, Some(predicted)) = (self.plan.schema.task, &batch.predicted) {
+            self.scatter
+                .add([&batch.truth.codes, &predicted.codes], rows.clone());
+        }
+        if !groups.is_empty() {
+            let parts: Vec<&Rows> = parts.iter().map(|part| &part.rows).collect();
+            self.grouped.scatter(&parts, &groups, &self.plan)?;
+        }
+        self.extend_lanes(batch, rows, &parts, &groups)?;
+        match (&mut self.retained, retained) {
+            (Some(pieces), Some(rows)) => retain(pieces, rows),
+            _ => self.retained = None,
+        }
+        if self.retained.is_none() {
+            self.clusters.truncate(0);
+        }
+        Ok(())
+    }
+
+    fn add_counts(&mut self, counts: &crate::labels::Counts) {
+        let classes: Vec<u32> = counts.labels.iter().map(|&class| class as u32).collect();
+        self.overall.add_counts(counts, &classes);
+        if self.classes() > MAX_MATRIX_CLASSES {
+            self.matrix = Vec::new();
+            return;
+        }
+        for &(truth, predicted, weight) in &counts.pairs {
+            self.matrix
+                [classes[truth] as usize * MAX_MATRIX_CLASSES + classes[predicted] as usize] +=
+                weight;
+        }
+    }
+
+    #[inline]
+    fn extend_lanes(
+        &mut self,
+        batch: &Batch,
+        rows: Range<usize>,
+        parts: &[Part],
+        groups: &[u32],
+    ) -> Result<()> {
+        /// Neighbouring classes share cache lines, so one thread takes this many lanes at a time.
+        const TASK_LANES: usize = 16;
+        let (plan, borrows) = (&*self.plan, self.borrows(batch));
+        let extend = |lanes: &mut [Lane], sources: &[Source]| {
+            let mut rest = groups;
+            for Part { rows, .. } in parts {
+                let groups = rest.split_off(..rows.len).unwrap_or_default();
+                for (lane, &source) in lanes.iter_mut().zip(sources) {
+                    extend_lane(&mut lane.tapes, source, rows, groups, plan)?;
+                }
+            }
+            Ok(())
+        };
+        if self.lanes.len() <= 1 {
+            extend(&mut self.lanes, &plan.lanes)?;
+        } else {
+            let size = TASK_LANES.min(self.lanes.len().div_ceil(2));
+            let max_threads = rows.len() * self.lanes.len() / (32 * 1024);
+            let tasks = self.lanes.chunks_mut(size).zip(plan.lanes.chunks(size));
+            parallel::map_with(tasks, max_threads, |(), (lanes, sources)| {
+                extend(lanes, sources)
+            })?;
+        }
+        if let (Some(lane), Some(column), None) = (
+            self.lanes.first_mut(),
+            batch.scores.last(),
+            &parts[0].rows.scores,
+        ) {
+            match batch.lender.as_ref().filter(|_| borrows) {
+                Some(lender) => lane.tapes.scores.borrow(Arc::clone(lender), rows),
+                None => lane.tapes.scores.append(column, rows)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Where a column's own keys stand in [`Accumulator::keys`].
+pub(super) fn key_slot(column: usize) -> usize {
+    (2 * column).saturating_sub(1)
+}
+
+pub(super) fn pair(group: u32, id: u32) -> i64 {
+    i64::from(group) << 32 | i64::from(id)
+}
+
+pub(super) fn retain(pieces: &mut Vec<Arc<Rows>>, rows: Rows) {
+    let open = pieces
+        .last_mut()
+        .and_then(Arc::get_mut)
+        .filter(|open| open.len < PIECE_ROWS);
+    if open.is_none_or(|open| open.append(&rows).is_err()) {
+        pieces.push(Arc::new(rows));
+    }
+}
+
+#[inline]
+fn extend_lane(
+    tapes: &mut Fields<Tape>,
+    source: Source,
+    rows: &Rows,
+    groups: &[u32],
+    plan: &Plan,
+) -> Result<()> {
+    let width = plan.width(source);
+    let entries = rows.len * width;
+    match (source, rows.classes(0..rows.len)) {
+        (_, Classes::Flags([truth, _])) => tapes.labels.grow(entries).copy_from_slice(truth),
+        (Source::Class(_), Classes::Codes([truth, _])) if tapes.labels.dtype() == Dtype::U32 => {
+            tapes.labels.grow(entries).copy_from_slice(truth);
+        }
+        (Source::Class(class), Classes::Codes([truth, _])) => {
+            let flags = tapes.labels.grow::<u8>(entries).iter_mut().zip(truth);
+            vectorized!(flags.for_each(|(flag, &truth)| *flag = u8::from(truth == class as u32)));
+        }
+        (_, classes) => {
+            let flags = tapes.labels.grow::<u8>(entries);
+            flags.fill(0);
+            if let Classes::Codes([truth, _]) = classes {
+                flags
+                    .chunks_mut(width)
+                    .zip(truth)
+                    .for_each(|(row, &class)| row[class as usize] = 1);
+            }
+        }
+    }
+    match (source, &rows.scores) {
+        (Source::Value(value), _) => tapes
+            .scores
+            .grow(entries)
+            .copy_from_slice(rows.value(value, plan)),
+        (Source::Class(class), Some(scores)) if scores.len() > rows.len => {
+            let column = scores.matrix(scores.len() / rows.len).column(class);
+            tapes.scores.append(&column, 0..entries)?;
+        }
+        (_, Some(scores)) => tapes.scores.append(&scores.whole(), 0..entries)?,
+        (_, None) => {}
+    }
+    if let Some(tape) = &mut tapes.weights {
+        repeat_each(&rows.weights, width, tape.grow(entries));
+    }
+    if let Some(tape) = &mut tapes.groups {
+        repeat_each(groups, width, tape.grow(entries));
+    }
+    Ok(())
+}
+
+fn repeat_each<T: Copy>(values: &[T], times: usize, into: &mut [T]) {
+    match times {
+        1 => into.copy_from_slice(values),
+        _ => into
+            .chunks_mut(times)
+            .zip(values)
+            .for_each(|(slots, &value)| slots.fill(value)),
+    }
+}

@@ -1,0 +1,281 @@
+//! The pass over a score for each of three or more classes.
+
+use std::ops::Range;
+
+use super::pass::{Part, Pass};
+use super::rows::{Block, Classes};
+use super::{Facts, ScoreType, Scoring};
+use crate::column::{BLOCK, Buffer, Element, Owned, with_element};
+use crate::fault::{Result, both, earliest};
+use crate::metrics::Value;
+use crate::multiclass::{margin, squared_distance, sum};
+use crate::ranking::Key;
+use crate::simd::vectorized;
+use crate::sums::{Operands, Term, exp_and_exp_m1, ln_1p};
+use crate::{memory, parallel};
+
+/// A block of this many scores stays in cache as floats.
+const BLOCK_SCORES: usize = 4096;
+
+/// Working space for the rows of a block as floats, and for one number of each.
+#[derive(Default)]
+struct Floats {
+    scores: Vec<f64>,
+    probabilities: Vec<f64>,
+    /// The probability of the true class, or for logits the loss itself.
+    given: Vec<f64>,
+    distances: Vec<f64>,
+    margins: Vec<f64>,
+}
+
+impl Pass<'_> {
+    pub(super) fn class_scores(
+        &self,
+        scoring: Scoring,
+        rows: Range<usize>,
+        part: &mut Part,
+    ) -> Result<()> {
+        with_element!(self.batch.scores[0].dtype(), T => self.class_scores_of::<T>(scoring, rows, part))
+    }
+
+    fn class_scores_of<T: Element>(
+        &self,
+        scoring: Scoring,
+        rows: Range<usize>,
+        part: &mut Part,
+    ) -> Result<()> {
+        let (width, is_logit) = (scoring.columns, scoring.score_type == ScoreType::Logit);
+        if self.plan.has_score_lanes() {
+            let dtype = scoring.ranked_dtype(T::DTYPE);
+            part.rows.scores = Some(Owned::with_room("y_score", dtype, rows.len() * width)?);
+        }
+        let has_losses = [Value::LogLoss, Value::Brier, Value::Hinge]
+            .into_iter()
+            .any(|value| self.gathers(value));
+        let needs_floats = has_losses || (is_logit && self.plan.has_score_lanes());
+        let (mut gathered, mut floats) = (Vec::new(), Floats::default());
+        let (mut truth, mut predicted, mut best, mut weights) = Default::default();
+        for rows in parallel::ranges(rows, (BLOCK_SCORES / width).clamp(16, BLOCK)) {
+            let scores = self.rows_of_scores::<T>(rows.clone(), &mut gathered)?;
+            let best = self.best_classes(scores, rows.clone(), &mut best, &mut part.facts);
+            let labels = both(
+                self.classes(0, rows.clone(), &mut truth),
+                self.classes(1, rows.clone(), &mut predicted),
+            );
+            let (((truth, given), best), weights) =
+                both(both(labels, best), self.weights(rows.clone(), &mut weights))?;
+            let truth = truth.unwrap_or_default();
+            if needs_floats {
+                self.reduce(scoring, scores, truth, best, &mut floats, &mut part.facts)?;
+            }
+            match &mut part.rows.scores {
+                Some(ranked) if is_logit => {
+                    ranked.grow(scores.len()).copy_from_slice(&floats.scores)
+                }
+                Some(ranked) => ranked.grow(scores.len()).copy_from_slice(scores),
+                None => {}
+            }
+            let of_true_class = |term, predicted| Operands {
+                term,
+                truth: &[1.0; BLOCK][..rows.len()],
+                predicted,
+            };
+            let operands = |value| match value {
+                Value::LogLoss if is_logit => Operands::given(&floats.given),
+                Value::LogLoss => of_true_class(Term::LogLoss(T::DTYPE.epsilon()), &floats.given),
+                Value::Hinge => of_true_class(Term::Hinge, &floats.margins),
+                _ => Operands::given(&floats.distances),
+            };
+            let block = Block {
+                len: rows.len(),
+                classes: Classes::Codes([truth, given.unwrap_or(best)]),
+                bins: &[],
+                weights,
+                operands: &operands,
+            };
+            part.add(&block, self.plan)?;
+        }
+        Ok(())
+    }
+
+    /// The scores of some rows, one row after another.
+    fn rows_of_scores<'b, T: Element>(
+        &'b self,
+        rows: Range<usize>,
+        gathered: &'b mut Vec<T>,
+    ) -> Result<&'b [T]> {
+        let width = self.batch.scores.len();
+        let values = rows.start * width..rows.end * width;
+        if let Some(scores) = self
+            .batch
+            .scores_by_row
+            .and_then(|all| all.packed(values.clone()))
+        {
+            return Ok(scores);
+        }
+        memory::reserve(gathered, values.len().saturating_sub(gathered.len()))?;
+        gathered.resize(values.len(), T::zeroed());
+        let mut buffer = Buffer::default();
+        for (class, column) in self.batch.scores.iter().enumerate() {
+            let slots = gathered[class..].iter_mut().step_by(width);
+            slots
+                .zip(column.block(rows.clone(), &mut buffer))
+                .for_each(|(slot, &score)| *slot = score);
+        }
+        Ok(gathered)
+    }
+
+    /// The first class with the highest score in each row, once all scores are known to be finite.
+    fn best_classes<'b, T: Element>(
+        &self,
+        scores: &[T],
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<u32>,
+        facts: &mut Facts,
+    ) -> Result<&'b [u32]> {
+        let (width, best) = (
+            self.batch.scores.len(),
+            buffer.fill(std::iter::repeat_n(0, rows.len())),
+        );
+        let (low, high) = match size_of::<T>() {
+            ..=4 => vectorized!(find_best::<T, i32>(scores, width, best)),
+            _ => vectorized!(find_best::<T, i64>(scores, width, best)),
+        };
+        // The key of a NaN lies beyond that of an infinity.
+        let (low, high) = (T::from_key(low).float(), T::from_key(high).float());
+        if !(low.is_finite() && high.is_finite()) {
+            let checks = self
+                .batch
+                .scores
+                .iter()
+                .map(|column| column.require_finite(rows.clone()));
+            earliest(checks)?;
+        }
+        facts.outside_unit_range |= low < 0.0 || high > 1.0;
+        facts.has_huge_integers |= !T::DTYPE.is_float() && high.max(-low) >= 2.0_f64.powi(53);
+        Ok(best)
+    }
+
+    /// Works out the numbers of each row that the losses read. Logits become log probabilities.
+    fn reduce<T: Element>(
+        &self,
+        scoring: Scoring,
+        scores: &[T],
+        truth: &[u32],
+        best: &[u32],
+        floats: &mut Floats,
+        facts: &mut Facts,
+    ) -> Result<()> {
+        let width = scoring.columns;
+        refill(&mut floats.scores, scores.iter().map(|score| score.float()))?;
+        let each_row = |rows: &[f64], into: &mut Vec<f64>, reduce: fn(&[f64], usize) -> f64| {
+            refill(
+                into,
+                rows.chunks_exact(width)
+                    .zip(truth)
+                    .map(|(row, &class)| reduce(row, class as usize)),
+            )
+        };
+        if self.gathers(Value::Hinge) {
+            each_row(&floats.scores, &mut floats.margins, margin)?;
+        }
+        let probabilities = if scoring.score_type == ScoreType::Logit {
+            floats.log_softmax(width, best)?;
+            each_row(&floats.scores, &mut floats.given, |row, class| -row[class])?;
+            &floats.probabilities
+        } else {
+            let rows = floats.scores.chunks_exact(width);
+            let is_one =
+                |row: &[f64]| (sum(row, |score| score) - 1.0).abs() <= scoring.sum_tolerance;
+            facts.sums_differ_from_one |=
+                !vectorized!(rows.fold(true, |all, row| all & is_one(row)));
+            each_row(&floats.scores, &mut floats.given, |row, class| row[class])?;
+            &floats.scores
+        };
+        if self.gathers(Value::Brier) {
+            each_row(probabilities, &mut floats.distances, squared_distance)?;
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn refill(values: &mut Vec<f64>, more: impl ExactSizeIterator<Item = f64>) -> Result<()> {
+    values.clear();
+    memory::reserve(values, more.len())?;
+    vectorized!(values.extend(more));
+    Ok(())
+}
+
+impl Floats {
+    /// The best class is left out of each sum, so that near-certain rows stay distinct.
+    fn log_softmax(&mut self, width: usize, best: &[u32]) -> Result<()> {
+        refill(&mut self.probabilities, self.scores.iter().copied())?;
+        let (logits, powers) = (&mut self.scores[..], &mut self.probabilities[..]);
+        let mut buffers = (Buffer::default(), Buffer::default());
+        vectorized!({
+            for (row, &best) in logits.chunks_exact_mut(width).zip(best) {
+                let highest = row[best as usize];
+                row.iter_mut()
+                    .for_each(|logit| *logit = (*logit - highest).max(f64::MIN));
+            }
+            for index in 0..logits.len().min(powers.len()) {
+                powers[index] = exp_and_exp_m1(logits[index]).0;
+            }
+            let others = buffers.0.fill(std::iter::repeat_n(0.0, best.len()));
+            for ((row, &best), others) in powers.chunks_exact_mut(width).zip(best).zip(&mut *others)
+            {
+                row[best as usize] = 0.0;
+                *others = sum(row, |power| power);
+                row[best as usize] = 1.0;
+                let share = (1.0 + *others).recip();
+                row.iter_mut().for_each(|power| *power *= share);
+            }
+            let logs = buffers.1.fill_pairwise(
+                others,
+                others,
+                #[inline(always)]
+                |others, _| ln_1p(others),
+            );
+            for (row, &log) in logits.chunks_exact_mut(width).zip(&*logs) {
+                row.iter_mut().for_each(|logit| *logit -= log);
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Fills `best`, and returns the lowest and the highest key of all.
+#[inline(always)]
+fn find_best<T: Element, K: Key>(scores: &[T], width: usize, best: &mut [u32]) -> (i64, i64) {
+    /// A shorter row is not worth a vector loop, and a longer one is searched this many at a time.
+    const STRETCH: usize = 32;
+    let key = |score: &T| K::truncate(score.key());
+    let widen = |(low, high): (K, K), key: K| (Ord::min(low, key), Ord::max(high, key));
+    let extremes = |scores: &[T]| scores.iter().map(key).fold((K::HIGHEST, K::LOWEST), widen);
+    let (mut lowest, mut highest) = extremes(if width < STRETCH { scores } else { &[] });
+    for (row, best) in scores.chunks_exact(width).zip(best) {
+        if width < STRETCH {
+            let mut high = K::LOWEST;
+            for (class, score) in (0..).zip(row) {
+                *best = std::hint::select_unpredictable(key(score) > high, class, *best);
+                high = Ord::max(high, key(score));
+            }
+            continue;
+        }
+        let (low, high) = extremes(row);
+        (lowest, highest) = (Ord::min(lowest, low), Ord::max(highest, high));
+        let top = T::from_key(high.wide());
+        let lacks_top = |scores: &&[T; STRETCH]| {
+            scores
+                .iter()
+                .fold(true, |none, &score| none & (score != top))
+        };
+        let passed = STRETCH * row.as_chunks().0.iter().take_while(lacks_top).count();
+        *best = row[passed..]
+            .iter()
+            .position(|&score| score == top)
+            .map_or(0, |at| passed + at) as u32;
+    }
+    (lowest.wide(), highest.wide())
+}

@@ -1,0 +1,152 @@
+//! The engine's side of sweeping lanes that lie on many machines.
+//!
+//! Each part's accumulator gives an outline, and the outlines merge into one of the whole. That
+//! tells each part how its groups are numbered, and its sample says where to cut the entries into
+//! ranges. Each range is then swept wherever it lands.
+
+use super::merge::{Objects, place_groups, renumbered};
+use super::plan::Source;
+use super::sweeps::{Job, scored};
+use super::{Accumulator, Entries, Fields, Key, Lane, Swept};
+use crate::column::{Buffer, Column, Dtype, Owned, blocks, with_element};
+use crate::fault::Result;
+use crate::groups::Groups;
+use crate::memory;
+use crate::ranking::{CurvePoints, RankOffset, RankStats, draw, sweep_series};
+
+impl Accumulator {
+    /// A copy whose lanes hold only a sample. Each entry weighs as many as it stands for.
+    pub fn outline(&self, sample_size: usize) -> Result<Self> {
+        let mut outline = self.clone();
+        for lane in &mut outline.lanes {
+            let count = (sample_size / self.lanes.len()).max(4).min(lane.held());
+            let stands_for = lane.held() as f64 / count as f64;
+            let rows = (0..count).map(|number| {
+                if count < lane.held() {
+                    draw(number, lane.held())
+                } else {
+                    number
+                }
+            });
+            let sample = lane.in_memory(|entries| {
+                entries.try_map(|column| {
+                    Owned::from_keys(column.dtype(), rows.clone().map(|row| column.key(row)))
+                })
+            })?;
+            let sample = Entries {
+                weights: Some(Column::constant("", &stands_for, count)),
+                ..sample.map(Owned::whole)
+            };
+            *lane = Lane::new(sample.map(Column::dtype));
+            lane.extend(sample, count, &mut outline.disk)?;
+        }
+        Ok(outline)
+    }
+
+    /// The entries of a job, as flags, scores, weights and series, in the terms of the `whole`. With
+    /// no whole, this is itself an outline, and they are its sample.
+    pub fn entries(&self, job: Job, whole: Option<(&Self, Objects)>) -> Result<Fields<Owned>> {
+        let (outline, objects) = whole.unwrap_or((self, &|number| number));
+        let find = |slot: usize, key: Key| Ok(outline.keys[slot].find(key).unwrap_or(0));
+        let groups = place_groups(if job.by_group { &self.keys } else { &[] }, objects, find)?;
+        let lanes = self.plan.lanes_of(self.plan.sweeps[job.sweep].of);
+        let (len, cells) = (
+            self.lanes[lanes.clone()].iter().map(Lane::held).sum(),
+            outline.totals(job.by_group).1,
+        );
+        let dtypes = Fields {
+            labels: Dtype::U8,
+            scores: outline.lanes[lanes.start].dtypes().scores,
+            weights: (whole.is_none() || !self.request(job).counted).then_some(Dtype::F64),
+            groups: (outline.series(job) > 1).then_some(Dtype::U32),
+        };
+        let mut found = dtypes.try_map(|&dtype| Owned::with_room("y_score", dtype, len))?;
+        for (curve, lane) in lanes.enumerate() {
+            self.lanes[lane].in_memory(|entries| {
+                let own_groups = entries.groups.filter(|_| job.by_group);
+                let regrouped = own_groups.map(|own| renumbered(own, &groups)).transpose()?;
+                let entries = Entries {
+                    groups: regrouped.as_deref().map(|groups| Column::new("by", groups)),
+                    ..entries
+                };
+                if let Some(series) = &mut found.groups {
+                    let slots = series.grow::<u32>(entries.len());
+                    entries.groups.inspect(|groups| groups.copy_to(0, slots));
+                    slots.iter_mut().for_each(|slot| *slot += (curve * cells) as u32);
+                }
+                let mut copy = |scored: crate::ranking::Scored| {
+                    let mut buffer = Buffer::default();
+                    for rows in blocks(0..entries.len()) {
+                        found.labels.grow(rows.len()).copy_from_slice(scored.classes.flags(rows, &mut buffer)?);
+                    }
+                    with_element!(dtypes.scores, T => scored.scores.convert_to::<T>(0, found.scores.grow(entries.len())));
+                    if let (Some(into), Some(weights)) = (&mut found.weights, scored.weights) {
+                        weights.copy_to::<f64>(0, into.grow(entries.len()));
+                    }
+                    Ok(())
+                };
+                match whole {
+                    Some(_) => outline.viewed(job, lane, entries, copy),
+                    None => copy(scored(self.plan.lanes[lane], entries)),
+                }
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// Sweeps one range of a job's entries, which may hold `count` series from the `first`.
+    /// `offsets` place those of them that have entries elsewhere, numbered from that first.
+    pub fn sweep_range(
+        &self,
+        job: Job,
+        entries: Entries,
+        [first, count]: [usize; 2],
+        offsets: &[(usize, RankOffset)],
+    ) -> Result<Swept> {
+        let (request, scored) = (self.request(job), scored(Source::AllClasses, entries));
+        let offset = |series: usize, _: &RankStats| {
+            let known = offsets.iter().find(|(own, _)| *own == series);
+            known.map_or_else(RankOffset::default, |&(_, offset)| offset)
+        };
+        let mut swept = Swept {
+            table: memory::zeroed(count)?,
+            ..Swept::default()
+        };
+        match entries.groups.filter(|_| count > 1) {
+            Some(codes) => {
+                let first = first as i64;
+                swept.points = sweep_series(
+                    &scored,
+                    Groups {
+                        codes,
+                        first,
+                        count,
+                    },
+                    &request,
+                    &offset,
+                    &mut swept.table,
+                )?;
+            }
+            None => {
+                swept.table[0] =
+                    scored.sweep(&request, offset(0, &swept.table[0]), &mut swept.points)?
+            }
+        }
+        swept
+            .points
+            .lists()
+            .into_iter()
+            .flatten()
+            .for_each(|(series, _)| *series += first);
+        Ok(swept)
+    }
+}
+
+impl Swept {
+    /// Adds the result of the next range, whose series begin at `first`.
+    pub fn merge(&mut self, first: usize, table: &[RankStats], points: CurvePoints) -> Result<()> {
+        let ours = self.table.iter_mut().skip(first);
+        ours.zip(table).for_each(|(own, lower)| own.merge(lower));
+        self.points.append(points)
+    }
+}

@@ -1,0 +1,318 @@
+//! From statistics to the values of metrics.
+
+use super::{Accumulator, Lane, MAX_MATRIX_CLASSES, Plan, Scatter, Swept, Totals};
+use crate::fault::Result;
+use crate::formulas::{self, Outcomes, find_true_negatives};
+use crate::metrics::{Bin, Classes, Interval, Ordered, Requested, Stat, Stats, Sweep, Value};
+use crate::ranking::{CurvePoints, RankStats};
+use crate::sums::{Moments, Total};
+use crate::{memory, parallel};
+
+/// How to report the classes, and which of the plan's metrics.
+#[derive(Clone, Default)]
+pub struct Arrangement {
+    /// The classes in the report's order, with `None` for one that never occurred.
+    pub order: Vec<Option<usize>>,
+    /// Which of those the averages cover. By default, those that occur.
+    pub averaged: Option<Vec<bool>>,
+    pub metrics: Vec<usize>,
+}
+
+/// One cell's statistics, as the formulas read them. It is filled again for each cell.
+pub(super) struct Cell<'a> {
+    plan: &'a Plan,
+    totals: &'a Totals,
+    index: usize,
+    rows: f64,
+    weight: f64,
+    lists: &'a CellLists,
+}
+
+#[derive(Default)]
+pub(super) struct CellLists {
+    classes: Vec<Outcomes>,
+    averaged: Vec<bool>,
+    actual: Vec<f64>,
+    pub bins: Vec<Bin>,
+    /// For each of the plan's sweeps.
+    pub curves: Vec<Vec<RankStats>>,
+}
+
+impl CellLists {
+    /// Reads a cell of some totals. Its `curves` must have been filled.
+    #[inline]
+    pub fn read<'a>(
+        &'a mut self,
+        plan: &'a Plan,
+        totals: &'a Totals,
+        index: usize,
+        classes: usize,
+        arrangement: &Arrangement,
+    ) -> Cell<'a> {
+        self.classes.clear();
+        self.averaged.clear();
+        self.actual.clear();
+        for &class in &arrangement.order {
+            self.actual
+                .push(class.map_or(0.0, |class| totals.actual_of(index, class)));
+            let ([tp, fp, fn_], occurs) = class
+                .and_then(|class| totals.counts(index, class))
+                .unwrap_or_default();
+            self.classes.push(Outcomes {
+                tp,
+                fp,
+                fn_,
+                tn: 0.0,
+            });
+            self.averaged.push(occurs);
+        }
+        find_true_negatives(&mut self.classes);
+        if let Some(averaged) = &arrangement.averaged {
+            self.averaged.clone_from(averaged);
+        }
+        self.bins.clear();
+        self.bins.extend(bins(plan, totals, index));
+        Cell {
+            plan,
+            totals,
+            index,
+            rows: totals.rows(index, classes),
+            weight: totals.weight(index, classes),
+            lists: self,
+        }
+    }
+}
+
+fn bins<'a>(plan: &Plan, totals: &'a Totals, cell: usize) -> impl Iterator<Item = Bin> + use<'a> {
+    let is_low = plan
+        .schema
+        .scoring
+        .is_some_and(|scoring| scoring.low_is_positive);
+    let slots = totals
+        .slots(Stat::Bins, cell)
+        .unwrap_or_default()
+        .as_chunks()
+        .0;
+    slots.iter().map(move |slots: &[Total; 3]| {
+        let [weight, positives, scores] = slots.map(Total::value);
+        Bin {
+            weight,
+            positives,
+            expected: if is_low { weight - scores } else { scores },
+        }
+    })
+}
+
+impl Stats for Cell<'_> {
+    fn total(&self, stat: Stat) -> f64 {
+        let implied = || {
+            self.totals
+                .slots(Stat::LargestError, self.index)
+                .filter(|_| stat == Stat::AnyError)
+        };
+        self.totals
+            .slots(stat, self.index)
+            .or_else(implied)
+            .expect("a metric needs it")[0]
+            .value()
+    }
+
+    fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    fn moments(&self, value: Value, power: f64) -> Moments {
+        let slots = self.totals.slots(Stat::Moments(value, power), self.index);
+        bytemuck::cast_slice(slots.expect("a metric needs them"))[0]
+    }
+
+    fn classes(&self) -> &[Outcomes] {
+        &self.lists.classes
+    }
+
+    fn averaged(&self) -> &[bool] {
+        &self.lists.averaged
+    }
+
+    fn actual(&self) -> &[f64] {
+        &self.lists.actual
+    }
+
+    fn bins(&self) -> &[Bin] {
+        &self.lists.bins
+    }
+
+    fn curves(&self, sweep: Sweep) -> &[RankStats] {
+        let index = self.plan.sweeps.iter().position(|own| own.suits(&sweep));
+        &self.lists.curves[index.expect("a metric needs it")]
+    }
+}
+
+impl Cell<'_> {
+    pub fn value(&self, metric: &Requested) -> f64 {
+        let lacks_classes = metric.classes() == Classes::Two && self.lists.classes.len() != 2;
+        if lacks_classes || (self.weight == 0.0 && !metric.is_count()) {
+            return f64::NAN;
+        }
+        metric.value(self)
+    }
+
+    /// Wilson's successes and trials, or DeLong's variance and the size of the smaller class.
+    fn closed_form(&self, metric: &Requested) -> [f64; 2] {
+        match metric.interval() {
+            Interval::Wilson => metric.fraction(self).map_or([f64::NAN; 2], Into::into),
+            Interval::DeLong => {
+                let curve = &self.curves(Sweep::of(Ordered::Scores))[0];
+                [
+                    formulas::roc_auc_variance(curve),
+                    curve.weights[0].min(curve.weights[1]),
+                ]
+            }
+            _ => [f64::NAN; 2],
+        }
+    }
+}
+
+/// The figures of a report, and what its tables and pictures need. Later updates leave it as it is.
+pub struct Finished {
+    /// For all rows and then for each group: its rows, its weight, each metric, and where the plan
+    /// has closed forms the two figures of each.
+    pub figures: [Vec<f64>; 2],
+    /// The weight of each class, and the confusion matrix if there is one, in the report's order.
+    pub actual: Vec<f64>,
+    pub matrix: Vec<f64>,
+    pub bins: [Vec<Bin>; 2],
+    /// Of the first sweep.
+    pub curves: [Swept; 2],
+    /// The rows of a curve that has not been sketched yet.
+    pub drawable: Option<Lane>,
+    pub scatter: Scatter,
+}
+
+impl Accumulator {
+    /// `swept` has the result of each job, if the lanes were swept elsewhere.
+    pub fn finish(
+        &mut self,
+        arrangement: &Arrangement,
+        swept: Option<Vec<Swept>>,
+    ) -> Result<Finished> {
+        let drawable = self.drawable_lane().filter(|_| swept.is_none()).cloned();
+        let mut swept = swept.map_or_else(|| self.sweep(), Ok)?;
+        let (overall, grouped) = swept.split_at_mut(self.plan.sweeps.len());
+        let figures = [
+            self.figures(false, overall, arrangement)?,
+            self.figures(true, grouped, arrangement)?,
+        ];
+        let curve = |swept: &mut [Swept], is_read: bool| {
+            let mut curve = swept
+                .first_mut()
+                .filter(|_| is_read)
+                .map(std::mem::take)
+                .unwrap_or_default();
+            curve.points.gains.sort_by_key(|&(series, _)| series);
+            curve
+        };
+        let group_bins = (0..if self.plan.settings.calibration {
+            self.groups()
+        } else {
+            0
+        })
+            .flat_map(|group| bins(&self.plan, &self.grouped, group));
+        let actual =
+            |class: &Option<usize>| class.map_or(0.0, |class| self.overall.actual_of(0, class));
+        Ok(Finished {
+            figures,
+            actual: arrangement.order.iter().map(actual).collect(),
+            matrix: self.confusion_matrix(&arrangement.order),
+            bins: [
+                bins(&self.plan, &self.overall, 0).collect(),
+                memory::try_collect(group_bins.map(Result::Ok))?,
+            ],
+            curves: [
+                curve(overall, true),
+                curve(grouped, self.plan.settings.gains),
+            ],
+            drawable,
+            scatter: self.scatter.clone(),
+        })
+    }
+
+    fn figures(
+        &self,
+        by_group: bool,
+        swept: &[Swept],
+        arrangement: &Arrangement,
+    ) -> Result<Vec<f64>> {
+        const TASK_CELLS: usize = 2048;
+        let ((totals, cells), plan) = (self.totals(by_group), &*self.plan);
+        let metrics = arrangement
+            .metrics
+            .iter()
+            .map(|&index| &plan.metrics[index]);
+        let width = 2 + metrics.len() * if plan.settings.closed_forms { 3 } else { 1 };
+        let mut figures = memory::zeroed(cells * width)?;
+        let tasks =
+            parallel::ranges(0..cells, TASK_CELLS).zip(figures.chunks_mut(TASK_CELLS * width));
+        parallel::map_with(
+            tasks,
+            usize::MAX,
+            |lists: &mut CellLists, (indices, figures)| {
+                lists.curves.resize_with(swept.len(), Vec::new);
+                for (index, figures) in indices.zip(figures.chunks_mut(width)) {
+                    for (curves, swept) in lists.curves.iter_mut().zip(swept) {
+                        curves.clear();
+                        curves.extend(swept.table[index..].iter().step_by(cells));
+                    }
+                    let cell = lists.read(plan, totals, index, self.classes(), arrangement);
+                    let values = metrics.clone().map(|metric| cell.value(metric));
+                    let closed_forms = metrics.clone().flat_map(|metric| cell.closed_form(metric));
+                    let found = [cell.rows, cell.weight]
+                        .into_iter()
+                        .chain(values)
+                        .chain(closed_forms);
+                    figures
+                        .iter_mut()
+                        .zip(found)
+                        .for_each(|(slot, figure)| *slot = figure);
+                }
+                Ok(())
+            },
+        )?;
+        Ok(figures)
+    }
+
+    fn confusion_matrix(&self, order: &[Option<usize>]) -> Vec<f64> {
+        let weight = |truth: usize, predicted: usize| match self.overall.counts(0, truth) {
+            Some(([tp, _, fn_], _)) if self.matrix.is_empty() => {
+                if truth == predicted {
+                    tp
+                } else {
+                    fn_
+                }
+            }
+            _ => self.matrix[truth * MAX_MATRIX_CLASSES + predicted].value(),
+        };
+        let has_matrix = self.plan.schema.has_binary_scores() || !self.matrix.is_empty();
+        let order = if has_matrix && order.len() <= MAX_MATRIX_CLASSES {
+            order
+        } else {
+            &[]
+        };
+        let cells = order
+            .iter()
+            .flat_map(|&truth| order.iter().map(move |&predicted| truth.zip(predicted)));
+        cells
+            .map(|cell| cell.map_or(0.0, |(truth, predicted)| weight(truth, predicted)))
+            .collect()
+    }
+}
+
+impl Finished {
+    /// The steps of the main curve, for drawing.
+    pub fn sketch(&self, plan: &Plan) -> Result<CurvePoints> {
+        match &self.drawable {
+            Some(lane) => lane.sketch(plan.sweeps[0].request),
+            None => Ok(self.curves[0].points.clone()),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The engine: any metrics, from any number of batches, by group, in bounded memory.
+//!
+//! A [`Plan`] is the union of what some metrics need. An [`Accumulator`] gathers just that, in one
+//! pass over each [`Batch`]. Statistics of a fixed size go into totals. Those that take every row
+//! in order go into lanes, which spill to disk. Accumulators merge, and finishing one sweeps its
+//! lanes and applies the formulas.
+//!
+//! The engine decides nothing about what the input means. Its caller states the task and the scale
+//! of the scores, and says which class each new label is.
+
+mod accumulator;
+mod batch;
+mod class_scores;
+mod exchange;
+mod facts;
+mod finish;
+mod keys;
+mod lane;
+mod merge;
+mod pass;
+mod plan;
+mod resample;
+mod rows;
+mod scatter;
+mod spill;
+mod sweeps;
+#[cfg(test)]
+mod tests;
+mod totals;
+mod two_classes;
+
+pub use accumulator::{Accumulator, Staged};
+pub use batch::{Batch, KeyColumn};
+pub use facts::Facts;
+pub use finish::{Arrangement, Finished};
+pub use keys::{Key, Keys};
+pub use lane::{Entries, Fields, Lane};
+pub use merge::{Objects, StagedMerge};
+pub use plan::{Plan, Schema, ScoreType, Scoring, Settings, Task};
+pub use resample::Resampler;
+pub use rows::Rows;
+pub use scatter::Scatter;
+pub use sweeps::{Job, Swept};
+pub use totals::{Table, Totals};
+
+pub const MAX_GROUPS: usize = 10_000_000;
+/// Totals are kept for every class, or every bin, in every group.
+pub const MAX_GROUP_CELLS: usize = 25_000_000;
+/// A larger confusion matrix is too large to draw, and is not kept.
+pub const MAX_MATRIX_CLASSES: usize = 40;

@@ -1,0 +1,325 @@
+//! The one pass over a batch. Each block is read and checked once, and feeds every statistic while
+//! it is in cache. Nothing here changes the accumulator.
+
+use std::ops::Range;
+
+use super::accumulator::Labels;
+use super::keys::{Coder, UNKNOWN};
+use super::rows::{Block, Classes};
+use super::{Batch, Facts, Key, Plan, Rows, Task, Totals};
+use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::fault::{Cause, Result, both, earliest};
+use crate::labels::{Counts, Labelled};
+use crate::metrics::{Stat, Value};
+use crate::parallel;
+use crate::simd::vectorized;
+use crate::sums::{Operands, Paired, Truth};
+
+/// The fewest values worth handing to another thread.
+const TASK_VALUES: usize = 32 * BLOCK;
+/// Above this, floats cannot hold every integer.
+const MAX_EXACT_INTEGER: &str = "within 2**53, for a quantile of the truth";
+
+pub(super) struct Pass<'a> {
+    pub plan: &'a Plan,
+    pub batch: &'a Batch<'a>,
+    pub labels: &'a Labels,
+    /// Of the true and the predicted labels.
+    pub coders: [Option<Coder<'a>>; 2],
+}
+
+/// What one task found in its rows.
+pub(super) struct Part {
+    pub totals: Totals,
+    /// Of classes that are not two with scores. The kernel numbers them as the accumulator does.
+    pub counts: Option<Counts>,
+    pub facts: Facts,
+    pub rows: Rows,
+    /// How many rows the task has.
+    pub len: usize,
+}
+
+impl Part {
+    /// Returns false if a value may be bad.
+    #[inline]
+    pub fn add(&mut self, block: &Block, plan: &Plan) -> Result<bool> {
+        self.rows.push(block, plan, self.len)?;
+        Ok(self.totals.add(block))
+    }
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(plan: &'a Plan, batch: &'a Batch<'a>, labels: &'a Labels) -> Result<Self> {
+        let coder = |column: Option<&'a _>| {
+            let of_labels = column.filter(|_| plan.schema.task != Task::Amounts);
+            of_labels
+                .map(|column| labels.keys.coder(column))
+                .transpose()
+        };
+        let coders = [coder(Some(&batch.truth))?, coder(batch.predicted.as_ref())?];
+        Ok(Self {
+            plan,
+            batch,
+            labels,
+            coders,
+        })
+    }
+
+    #[inline]
+    pub fn run(&self, rows: Range<usize>) -> Result<Vec<Part>> {
+        if let Some(labelled) = self.countable() {
+            return self.count_in_place(labelled).map(|part| vec![part]);
+        }
+        let task_rows = (TASK_VALUES / self.batch.scores.len().max(1)).max(16);
+        if rows.len() <= task_rows {
+            return self.part(rows).map(|part| vec![part]);
+        }
+        // A table of counts for each task must stay small beside its rows.
+        let tasks = parallel::pieces(
+            rows.len(),
+            task_rows
+                .max(8 * self.labels.open_classes(self.plan))
+                .max(self.labels.classes(self.plan)),
+        );
+        parallel::map(tasks, |own| {
+            self.part(rows.start + own.start..rows.start + own.end)
+        })
+    }
+
+    fn start(&self, len: usize) -> Result<Part> {
+        let classes = if self.plan.schema.has_binary_scores() {
+            2
+        } else {
+            0
+        };
+        Ok(Part {
+            totals: Totals::new(&self.plan.overall, self.plan, 1, classes)?,
+            counts: None,
+            facts: Facts::default(),
+            rows: Rows::default(),
+            len,
+        })
+    }
+
+    fn part(&self, rows: Range<usize>) -> Result<Part> {
+        let mut part = self.start(rows.len())?;
+        let schema = &self.plan.schema;
+        match schema.scoring {
+            _ if schema.task == Task::Amounts => {
+                blocks(rows).try_for_each(|rows| self.amounts(rows, &mut part))?
+            }
+            None => blocks(rows).try_for_each(|rows| self.predicted_labels(rows, &mut part))?,
+            Some(scoring) if scoring.columns <= 2 => self.two_classes(scoring, rows, &mut part)?,
+            Some(scoring) => self.class_scores(scoring, rows, &mut part)?,
+        }
+        if let Classes::Codes([truth, predicted]) = part.rows.classes(0..part.len) {
+            let labelled = Labelled {
+                truth: Column::new("y_true", truth),
+                predicted: Column::new("y_pred", predicted),
+                weights: schema
+                    .weighted
+                    .then(|| Column::new("sample_weight", &part.rows.weights)),
+            };
+            part.counts = Some(labelled.count_with_few_pairs()?);
+        }
+        if !self.plan.keeps_rows() {
+            part.rows = Rows::default();
+        }
+        Ok(part)
+    }
+
+    /// The whole batch, if its labels are numbers that only have to be counted.
+    fn countable(&self) -> Option<Labelled<'a>> {
+        let (truth, predicted) = (&self.batch.truth, self.batch.predicted.as_ref()?);
+        let are_numbers = truth.names.is_none() && predicted.names.is_none();
+        (self.plan.schema.task == Task::Labels && are_numbers && !self.plan.keeps_rows()).then_some(
+            Labelled {
+                truth: truth.codes,
+                predicted: predicted.codes,
+                weights: self.batch.weights,
+            },
+        )
+    }
+
+    fn count_in_place(&self, labelled: Labelled) -> Result<Part> {
+        let len = self.batch.rows();
+        let mut part = self.start(len)?;
+        let weighed = blocks(0..labelled.weights.map_or(0, |_| len)).try_for_each(|rows| {
+            let mut buffer = Buffer::default();
+            part.totals.add(&Block {
+                len: rows.len(),
+                classes: Classes::None,
+                bins: &[],
+                weights: self.weights(rows, &mut buffer)?,
+                operands: &|_| unreachable!("labels have no values"),
+            });
+            Ok(())
+        });
+        let (mut counts, ()) = both(labelled.count_with_few_pairs(), weighed)?;
+        for label in &mut counts.labels {
+            let id = self.labels.keys.find(Key::Int(*label));
+            *label = id
+                .ok_or_else(|| labelled.truth.fault(0, Cause::StrayLabel))?
+                .into();
+        }
+        part.counts = Some(counts);
+        Ok(part)
+    }
+
+    #[inline]
+    pub fn weights<'b>(
+        &'b self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<f64>,
+    ) -> Result<Option<&'b [f64]>> {
+        let Some(column) = &self.batch.weights else {
+            return Ok(None);
+        };
+        let weights = column.floats(rows.clone(), buffer);
+        let is_sound = |weight: &f64| (0.0..f64::INFINITY).contains(weight);
+        if !vectorized!(
+            weights
+                .iter()
+                .fold(true, |all, weight| all & is_sound(weight))
+        ) {
+            let sound = weights.iter().take_while(|weight| is_sound(weight)).count();
+            return Err(column.fault(
+                (rows.start + sound).min(rows.end - 1),
+                Cause::Outside("0 or more"),
+            ));
+        }
+        Ok(Some(weights))
+    }
+
+    /// The class of each row's true label (side 0) or predicted label (side 1), if it has one.
+    #[inline]
+    pub fn classes<'b>(
+        &self,
+        side: usize,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<u32>,
+    ) -> Result<Option<&'b [u32]>> {
+        let Some(coder) = &self.coders[side] else {
+            return Ok(None);
+        };
+        let ids = buffer.fill(std::iter::repeat_n(0, rows.len()));
+        if !self.labels.keys.look_up(coder, rows.clone(), ids)? {
+            let row = rows.start + ids.iter().take_while(|&&id| id != UNKNOWN).count();
+            let codes = &coder.column.codes;
+            let is_missing = coder.column.key(codes.label(row)?) == Key::Missing;
+            return Err(codes.fault(
+                row,
+                if is_missing {
+                    Cause::Missing
+                } else {
+                    Cause::StrayLabel
+                },
+            ));
+        }
+        if self.plan.schema.task != Task::Labels {
+            ids.iter_mut()
+                .for_each(|id| *id = self.labels.class_of[*id as usize]);
+        }
+        Ok(Some(ids))
+    }
+
+    fn predicted_labels(&self, rows: Range<usize>, part: &mut Part) -> Result<()> {
+        let (mut first, mut second, mut third) = Default::default();
+        let labels = both(
+            self.classes(0, rows.clone(), &mut first),
+            self.classes(1, rows.clone(), &mut second),
+        );
+        let ((truth, predicted), weights) = both(labels, self.weights(rows.clone(), &mut third))?;
+        let block = Block {
+            len: rows.len(),
+            classes: Classes::Codes([truth, predicted].map(Option::unwrap_or_default)),
+            bins: &[],
+            weights,
+            operands: &|_| unreachable!("labels have no values"),
+        };
+        part.add(&block, self.plan).map(drop)
+    }
+
+    #[inline]
+    fn amounts(&self, rows: Range<usize>, part: &mut Part) -> Result<()> {
+        let (truth, mut buffer) = (self.batch.truth.codes, Buffer::default());
+        let paired = Paired {
+            truth: Truth::Values(truth),
+            predicted: self
+                .batch
+                .predicted
+                .as_ref()
+                .map_or(truth, |column| column.codes),
+            weights: None,
+        };
+        let weights = self.weights(rows.clone(), &mut buffer);
+        let added = paired.read(rows.clone(), |amounts| {
+            let operands = |value| match value {
+                Value::Term(term) => amounts.operands(term),
+                _ => Operands::given(amounts.remainders()),
+            };
+            let block = Block {
+                len: rows.len(),
+                classes: Classes::None,
+                bins: &[],
+                weights: weights.unwrap_or(Some(&[0.0; BLOCK][..rows.len()])),
+                operands: &operands,
+            };
+            // Finite sums vouch for their block. Values that are only put in order have no sum.
+            if !part.add(&block, self.plan)? || !self.plan.lanes.is_empty() && !is_sound(&block) {
+                let read = self
+                    .plan
+                    .overall
+                    .iter()
+                    .flat_map(|&stat| super::plan::values_of(stat));
+                let checks = read
+                    .chain([Value::ERROR])
+                    .map(|value| amounts.require_usable(operands(value).term));
+                earliest(checks)?;
+                self.require_small_errors(&block, rows.start)?;
+            }
+            self.require_exact_truth(amounts.remainders(), rows.start)
+        });
+        both(added, weights).map(drop)
+    }
+
+    /// An error that overflows cannot be put in order.
+    #[cold]
+    fn require_small_errors(&self, block: &Block, first: usize) -> Result<()> {
+        let mut buffer = Buffer::default();
+        let errors = (block.operands)(Value::ERROR).values(&mut buffer);
+        match errors.iter().position(|error| !error.is_finite()) {
+            Some(row) if !self.plan.lanes.is_empty() => {
+                let cause =
+                    Cause::Outside("close enough to the predictions for a float to hold the error");
+                Err(self.batch.truth.codes.fault(first + row, cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn require_exact_truth(&self, remainders: &[f64], first: usize) -> Result<()> {
+        let truth = &self.batch.truth.codes;
+        if truth.dtype().is_float()
+            || !self
+                .plan
+                .lanes
+                .contains(&super::plan::Source::Value(Value::TRUTH))
+        {
+            return Ok(());
+        }
+        match remainders.iter().position(|&remainder| remainder != 0.0) {
+            Some(row) => Err(truth.fault(first + row, Cause::Outside(MAX_EXACT_INTEGER))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn gathers(&self, value: Value) -> bool {
+        self.plan.overall.contains(&Stat::Sum(value))
+    }
+}
+
+fn is_sound(block: &Block) -> bool {
+    (block.operands)(Value::ERROR).sum(None).is_finite()
+}

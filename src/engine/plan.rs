@@ -1,0 +1,328 @@
+//! What to gather: the union of what the metrics need, and nothing else.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::column::Dtype;
+use crate::metrics::{Input, Need, Ordered, Requested, Stat, Sweep, Value};
+use crate::ranking::Limits;
+
+/// Steps kept for drawing: more than a plot has pixels along a curve.
+const SKETCH_POINTS: usize = 1500;
+/// However low the memory limit is. With fewer, the bookkeeping would outweigh the scores.
+const MIN_HELD_SCORES: usize = 16 * 1024;
+/// A stage of this many rows stays in the last level of cache.
+const MAX_STAGED_ROWS: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    Amounts,
+    /// Each label is a class of its own, and there may be any number.
+    Labels,
+    /// So many classes, to which labels are assigned.
+    Classes(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScoreType {
+    Unstated,
+    Logit,
+    Raw,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Scoring {
+    pub columns: usize,
+    pub score_type: ScoreType,
+    pub low_is_positive: bool,
+    /// A score strictly beyond this predicts positive.
+    pub boundary: f64,
+    /// The same for integer scores, which a float could not always tell apart.
+    pub whole_boundary: i128,
+    /// How far a row of probabilities may be from adding up to one.
+    pub sum_tolerance: f64,
+}
+
+/// What every batch holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Schema {
+    pub task: Task,
+    pub scoring: Option<Scoring>,
+    pub has_predictions: bool,
+    pub weighted: bool,
+    pub key_columns: usize,
+    pub clustered: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub bins: usize,
+    pub gains: bool,
+    pub calibration: bool,
+    /// Whether to find what the closed-form intervals need.
+    pub closed_forms: bool,
+    /// Whether to keep the rows, for the bootstrap and for paired tests.
+    pub retains_rows: bool,
+    /// The limits of a search for the best cutoff.
+    pub frontier: Option<Limits>,
+    pub memory_limit: usize,
+    pub spill_dir: Option<PathBuf>,
+}
+
+/// What a lane holds for each row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    /// The score for this class.
+    Class(usize),
+    AllClasses,
+    Value(Value),
+}
+
+pub struct Plan {
+    pub schema: Schema,
+    pub settings: Settings,
+    pub metrics: Vec<Requested>,
+    /// The statistics of all rows, of each group, and of each resample.
+    pub overall: Vec<Stat>,
+    pub grouped: Vec<Stat>,
+    pub resampled: Vec<Stat>,
+    /// The values that are written down for each row, for groups, lanes or resamples to read.
+    pub row_values: Vec<Value>,
+    pub sweeps: Vec<Sweep>,
+    pub lanes: Vec<Source>,
+}
+
+impl Plan {
+    pub fn new(metrics: Vec<Requested>, schema: Schema, settings: Settings) -> Self {
+        let mut needs: Vec<Need> = metrics.iter().flat_map(Requested::needs).collect();
+        needs.extend(settings.calibration.then_some(Need::Stat(Stat::Bins)));
+        let needs_curve = settings.gains || settings.frontier.is_some();
+        needs.extend(needs_curve.then(|| Need::Sweep(Sweep::of(Ordered::Scores))));
+        let needed = needs.iter().filter_map(|need| match need {
+            Need::Stat(stat) => Some(*stat),
+            Need::Sweep(_) => None,
+        });
+        let needed: Vec<Stat> = needed.collect();
+        let sweeps = merged_sweeps(&needs, &schema, &settings);
+
+        let has_classes = schema.task != Task::Amounts;
+        let has_losses = metrics
+            .iter()
+            .any(|metric| metric.metric.input == Input::Probabilities);
+        let weight = schema.weighted.then_some(Stat::Weight);
+        // A curve that is swept in parts must know the weight of its classes beforehand.
+        let actual = (has_classes && !sweeps.is_empty()).then_some(Stat::Actual);
+        // Every report shows its classes, and one with a loss can draw its calibration.
+        let shown = [
+            has_classes.then_some(Stat::Counts),
+            (has_losses && schema.has_binary_scores()).then_some(Stat::Bins),
+        ];
+        let mut plan = Self {
+            overall: union(&needed, [weight, shown[0], shown[1]], &schema),
+            grouped: union(&needed, [weight, actual], &schema),
+            resampled: union(&needed, [Some(Stat::Weight), actual], &schema),
+            row_values: Vec::new(),
+            lanes: lanes(&sweeps, &schema),
+            sweeps,
+            schema,
+            settings,
+            metrics,
+        };
+        plan.grouped.retain(|_| schema.key_columns > 0);
+        plan.resampled
+            .retain(|stat| plan.settings.retains_rows && *stat != Stat::Rows);
+        let of_stats = plan
+            .grouped
+            .iter()
+            .chain(&plan.resampled)
+            .flat_map(|&stat| values_of(stat));
+        let of_lanes = plan.lanes.iter().filter_map(|source| match source {
+            Source::Value(value) => Some(*value),
+            _ => None,
+        });
+        plan.row_values = distinct(of_stats.chain(of_lanes));
+        plan
+    }
+
+    /// Whether anything is written down for each row, beyond the totals of all rows.
+    pub fn keeps_rows(&self) -> bool {
+        self.schema.key_columns > 0 || self.settings.retains_rows || !self.lanes.is_empty()
+    }
+
+    /// Whether groups or resamples read this statistic from the rows.
+    pub fn rereads(&self, stat: Stat) -> bool {
+        self.grouped.contains(&stat) || self.resampled.contains(&stat)
+    }
+
+    pub fn has_score_lanes(&self) -> bool {
+        self.schema.scoring.is_some() && !self.lanes.is_empty()
+    }
+
+    pub fn lanes_of(&self, ordered: Ordered) -> Range<usize> {
+        let sources = sources(ordered, &self.schema);
+        let first = self.lanes.iter().position(|source| *source == sources[0]);
+        first.map_or(0..0, |first| first..first + sources.len())
+    }
+
+    /// A lane marks its own class with a flag, unless classes must be balanced against each other.
+    pub fn label_dtype(&self, source: Source) -> Dtype {
+        let is_balanced = self
+            .sweeps
+            .iter()
+            .any(|sweep| sweep.of == Ordered::BalancedScores);
+        match source {
+            Source::Class(_) if is_balanced => Dtype::U32,
+            _ => Dtype::U8,
+        }
+    }
+
+    /// How many entries a lane has for each row.
+    pub fn width(&self, source: Source) -> usize {
+        match (source, self.schema.scoring) {
+            (Source::AllClasses, Some(scoring)) => scoring.columns,
+            _ => 1,
+        }
+    }
+
+    fn entries_per_row(&self) -> usize {
+        let has_pooled = self.lanes.contains(&Source::AllClasses);
+        self.lanes.len() + usize::from(has_pooled) * (self.width(Source::AllClasses) - 1)
+    }
+
+    /// How many entries fit the memory limit, together with the space to sweep them.
+    pub fn max_held_entries(&self, score_bytes: usize) -> usize {
+        let Schema { weighted, .. } = self.schema;
+        let is_grouped = self.schema.key_columns > 0;
+        let label_bytes = self.label_dtype(Source::Class(0)).size();
+        let stored =
+            label_bytes + score_bytes + 8 * usize::from(weighted) + 4 * usize::from(is_grouped);
+        let keys = if weighted || label_bytes > 1 {
+            24
+        } else {
+            score_bytes.max(4)
+        };
+        let regrouped = (2 * stored + 12) * usize::from(is_grouped);
+        let bytes = stored + keys + regrouped;
+        (self.settings.memory_limit / 10 * 9 / bytes).max(MIN_HELD_SCORES)
+    }
+
+    pub fn max_held_rows(&self, score_bytes: usize) -> usize {
+        const MIN_ROWS: usize = 64;
+        (self.max_held_entries(score_bytes) / self.entries_per_row().max(1)).max(MIN_ROWS)
+    }
+
+    /// The most rows to stage at once.
+    pub fn max_staged_rows(&self, score_bytes: usize) -> usize {
+        if !self.keeps_rows() {
+            return usize::MAX;
+        }
+        let scores = self.schema.scoring.map_or(1, |scoring| scoring.columns);
+        let scores = if self.has_score_lanes() { scores } else { 1 };
+        let by_size = (4 * MAX_STAGED_ROWS / scores).clamp(1, MAX_STAGED_ROWS);
+        by_size.min(self.max_held_rows(score_bytes) / 2)
+    }
+
+    /// What a retained row takes while it is being resampled.
+    pub fn retained_row_bytes(&self) -> usize {
+        const ROW_BYTES: usize = 56;
+        const ENTRY_BYTES: usize = 48;
+        ROW_BYTES + 16 * self.row_values.len() + ENTRY_BYTES * self.entries_per_row()
+    }
+}
+
+impl Schema {
+    pub fn has_binary_scores(&self) -> bool {
+        self.scoring.is_some_and(|scoring| scoring.columns <= 2)
+    }
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut found = Vec::new();
+    for item in items {
+        if !found.contains(&item) {
+            found.push(item);
+        }
+    }
+    found
+}
+
+/// The statistics, less those that follow from others.
+fn union<const N: usize>(needed: &[Stat], more: [Option<Stat>; N], schema: &Schema) -> Vec<Stat> {
+    let mut stats = distinct(needed.iter().copied().chain(more.into_iter().flatten()));
+    let has = |stats: &[Stat], stat| stats.contains(&stat);
+    for (implied, by) in [
+        (Stat::Actual, Stat::Counts),
+        (Stat::AnyError, Stat::LargestError),
+    ] {
+        if has(&stats, by) {
+            stats.retain(|&stat| stat != implied);
+        }
+    }
+    let has_classes = has(&stats, Stat::Actual) || has(&stats, Stat::Counts);
+    if schema.weighted || !has_classes {
+        stats.push(Stat::Rows);
+    }
+    stats
+}
+
+/// The values of each row that a statistic reads.
+pub(super) fn values_of(stat: Stat) -> Vec<Value> {
+    match stat {
+        Stat::Moments(Value::TRUTH, _) => vec![Value::TRUTH, Value::Remainder],
+        Stat::Sum(value) | Stat::Moments(value, _) => vec![value],
+        Stat::LargestError | Stat::AnyError => vec![Value::ABSOLUTE_ERROR],
+        Stat::Bins => vec![Value::Score],
+        Stat::Rows | Stat::Weight | Stat::Actual | Stat::Counts => Vec::new(),
+    }
+}
+
+/// As few sweeps as serve the needs. The whole ROC curve, if there is one, comes first.
+fn merged_sweeps(needs: &[Need], schema: &Schema, settings: &Settings) -> Vec<Sweep> {
+    let mut sweeps: Vec<Sweep> = Vec::new();
+    for need in needs {
+        let Need::Sweep(sweep) = need else { continue };
+        match sweeps.iter_mut().find(|known| known.suits(sweep)) {
+            Some(known) => {
+                known.request.precision |= sweep.request.precision;
+                known.request.separation |= sweep.request.separation;
+            }
+            None => sweeps.push(*sweep),
+        }
+    }
+    for sweep in &mut sweeps {
+        sweep.request.counted = !schema.weighted && sweep.of != Ordered::BalancedScores;
+    }
+    sweeps.sort_by_key(|sweep| !sweep.suits(&Sweep::of(Ordered::Scores)));
+    if let Some(Sweep { request, .. }) = sweeps.first_mut().filter(|_| schema.has_binary_scores()) {
+        request.variance = settings.closed_forms && request.counted;
+        request.gains = if settings.gains { settings.bins } else { 0 };
+        request.frontier = settings.frontier;
+        request.sketch = if settings.frontier.is_none() {
+            SKETCH_POINTS
+        } else {
+            0
+        };
+    }
+    sweeps
+}
+
+fn sources(ordered: Ordered, schema: &Schema) -> Vec<Source> {
+    match (ordered, schema.scoring) {
+        (Ordered::AbsoluteErrors, _) => vec![Source::Value(Value::ABSOLUTE_ERROR)],
+        (Ordered::TrueAmounts, _) => vec![Source::Value(Value::TRUTH)],
+        (Ordered::PooledScores, _) => vec![Source::AllClasses],
+        (
+            _,
+            Some(Scoring {
+                columns: classes @ 3..,
+                ..
+            }),
+        ) => (0..classes).map(Source::Class).collect(),
+        _ => vec![Source::Class(1)],
+    }
+}
+
+fn lanes(sweeps: &[Sweep], schema: &Schema) -> Vec<Source> {
+    let lists = distinct(sweeps.iter().map(|sweep| sources(sweep.of, schema)));
+    lists.concat()
+}

@@ -1,0 +1,330 @@
+//! The bootstrap: the metrics of rows drawn with replacement.
+//!
+//! A resample is a new weight for each retained row, under which the usual totals are added up
+//! again and scores that were ordered once are swept again. Its draws depend only on the seed, its
+//! number and how many units there are: not on the thread, and not on the model, which is what
+//! pairs the resamples of two models.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::finish::CellLists;
+use super::sweeps::scored;
+use super::{Accumulator, Arrangement, Key, Keys, Plan, Rows, Totals};
+use crate::column::{BLOCK, Buffer, Owned, blocks};
+use crate::fault::Result;
+use crate::metrics::{Need, Ordered as Of};
+use crate::ranking::{Ordered, OrderedScratch, RankRequest};
+use crate::simd::vectorized;
+use crate::{memory, parallel};
+
+/// The fewest row visits worth handing to another thread.
+const TASK_VISITS: usize = 256 * 1024;
+
+/// The retained rows in order of group. Each group is resampled by itself.
+pub struct Resampler {
+    plan: Arc<Plan>,
+    arrangement: Arrangement,
+    classes: usize,
+    pub rows: Rows,
+    /// The flags and the scores of each lane.
+    pub lanes: Vec<(Vec<u8>, Owned)>,
+    group_ends: Vec<usize>,
+}
+
+/// A group, readied for its resamples.
+struct Group {
+    rows: Range<usize>,
+    /// Each row's cluster, numbered in the order of their first rows. Empty if rows are drawn singly.
+    clusters: Vec<u32>,
+    units: usize,
+    /// For each of the plan's sweeps that a metric reads, its curves.
+    curves: Vec<Vec<Ordered>>,
+}
+
+#[derive(Default)]
+struct Scratch {
+    draws: Vec<u32>,
+    weights: Vec<f64>,
+    balanced: Vec<f64>,
+    totals: Option<Totals>,
+    lists: CellLists,
+    ordered: OrderedScratch,
+}
+
+impl Accumulator {
+    /// `None` if the rows were not retained.
+    pub fn resampler(&self, by_group: bool, arrangement: Arrangement) -> Result<Option<Resampler>> {
+        let Some(pieces) = &self.retained else {
+            return Ok(None);
+        };
+        let mut rows = Rows::default();
+        pieces.iter().try_for_each(|piece| rows.append(piece))?;
+        let mut order = memory::collect(0..rows.len as u32)?;
+        let mut group_ends = vec![rows.len];
+        if by_group {
+            order.sort_by_key(|&row| rows.groups[row as usize]);
+            rows = rows.take(&order)?;
+            let sizes = rows.groups.chunk_by(|a, b| a == b).map(<[u32]>::len);
+            group_ends = sizes
+                .scan(0, |end, size| {
+                    Some(*end + size).inspect(|&next| *end = next)
+                })
+                .collect();
+        }
+        let lanes = self
+            .lanes
+            .iter()
+            .zip(&self.plan.lanes)
+            .map(|(lane, &source)| {
+                let width = self.plan.width(source);
+                let places = || {
+                    (0..order.len() * width)
+                        .map(|at| order[at / width] as usize * width + at % width)
+                };
+                lane.in_memory(|entries| {
+                    let positive = scored(source, entries).classes.positive;
+                    let flags = memory::collect(
+                        places().map(|at| u8::from(entries.labels.label(at) == Ok(positive))),
+                    )?;
+                    Result::Ok((
+                        flags,
+                        Owned::from_keys(
+                            entries.scores.dtype(),
+                            places().map(|at| entries.scores.key(at)),
+                        )?,
+                    ))
+                })
+            });
+        Ok(Some(Resampler {
+            plan: Arc::clone(&self.plan),
+            classes: self.classes(),
+            lanes: memory::try_collect(lanes)?,
+            arrangement,
+            rows,
+            group_ends,
+        }))
+    }
+}
+
+impl Resampler {
+    pub fn groups(&self) -> usize {
+        self.group_ends.len()
+    }
+
+    /// A resample gives each metric, then the gap of each bin of probabilities as a share of all.
+    pub fn figures(&self) -> usize {
+        let has_bins = self.plan.resampled.contains(&crate::metrics::Stat::Bins);
+        self.arrangement.metrics.len() + if has_bins { self.plan.settings.bins } else { 0 }
+    }
+
+    /// The figures of each resample of some groups, and how many units each group has. Those of a
+    /// group with fewer than `min_units` are NaN.
+    pub fn run(
+        &self,
+        groups: Range<usize>,
+        resamples: usize,
+        seed: u64,
+        min_units: usize,
+    ) -> Result<(Vec<f64>, Vec<usize>)> {
+        let figures = self.figures();
+        let mut found = memory::zeroed(figures * resamples * groups.len())?;
+        let units = parallel::map(
+            groups.zip(found.chunks_mut(figures * resamples)),
+            |(group, found)| {
+                let start = group
+                    .checked_sub(1)
+                    .map_or(0, |before| self.group_ends[before]);
+                let group = self.ready(start..self.group_ends[group], min_units)?;
+                if group.units < min_units {
+                    found.fill(f64::NAN);
+                    return Ok(group.units);
+                }
+                let each = TASK_VISITS.div_ceil(group.rows.len() + self.classes);
+                let tasks =
+                    parallel::ranges(0..resamples, each).zip(found.chunks_mut(each * figures));
+                parallel::map_with(
+                    tasks,
+                    usize::MAX,
+                    |scratch: &mut Scratch, (numbers, found)| {
+                        for (number, found) in numbers.zip(found.chunks_mut(figures)) {
+                            self.draw(&group, mix(mix(seed).wrapping_add(number as u64)), scratch)?;
+                            self.measure(&group, scratch, found)?;
+                        }
+                        Ok(())
+                    },
+                )?;
+                Ok(group.units)
+            },
+        )?;
+        Ok((found, units))
+    }
+
+    fn request(&self, sweep: usize) -> RankRequest {
+        RankRequest {
+            counted: false,
+            variance: false,
+            ..self.plan.sweeps[sweep].request
+        }
+    }
+
+    fn ready(&self, rows: Range<usize>, min_units: usize) -> Result<Group> {
+        let mut keys = Keys::default();
+        let own_clusters = self.rows.clusters.get(rows.clone()).unwrap_or_default();
+        let clusters = memory::try_collect(
+            own_clusters
+                .iter()
+                .map(|&id| keys.insert(Key::Int(id.into()))),
+        )?;
+        let units = if clusters.is_empty() {
+            rows.len()
+        } else {
+            keys.len()
+        };
+        let needs = self
+            .arrangement
+            .metrics
+            .iter()
+            .flat_map(|&index| self.plan.metrics[index].needs());
+        let needs: Vec<Need> = needs.filter(|_| units >= min_units).collect();
+        let curves = self.plan.sweeps.iter().enumerate().map(|(index, sweep)| {
+            let is_read = needs
+                .iter()
+                .any(|need| matches!(need, Need::Sweep(own) if own.suits(sweep)));
+            memory::try_collect(
+                self.plan
+                    .lanes_of(sweep.of)
+                    .filter(|_| is_read)
+                    .map(|lane| {
+                        let ((flags, scores), width) =
+                            (&self.lanes[lane], self.plan.width(self.plan.lanes[lane]));
+                        let entries = rows.start * width..rows.end * width;
+                        Ordered::new(
+                            &flags[entries.clone()],
+                            scores.column(entries),
+                            width,
+                            &self.request(index),
+                        )
+                    }),
+            )
+        });
+        Ok(Group {
+            curves: memory::try_collect(curves)?,
+            rows,
+            clusters,
+            units,
+        })
+    }
+
+    /// Sets the weights of a resample.
+    fn draw(
+        &self,
+        group: &Group,
+        stream: u64,
+        Scratch { draws, weights, .. }: &mut Scratch,
+    ) -> Result<()> {
+        draws.clear();
+        memory::reserve(draws, group.units)?;
+        draws.resize(group.units, 0);
+        let mut buffer = Buffer::default();
+        for numbers in blocks(0..group.units) {
+            let drawn = vectorized!(buffer.fill(numbers.map(|number| unit(
+                stream,
+                number as u64,
+                group.units as u32
+            ))));
+            drawn.iter().for_each(|&unit| draws[unit as usize] += 1);
+        }
+        weights.clear();
+        memory::reserve(weights, group.rows.len())?;
+        let own_weights = self
+            .rows
+            .weights
+            .get(group.rows.clone())
+            .unwrap_or_default();
+        vectorized!({
+            match &group.clusters[..] {
+                [] => weights.extend(draws.iter().map(|&count| f64::from(count))),
+                clusters => weights.extend(
+                    clusters
+                        .iter()
+                        .map(|&cluster| f64::from(draws[cluster as usize])),
+                ),
+            }
+            weights
+                .iter_mut()
+                .zip(own_weights)
+                .for_each(|(weight, own)| *weight *= own);
+        });
+        Ok(())
+    }
+
+    fn measure(&self, group: &Group, scratch: &mut Scratch, found: &mut [f64]) -> Result<()> {
+        let Scratch {
+            weights,
+            balanced,
+            lists,
+            ordered,
+            ..
+        } = scratch;
+        let plan = &*self.plan;
+        let totals = match &mut scratch.totals {
+            Some(totals) => totals,
+            none => none.insert(Totals::new(&plan.resampled, plan, 1, self.classes)?),
+        };
+        totals.clear();
+        for (rows, weights) in blocks(group.rows.clone()).zip(weights.chunks(BLOCK)) {
+            self.rows
+                .reweighted(rows, weights, plan, |block| totals.add(block));
+        }
+        totals.forget_weightless_rows();
+        lists.curves.resize_with(group.curves.len(), Vec::new);
+        for (index, (curves, stats)) in group.curves.iter().zip(&mut lists.curves).enumerate() {
+            let is_balanced = plan.sweeps[index].of == Of::BalancedScores && !curves.is_empty();
+            if is_balanced {
+                let rows = weights.iter().zip(&self.rows.codes[0][group.rows.clone()]);
+                let share = |(&weight, &class): (&f64, &u32)| {
+                    if weight == 0.0 {
+                        0.0
+                    } else {
+                        weight / totals.actual_of(0, class as usize)
+                    }
+                };
+                *balanced = memory::collect(rows.map(share))?;
+            }
+            let weights = if is_balanced { &*balanced } else { &*weights };
+            stats.clear();
+            stats.extend(
+                curves
+                    .iter()
+                    .map(|curve| curve.sweep(weights, &self.request(index), ordered)),
+            );
+        }
+        let cell = lists.read(plan, totals, 0, self.classes, &self.arrangement);
+        let (values, gaps) = found.split_at_mut(self.arrangement.metrics.len());
+        for (slot, &index) in values.iter_mut().zip(&self.arrangement.metrics) {
+            *slot = cell.value(&plan.metrics[index]);
+        }
+        let weight = totals.weight(0, self.classes).max(f64::MIN_POSITIVE);
+        gaps.iter_mut()
+            .zip(&lists.bins)
+            .for_each(|(gap, bin)| *gap = (bin.positives - bin.expected) / weight);
+        Ok(())
+    }
+}
+
+/// The output function of the SplitMix64 generator, with its published constants.
+#[inline(always)]
+fn mix(state: u64) -> u64 {
+    let mixed = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ mixed >> 31
+}
+
+/// One draw of a stream: `random * units / 2^64`, in two halves so that it vectorises.
+#[inline(always)]
+fn unit(stream: u64, number: u64, units: u32) -> u32 {
+    let random = mix(stream.wrapping_add(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    let scaled = |half: u64| u64::from(half as u32) * u64::from(units);
+    ((scaled(random >> 32) + (scaled(random) >> 32)) >> 32) as u32
+}

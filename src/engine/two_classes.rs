@@ -1,0 +1,411 @@
+//! The pass over scores for two classes.
+
+use std::ops::Range;
+
+use super::pass::{Part, Pass};
+use super::rows::{Block, Classes};
+use super::{Facts, Key, ScoreType, Scoring};
+use crate::column::{Buffer, Column, Dtype, Element, Owned, blocks, with_element};
+use crate::fault::{Cause, Fault, Result, both};
+use crate::labels::Binary;
+use crate::metrics::{Stat, Value};
+use crate::simd::vectorized;
+use crate::sums::{Operands, Paired, Term, Truth, lane_sum, largest_of, sigmoid};
+
+impl Scoring {
+    fn takes_difference(&self) -> bool {
+        self.columns == 2 && self.score_type != ScoreType::Unstated
+    }
+
+    /// The dtype of the scores that are ranked, where the columns have this one.
+    pub fn ranked_dtype(&self, dtype: Dtype) -> Dtype {
+        let takes_softmax = self.columns > 2 && self.score_type == ScoreType::Logit;
+        match dtype {
+            _ if self.takes_difference() || takes_softmax => Dtype::F64,
+            _ if self.low_is_positive && !dtype.is_float() => Dtype::I64,
+            _ => dtype,
+        }
+    }
+
+    /// Whether the scores that are ranked are the last column as it is.
+    pub(super) fn ranks_column(&self) -> bool {
+        self.columns <= 2 && !self.takes_difference() && !self.low_is_positive
+    }
+}
+
+impl Pass<'_> {
+    /// The positive class's column comes last.
+    fn positive_column(&self) -> &Column<'_> {
+        &self.batch.scores[self.batch.scores.len() - 1]
+    }
+
+    #[inline]
+    pub(super) fn two_classes(
+        &self,
+        scoring: Scoring,
+        rows: Range<usize>,
+        part: &mut Part,
+    ) -> Result<()> {
+        let (plan, column) = (self.plan, self.positive_column());
+        let dtype = if scoring.takes_difference() {
+            Dtype::F64
+        } else {
+            column.dtype()
+        };
+        let is_logit = scoring.score_type == ScoreType::Logit;
+        let has_bins = plan.overall.contains(&Stat::Bins);
+        let edges = has_bins.then_some(Edges {
+            bins: plan.settings.bins,
+            dtype: if is_logit { Dtype::F64 } else { dtype },
+        });
+        let has_losses = [Value::LogLoss, Value::Brier, Value::Hinge]
+            .into_iter()
+            .any(|value| self.gathers(value));
+        let needs_probabilities = has_bins || self.gathers(Value::Score);
+        if plan.has_score_lanes() && !scoring.ranks_column() {
+            part.rows.scores = Some(Owned::with_room(
+                "y_score",
+                scoring.ranked_dtype(dtype),
+                rows.len(),
+            )?);
+        }
+
+        let (mut truth, mut predicted, mut bins) = Default::default();
+        let (mut scores, mut weights, mut targets, mut probabilities) = Default::default();
+        for rows in blocks(rows) {
+            let labels = both(
+                self.flags(0, rows.clone(), &mut truth),
+                self.flags(1, rows.clone(), &mut predicted),
+            );
+            let scores = self.binary_scores(scoring, rows.clone(), &mut scores, &mut part.facts);
+            let (((truth, given), scores), weights) = both(
+                both(labels, scores),
+                self.weights(rows.clone(), &mut weights),
+            )?;
+            let (truth, mut cut) = (truth.unwrap_or_default(), Buffer::default());
+            let predicted = match given {
+                Some(given) => note_extremes(given, scores, &mut part.facts),
+                None => beyond_boundary(scoring, column, dtype, rows.clone(), scores, &mut cut),
+            };
+            if let Some(weights) = weights.filter(|_| plan.has_score_lanes()) {
+                note_norms(truth, weights, &mut part.facts);
+            }
+            if let Some(ranked) = &mut part.rows.scores {
+                write_ranked(scoring, column, rows.clone(), scores, ranked)?;
+            }
+
+            // A loss takes 1 for the class that a high score stands for.
+            let flipped = u8::from(scoring.low_is_positive);
+            let of_losses = &truth[..if has_losses { truth.len() } else { 0 }];
+            let targets = &*vectorized!(Buffer::fill(
+                &mut targets,
+                of_losses.iter().map(|flag| f64::from(flag ^ flipped))
+            ));
+            let probabilities = match is_logit && needs_probabilities {
+                true => vectorized!(Buffer::fill_pairwise(
+                    &mut probabilities,
+                    scores,
+                    scores,
+                    #[inline(always)]
+                    |score, _| sigmoid(score)
+                )),
+                false => scores,
+            };
+            let operands = |value| {
+                let (term, predicted) = match value {
+                    Value::LogLoss if is_logit => (Term::LogitLoss, scores),
+                    Value::LogLoss => (Term::LogLoss(dtype.epsilon()), scores),
+                    Value::Brier => (Term::Brier, probabilities),
+                    Value::Hinge => (Term::Hinge, scores),
+                    _ => return Operands::given(probabilities),
+                };
+                Operands {
+                    term,
+                    truth: targets,
+                    predicted,
+                }
+            };
+            let block = Block {
+                len: rows.len(),
+                classes: Classes::Flags([truth, predicted]),
+                bins: edges
+                    .as_ref()
+                    .map_or(&[], |edges| edges.bins(probabilities, &mut bins)),
+                weights,
+                operands: &operands,
+            };
+            part.add(&block, plan)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Pass::classes`]. One or two labels that are numbers are compared in their own dtype.
+    #[inline]
+    fn flags<'b>(
+        &self,
+        side: usize,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<u8>,
+    ) -> Result<Option<&'b [u8]>> {
+        let Some(coder) = &self.coders[side] else {
+            return Ok(None);
+        };
+        let (keys, classes) = (&self.labels.keys, &self.labels.class_of[..]);
+        if let ([0, 1] | [1, 0] | [1], None) = (classes, &coder.column.names) {
+            let label = |class| classes.iter().position(|&own| own == class).unwrap_or(0);
+            if let (Key::Int(negative), Key::Int(positive)) =
+                (keys.get(label(0)), keys.get(label(1)))
+            {
+                let binary = Binary {
+                    labels: coder.column.codes,
+                    positive,
+                    negative: Some(negative),
+                };
+                return binary.flags(rows, buffer).map(Some);
+            }
+        }
+        let mut codes = Buffer::default();
+        let codes = self.classes(side, rows, &mut codes)?.unwrap_or_default();
+        Ok(Some(vectorized!(
+            buffer.fill(codes.iter().map(|&code| code as u8))
+        )))
+    }
+
+    /// One finite score for each row, on the user's scale.
+    #[inline]
+    fn binary_scores<'b>(
+        &'b self,
+        scoring: Scoring,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<f64>,
+        facts: &mut Facts,
+    ) -> Result<&'b [f64]> {
+        let column = self.positive_column();
+        let scores = match self.batch.scores {
+            [other, _] if scoring.takes_difference() => {
+                difference(*column, *other, rows.clone(), buffer)?
+            }
+            _ => column.floats(rows.clone(), buffer),
+        };
+        let mut checked = Ok(());
+        if !vectorized!(
+            scores
+                .iter()
+                .fold(true, |all, score| all & (0.0..=1.0).contains(score))
+        ) {
+            facts.outside_unit_range = true;
+            facts.has_huge_integers |= column
+                .remainders(rows.clone(), &mut Buffer::default())
+                .is_some();
+            if !vectorized!(
+                scores
+                    .iter()
+                    .fold(true, |all, score| all & score.is_finite())
+            ) {
+                let row = rows.start + scores.iter().take_while(|score| score.is_finite()).count();
+                checked = Err(column.fault(
+                    row.min(rows.end - 1),
+                    Cause::Outside("close enough to subtract"),
+                ));
+            }
+        }
+        if let ([other, _], false) = (self.batch.scores, scoring.takes_difference()) {
+            checked = both(
+                checked,
+                require_sum_of_one(scores, other, rows, scoring.sum_tolerance),
+            )
+            .map(drop);
+        }
+        checked.map(|()| scores)
+    }
+}
+
+fn difference<'b>(
+    own: Column,
+    other: Column,
+    rows: Range<usize>,
+    buffer: &'b mut Buffer<f64>,
+) -> Result<&'b [f64]> {
+    let paired = Paired {
+        truth: Truth::Values(own),
+        predicted: other,
+        weights: None,
+    };
+    paired.read(rows, |block| {
+        let mut errors = Buffer::default();
+        Ok(&*buffer.fill(block.values(Term::Error(0.0), &mut errors)?.iter().copied()))
+    })
+}
+
+fn require_sum_of_one(
+    scores: &[f64],
+    other: &Column,
+    rows: Range<usize>,
+    tolerance: f64,
+) -> Result<()> {
+    let mut buffer = Buffer::default();
+    let sums = scores
+        .iter()
+        .zip(other.floats(rows.clone(), &mut buffer))
+        .map(|(own, other)| own + other);
+    let is_one = |sum: f64| (sum - 1.0).abs() <= tolerance;
+    if vectorized!(sums.clone().fold(true, |all, sum| all & is_one(sum))) {
+        return Ok(());
+    }
+    match rows.zip(sums).find(|&(_, sum)| !is_one(sum)) {
+        Some((row, sum)) if other.float(row).is_finite() => Err(Fault::Value {
+            argument: other.name(),
+            row,
+            value: sum,
+            cause: Cause::BadSum,
+        }),
+        Some((row, _)) => Err(other.fault(row, Cause::NotFinite)),
+        None => Ok(()),
+    }
+}
+
+#[inline]
+fn beyond_boundary<'b>(
+    scoring: Scoring,
+    column: &Column,
+    dtype: Dtype,
+    rows: Range<usize>,
+    scores: &[f64],
+    buffer: &'b mut Buffer<u8>,
+) -> &'b [u8] {
+    const MAX_EXACT: i128 = 1 << (f64::MANTISSA_DIGITS - 1);
+    let (whole, sign) = (
+        scoring.whole_boundary,
+        if scoring.low_is_positive { -1 } else { 1 },
+    );
+    if !dtype.is_float() && whole.abs() > MAX_EXACT {
+        return buffer.fill(rows.map(|row| u8::from(sign * integer(column, row) > sign * whole)));
+    }
+    let boundary = if dtype.is_float() {
+        dtype.round(scoring.boundary)
+    } else {
+        whole as f64
+    };
+    match scoring.low_is_positive {
+        true => vectorized!(buffer.fill(scores.iter().map(|&score| u8::from(score < boundary)))),
+        false => vectorized!(buffer.fill(scores.iter().map(|&score| u8::from(score > boundary)))),
+    }
+}
+
+fn integer(column: &Column, row: usize) -> i128 {
+    match column.dtype() {
+        Dtype::U64 => column.get::<u64>(row).into(),
+        _ => column.label(row).unwrap_or_default().into(),
+    }
+}
+
+/// Writes scores that are higher for the positives.
+fn write_ranked(
+    scoring: Scoring,
+    column: &Column,
+    rows: Range<usize>,
+    scores: &[f64],
+    ranked: &mut Owned,
+) -> Result<()> {
+    if scoring.takes_difference() {
+        ranked.grow(rows.len()).copy_from_slice(scores);
+    } else if column.dtype().is_float() {
+        with_element!(column.dtype(), T => {
+            let slots = ranked.grow::<T>(rows.len());
+            column.copy_to(rows.start, slots);
+            vectorized!(slots.iter_mut().for_each(|slot| *slot = T::from_key(slot.key().wrapping_neg())));
+        });
+    } else {
+        let too_large = |row| {
+            column.fault(
+                row,
+                Cause::Outside("of a size below 2**63, where low scores mean positive"),
+            )
+        };
+        for (slot, row) in ranked.grow::<i64>(rows.len()).iter_mut().zip(rows) {
+            *slot = column
+                .label(row)
+                .ok()
+                .and_then(i64::checked_neg)
+                .ok_or_else(|| too_large(row))?;
+        }
+    }
+    Ok(())
+}
+
+fn note_extremes<'a>(predicted: &'a [u8], scores: &[f64], facts: &mut Facts) -> &'a [u8] {
+    for class in 0..2 {
+        let keys = predicted
+            .iter()
+            .zip(scores)
+            .map(|(&flag, score)| (usize::from(flag) == class, score.key()));
+        let widen = |(low, high): (i64, i64), (is_own, key): (bool, i64)| {
+            (
+                low.min(if is_own { key } else { i64::MAX }),
+                high.max(if is_own { key } else { i64::MIN }),
+            )
+        };
+        let (low, high) = vectorized!(keys.fold((i64::MAX, i64::MIN), widen));
+        if low <= high {
+            facts.lowest[class] = facts.lowest[class].min(f64::from_key(low));
+            facts.highest[class] = facts.highest[class].max(f64::from_key(high));
+        }
+    }
+    predicted
+}
+
+fn note_norms(truth: &[u8], weights: &[f64], facts: &mut Facts) {
+    // Relative to the largest, no weight's square can overflow.
+    let largest = largest_of(weights).abs().max(f64::MIN_POSITIVE);
+    let unit = largest.recip();
+    for (class, norm) in (0..).zip(&mut facts.weight_norms) {
+        let square = |flag: u8, weight: f64| {
+            if flag == class {
+                (weight * unit) * (weight * unit)
+            } else {
+                0.0
+            }
+        };
+        *norm = norm.hypot(vectorized!(lane_sum(truth, weights, square)).sqrt() * largest);
+    }
+}
+
+/// Equal bins from 0 to 1. Each includes its upper edge, as the scores' own dtype rounds it.
+struct Edges {
+    bins: usize,
+    dtype: Dtype,
+}
+
+impl Edges {
+    fn bins<'b>(&self, scores: &[f64], buffer: &'b mut Buffer<u8>) -> &'b [u8] {
+        match self.dtype {
+            Dtype::F32 => self.bins_between(scores, buffer, |edge| f64::from(edge as f32)),
+            Dtype::F16 => self.bins_between(scores, buffer, |edge| Dtype::F16.round(edge)),
+            _ => self.bins_between(scores, buffer, |edge| edge),
+        }
+    }
+
+    #[inline(always)]
+    fn bins_between<'b>(
+        &self,
+        scores: &[f64],
+        buffer: &'b mut Buffer<u8>,
+        round: impl Fn(f64) -> f64,
+    ) -> &'b [u8] {
+        // Adding this leaves the nearest integer in the low bits of a float.
+        const ROUNDER: f64 = (3_u64 << 51) as f64;
+        let count = self.bins as f64;
+        let bin = |&score: &f64| {
+            let nearest_edge = score * count + ROUNDER - ROUNDER;
+            let is_above = score > round(nearest_edge / count);
+            let bin = if is_above {
+                nearest_edge
+            } else {
+                nearest_edge - 1.0
+            };
+            let bin = if bin > 0.0 { bin } else { 0.0 };
+            (if bin < count { bin } else { count - 1.0 } + ROUNDER).to_bits() as u8
+        };
+        vectorized!(buffer.fill(scores.iter().map(bin)))
+    }
+}

@@ -1,0 +1,122 @@
+//! The statistics that a metric can ask for, and how its formula reads them.
+
+use crate::formulas::{Outcomes, divide};
+use crate::ranking::{RankRequest, RankStats};
+use crate::sums::{Moments, Term};
+
+/// A number that each row has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// A function of the true and the predicted amount.
+    Term(Term),
+    /// What rounding to a float took from the true amount.
+    Remainder,
+    LogLoss,
+    Brier,
+    Hinge,
+    /// The score of two classes, or for a logit its probability.
+    Score,
+}
+
+impl Value {
+    pub const TRUTH: Self = Self::Term(Term::Given);
+    pub const ERROR: Self = Self::Term(Term::Error(0.0));
+    pub const ABSOLUTE_ERROR: Self = Self::Term(Term::AbsoluteError);
+    pub const SQUARED_ERROR: Self = Self::Term(Term::SquaredError(0.0));
+}
+
+/// A statistic of a fixed size, however many rows there are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stat {
+    Rows,
+    Weight,
+    Sum(Value),
+    /// Among the rows that have weight.
+    LargestError,
+    /// Above zero if the largest error is. Unlike that, it is soon settled.
+    AnyError,
+    /// With the Tweedie deviance of this power.
+    Moments(Value, f64),
+    /// The weight of each true class.
+    Actual,
+    /// True positives, false positives and false negatives of each class, and its weighted rows.
+    Counts,
+    /// For each bin of probabilities: its weight, that of its positives, and its summed scores.
+    Bins,
+}
+
+/// What is put in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordered {
+    /// A curve for the positive class, or one for each of several classes against the rest.
+    Scores,
+    /// As `Scores`, with rows reweighted so that every class weighs the same.
+    BalancedScores,
+    /// The scores of all classes, in one curve.
+    PooledScores,
+    AbsoluteErrors,
+    TrueAmounts,
+}
+
+/// A statistic that takes every row, in order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sweep {
+    pub of: Ordered,
+    pub request: RankRequest,
+}
+
+impl Sweep {
+    pub fn of(of: Ordered) -> Self {
+        let request = RankRequest::default();
+        Self { of, request }
+    }
+
+    /// Whether one sweep can serve both. It has room for only one area and one quantile.
+    pub fn suits(&self, other: &Self) -> bool {
+        let kind = |Self { of, request }: &Self| (*of, request.max_fpr, request.quantile);
+        kind(self) == kind(other)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Need {
+    Stat(Stat),
+    Sweep(Sweep),
+}
+
+/// The rows whose probabilities lie in one range.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bin {
+    pub weight: f64,
+    pub positives: f64,
+    /// The sum of the probabilities of being positive.
+    pub expected: f64,
+}
+
+/// The statistics of all rows, of a group or of a resample. Asking for one that no metric declared
+/// is a bug, and panics.
+pub trait Stats {
+    fn total(&self, stat: Stat) -> f64;
+    fn weight(&self) -> f64;
+    fn moments(&self, value: Value, power: f64) -> Moments;
+    /// With two classes, the negative comes first.
+    fn classes(&self) -> &[Outcomes];
+    /// For each class, whether the averages cover it.
+    fn averaged(&self) -> &[bool];
+    /// The weight of each true class.
+    fn actual(&self) -> &[f64];
+    fn bins(&self) -> &[Bin];
+    fn curves(&self, sweep: Sweep) -> &[RankStats];
+
+    fn sum(&self, value: Value) -> f64 {
+        self.total(Stat::Sum(value))
+    }
+
+    fn mean(&self, value: Value) -> f64 {
+        divide((self.sum(value), self.weight()))
+    }
+
+    fn positive(&self) -> Outcomes {
+        self.classes()[1]
+    }
+}

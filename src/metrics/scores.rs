@@ -1,0 +1,211 @@
+//! Metrics of scores and probabilities.
+
+use super::Formula::{OfCurve, Other};
+use super::{
+    Classes, Input, Interval, Metric, Need, Ordered, Parameter, Stat, Stats, Sweep, Value,
+    average_of_curves,
+};
+use crate::formulas::*;
+use crate::sums::total;
+
+const ONE_CLASS: &str = "there is only one class";
+const NO_POSITIVES: &str = "there are no positives";
+
+const RANKING: Metric = Metric {
+    input: Input::Ranks,
+    undefined_when: ONE_CLASS,
+    ..Metric::USUAL
+};
+const LOSS: Metric = Metric {
+    input: Input::Probabilities,
+    higher_is_better: Some(false),
+    ..Metric::USUAL
+};
+const SKILL: Metric = Metric {
+    input: Input::Probabilities,
+    undefined_when: ONE_CLASS,
+    ..Metric::USUAL
+};
+
+pub const METRICS: &[Metric] = &[
+    Metric {
+        names: &["roc_auc", "auc", "auroc", "roc_auc_score"],
+        meaning: "the chance that a positive outscores a negative: 0.5 is chance",
+        formula: OfCurve(|curve, _| roc_auc(curve), |_| roc()),
+        interval: Interval::DeLong,
+        ..RANKING
+    },
+    Metric {
+        names: &["gini"],
+        meaning: "2 roc_auc - 1: 0 is chance and 1 perfect",
+        formula: Other(|stats, _| 2.0 * roc_auc(&stats.curves(roc())[0]) - 1.0),
+        needs: |_| vec![Need::Sweep(roc())],
+        classes: Classes::Two,
+        interval: Interval::DeLong,
+        ..RANKING
+    },
+    Metric {
+        names: &["partial_auc"],
+        meaning: "the area under the ROC curve up to a false positive rate: 0.5 is chance",
+        formula: OfCurve(
+            |curve, max_fpr| standardised_partial_auc(roc_auc(curve), max_fpr),
+            partial_roc,
+        ),
+        parameter: Some(Parameter {
+            default: None,
+            accepts: |max_fpr| 0.0 < max_fpr && max_fpr <= 1.0,
+            rule: "the false positive rate to stop at, above 0 and at most 1, as in @0.1",
+        }),
+        ..RANKING
+    },
+    // Once every class weighs the same, one class against the rest is its mean against each other.
+    Metric {
+        names: &["roc_auc_ovo"],
+        meaning: "the mean roc_auc of each class against each other class",
+        formula: Other(|stats, _| {
+            class_mean(
+                stats
+                    .curves(balanced_roc())
+                    .iter()
+                    .map(|curve| (roc_auc(curve), 1.0)),
+            )
+        }),
+        needs: |_| vec![Need::Sweep(balanced_roc())],
+        classes: Classes::Several,
+        ..RANKING
+    },
+    Metric {
+        names: &["average_precision"],
+        meaning: "the mean precision at the score of each positive",
+        formula: OfCurve(|curve, _| average_precision(curve), |_| precision_recall()),
+        undefined_when: NO_POSITIVES,
+        ..RANKING
+    },
+    Metric {
+        names: &["average_precision_score"],
+        meaning: "average_precision for two classes, and average_precision_macro for more",
+        formula: Other(|stats, _| {
+            average_of_curves(stats.curves(precision_recall()), false, average_precision)
+        }),
+        needs: |_| vec![Need::Sweep(precision_recall())],
+        undefined_when: "a class that counts as positive has no rows",
+        ..RANKING
+    },
+    Metric {
+        names: &["ks"],
+        meaning: "Kolmogorov-Smirnov: the widest gap between the two classes' score distributions",
+        formula: Other(|stats, _| ks(&stats.curves(separation())[0])),
+        needs: |_| vec![Need::Sweep(separation())],
+        classes: Classes::Two,
+        ..RANKING
+    },
+    Metric {
+        names: &["log_loss"],
+        meaning: "the mean of -ln(the probability given to the true class)",
+        formula: Other(|stats, _| stats.mean(Value::LogLoss)),
+        needs: |_| vec![sum(Value::LogLoss)],
+        ..LOSS
+    },
+    Metric {
+        names: &["brier", "brier_score_loss"],
+        meaning: "the mean squared error of the probabilities",
+        formula: Other(|stats, _| stats.mean(Value::Brier)),
+        needs: |_| vec![sum(Value::Brier)],
+        ..LOSS
+    },
+    Metric {
+        names: &["d2_log_loss_score"],
+        meaning: "the share of the log loss of guessing the classes' shares that is removed",
+        formula: Other(|stats, _| skill(stats.mean(Value::LogLoss), entropy(shares(stats)))),
+        needs: |_| vec![sum(Value::LogLoss), Need::Stat(Stat::Actual)],
+        ..SKILL
+    },
+    Metric {
+        names: &["d2_brier_score"],
+        meaning: "the share of the Brier score of guessing the classes' shares that is removed",
+        formula: Other(|stats, _| skill(stats.mean(Value::Brier), brier_of_guessing(stats))),
+        needs: |_| vec![sum(Value::Brier), Need::Stat(Stat::Actual)],
+        ..SKILL
+    },
+    Metric {
+        names: &["ece"],
+        meaning: "expected calibration error: the mean gap between probability and outcome, over equal bins",
+        formula: Other(|stats, _| {
+            let gaps = stats
+                .bins()
+                .iter()
+                .map(|bin| (bin.positives - bin.expected).abs());
+            divide((total(gaps), stats.weight()))
+        }),
+        needs: |_| vec![Need::Stat(Stat::Bins)],
+        classes: Classes::Two,
+        ..LOSS
+    },
+    Metric {
+        names: &["hinge_loss"],
+        meaning: "the mean of max(0, 1 - the margin of the true class)",
+        formula: Other(|stats, _| stats.mean(Value::Hinge)),
+        needs: |_| vec![sum(Value::Hinge)],
+        input: Input::Scores,
+        ..LOSS
+    },
+    Metric {
+        names: &["mean_score"],
+        meaning: "the mean score, or for logits the mean probability",
+        formula: Other(|stats, _| stats.mean(Value::Score)),
+        needs: |_| vec![sum(Value::Score)],
+        input: Input::Scores,
+        classes: Classes::Two,
+        higher_is_better: None,
+        ..Metric::USUAL
+    },
+];
+
+fn sum(value: Value) -> Need {
+    Need::Stat(Stat::Sum(value))
+}
+
+fn roc() -> Sweep {
+    Sweep::of(Ordered::Scores)
+}
+
+fn balanced_roc() -> Sweep {
+    Sweep::of(Ordered::BalancedScores)
+}
+
+fn partial_roc(max_fpr: f64) -> Sweep {
+    let mut sweep = roc();
+    sweep.request.max_fpr = (max_fpr < 1.0).then_some(max_fpr);
+    sweep
+}
+
+fn precision_recall() -> Sweep {
+    let mut sweep = roc();
+    sweep.request.precision = true;
+    sweep
+}
+
+fn separation() -> Sweep {
+    let mut sweep = roc();
+    sweep.request.separation = true;
+    sweep
+}
+
+fn shares(stats: &dyn Stats) -> impl Iterator<Item = f64> + Clone {
+    let whole = total(stats.actual().iter().copied());
+    stats.actual().iter().map(move |weight| weight / whole)
+}
+
+/// For two classes the score counts only the positive one, which is half of the sum.
+fn brier_of_guessing(stats: &dyn Stats) -> f64 {
+    let sum = total(
+        shares(stats)
+            .zip(rest(shares(stats)))
+            .map(|(own, others)| own * others),
+    );
+    if stats.actual().len() == 2 {
+        sum / 2.0
+    } else {
+        sum
+    }
+}

@@ -1,0 +1,565 @@
+use std::sync::Arc;
+
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyTuple};
+
+use super::batch::{KeyArgument, Own, Shared, form};
+use super::finished::{Finished, Resampler, SweptParts};
+use super::keys::{Objects, pack, to_python};
+use super::parts::{self, FieldArrays, export_fields};
+use super::plan::Plan;
+use crate::column::Dtype;
+use crate::engine::{self, Arrangement, Job, Swept};
+use crate::fault::{Fault, Result};
+use crate::memory;
+use crate::metrics::{Stat, Value};
+use crate::python::arrays::export;
+use crate::python::run;
+use crate::ranking::{ByClass, RankOffset};
+use crate::sums::Moments;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+#[pyclass(module = "quickscore._core")]
+pub struct Accumulator {
+    pub(super) inner: engine::Accumulator,
+    pub(super) objects: Objects,
+}
+
+/// As [`run`], with the folder named if spilling fails.
+#[inline]
+pub(super) fn run_with_disk<T: Send>(
+    py: Python,
+    plan: &engine::Plan,
+    values: usize,
+    work: impl Send + FnOnce() -> Result<T>,
+) -> PyResult<T> {
+    let outcome = run(py, values, || match work() {
+        Err(Fault::Disk(number)) => Ok(Err(number)),
+        other => other.map(Ok),
+    })?;
+    outcome.map_err(|number| {
+        let folder = plan
+            .settings
+            .spill_dir
+            .clone()
+            .unwrap_or_else(std::env::temp_dir);
+        let cause = number.map_or("the file ended early".into(), |number| {
+            std::io::Error::from_raw_os_error(number).to_string()
+        });
+        let advice = "Choose another folder with spill_dir=, or raise memory_limit=";
+        PyOSError::new_err((
+            number,
+            format!(
+                "cannot spill scores to {}: {cause}. {advice}",
+                folder.display()
+            ),
+        ))
+    })
+}
+
+#[derive(FromPyObject)]
+pub struct ArrangementArgument(Vec<i64>, Option<Vec<bool>>, Vec<usize>);
+
+impl Accumulator {
+    fn arrangement(
+        &self,
+        ArrangementArgument(order, averaged, metrics): ArrangementArgument,
+    ) -> PyResult<Arrangement> {
+        let is_sound = order
+            .iter()
+            .all(|&class| class < self.inner.classes() as i64)
+            && metrics
+                .iter()
+                .all(|&index| index < self.inner.plan.metrics.len());
+        let order = order
+            .into_iter()
+            .map(|class| usize::try_from(class).ok())
+            .collect();
+        let arrangement = Arrangement {
+            order,
+            averaged,
+            metrics,
+        };
+        is_sound
+            .then_some(arrangement)
+            .ok_or_else(|| PyValueError::new_err("no such class or metric"))
+    }
+
+    fn job(&self, index: usize) -> PyResult<Job> {
+        let job = self.inner.jobs().get(index).copied();
+        job.ok_or_else(|| PyValueError::new_err("no such job"))
+    }
+
+    /// Roughly how many values a sweep or a copy would read.
+    fn size(&self) -> usize {
+        (self.inner.rows as usize).saturating_mul(self.inner.plan.lanes.len()) + self.inner.groups()
+    }
+}
+
+#[pymethods]
+impl Accumulator {
+    #[new]
+    #[pyo3(signature = (plan, labels=Vec::new(), /))]
+    fn new(plan: &Plan, labels: Vec<(Object, u32)>) -> PyResult<Self> {
+        let (mut inner, mut objects) = (
+            engine::Accumulator::new(Arc::clone(&plan.0))?,
+            Objects::default(),
+        );
+        for (label, class) in &labels {
+            inner.labels.insert(objects.key(label)?, *class, &plan.0)?;
+        }
+        Ok(Self { inner, objects })
+    }
+
+    #[getter]
+    fn rows(&self) -> u64 {
+        self.inner.rows
+    }
+
+    #[getter]
+    fn weight(&self) -> f64 {
+        self.inner.overall.weight(0, self.inner.classes())
+    }
+
+    #[getter]
+    fn groups(&self) -> usize {
+        self.inner.groups()
+    }
+
+    fn sums_of_squares(&self) -> Option<[f64; 3]> {
+        let slots = |stat| self.inner.overall.slots(stat, 0);
+        let spread = |value| {
+            let moments = bytemuck::cast_slice::<_, Moments>(slots(Stat::Moments(value, 0.0))?);
+            Some(moments[0].deviance)
+        };
+        let squares = slots(Stat::Sum(Value::SQUARED_ERROR))?[0].value();
+        Some([squares, spread(Value::ERROR)?, spread(Value::TRUTH)?])
+    }
+
+    #[getter]
+    fn label_count(&self) -> usize {
+        self.inner.labels.keys.len()
+    }
+
+    #[getter]
+    fn has_spilled(&self) -> bool {
+        self.inner.lanes.iter().any(engine::Lane::has_spilled)
+    }
+
+    #[getter]
+    fn memory(&self) -> usize {
+        self.inner.memory()
+    }
+
+    fn fork(&mut self, py: Python, more_rows: usize) -> PyResult<Self> {
+        let plan = Arc::clone(&self.inner.plan);
+        Ok(Self {
+            inner: run_with_disk(py, &plan, self.size(), || self.inner.fork(more_rows))?,
+            objects: self.objects.copy(py)?,
+        })
+    }
+
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
+        let objects = self.objects.list(py);
+        self.inner
+            .labels
+            .keys
+            .iter()
+            .map(|key| to_python(key, &objects))
+            .collect()
+    }
+
+    fn unknown_labels<'py>(
+        &mut self,
+        name: &str,
+        column: &Object<'py>,
+        sample: Option<usize>,
+        most: usize,
+    ) -> PyResult<Vec<(Object<'py>, usize)>> {
+        let (py, argument) = (column.py(), KeyArgument::new(column)?);
+        let codes = argument.array(if name == "y_true" { "y_true" } else { "y_pred" })?;
+        let column = argument.column(&codes, &mut self.objects)?;
+        let known = &self.inner.labels.keys;
+        let (found, rows) = run(py, sample.unwrap_or(codes.rows()), || {
+            known.unknown(&column, sample, most)
+        })?;
+        let objects = self.objects.list(py);
+        found
+            .iter()
+            .zip(rows)
+            .map(|(key, row)| Ok((to_python(key, &objects)?, row)))
+            .collect()
+    }
+
+    fn facts(&self) -> (bool, bool, ByClass<f64>, ByClass<f64>, ByClass<f64>) {
+        let facts = self.inner.facts;
+        (
+            !facts.outside_unit_range,
+            !facts.sums_differ_from_one,
+            facts.weight_norms,
+            facts.lowest,
+            facts.highest,
+        )
+    }
+
+    fn counts<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let counts =
+            (0..self.inner.classes()).filter_map(|class| self.inner.overall.counts(0, class));
+        let counts = counts.flat_map(|([tp, fp, fn_], occurs)| [tp, fp, fn_, f64::from(occurs)]);
+        export(py, counts.collect()).call_method1("reshape", (-1, 4))
+    }
+
+    fn key_ranks<'py>(&self, py: Python<'py>) -> PyResult<Vec<Option<Object<'py>>>> {
+        let ranks = run(py, self.inner.groups(), || {
+            let columns = self.inner.group_keys()?.into_iter().map(|(keys, ids)| {
+                let of_groups =
+                    |ranks: Vec<u32>| memory::collect(ids.iter().map(|&id| ranks[id as usize]));
+                keys.ranks()?.map(of_groups).transpose()
+            });
+            columns.collect::<Result<Vec<_>>>()
+        })?;
+        Ok(ranks
+            .into_iter()
+            .map(|ranks| ranks.map(|ranks| export(py, ranks).into_any()))
+            .collect())
+    }
+
+    fn keys<'py>(
+        &self,
+        py: Python<'py>,
+        groups: numpy::PyReadonlyArray1<i64>,
+    ) -> PyResult<(Vec<Bound<'py, PyTuple>>, Bound<'py, PyList>)> {
+        let groups = groups.as_slice()?;
+        if groups
+            .iter()
+            .any(|&group| group as usize >= self.inner.groups())
+        {
+            return Err(PyValueError::new_err("no such group"));
+        }
+        let columns = self.inner.group_keys()?.into_iter();
+        let packed = columns.map(|(keys, ids)| {
+            pack(
+                py,
+                groups
+                    .iter()
+                    .map(|&group| keys.get(ids[group as usize] as usize)),
+            )
+        });
+        Ok((packed.collect::<PyResult<_>>()?, self.objects.list(py)))
+    }
+
+    #[pyo3(signature = (arrangement, swept=None, /))]
+    fn finish(
+        &mut self,
+        py: Python,
+        arrangement: ArrangementArgument,
+        swept: Option<Vec<Vec<SweptParts>>>,
+    ) -> PyResult<Finished> {
+        let (arrangement, plan) = (self.arrangement(arrangement)?, Arc::clone(&self.inner.plan));
+        let join = |(job, ranges): (usize, Vec<SweptParts>)| {
+            let mut whole = Swept {
+                table: memory::zeroed(self.inner.series(self.job(job)?))?,
+                ..Swept::default()
+            };
+            ranges
+                .iter()
+                .try_for_each(|range| range.merge_into(&mut whole))
+                .map(|()| whole)
+        };
+        let swept = swept
+            .map(|jobs| {
+                jobs.into_iter()
+                    .enumerate()
+                    .map(join)
+                    .collect::<PyResult<Vec<_>>>()
+            })
+            .transpose()?;
+        let dtype = self
+            .inner
+            .lanes
+            .first()
+            .map_or(Dtype::F64, |lane| lane.dtypes().scores);
+        let inner = run_with_disk(py, &plan, self.size(), || {
+            self.inner.finish(&arrangement, swept)
+        })?;
+        Ok(Finished { inner, plan, dtype })
+    }
+
+    fn resampler(
+        &self,
+        py: Python,
+        by_group: bool,
+        arrangement: ArrangementArgument,
+    ) -> PyResult<Option<Resampler>> {
+        let arrangement = self.arrangement(arrangement)?;
+        Ok(run(py, self.inner.rows as usize, || {
+            self.inner.resampler(by_group, arrangement)
+        })?
+        .map(Resampler))
+    }
+
+    fn to_parts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        parts::dump(self, py)
+    }
+
+    #[staticmethod]
+    fn from_parts(plan: &Plan, parts: &Bound<PyDict>) -> PyResult<Self> {
+        let mut accumulator = Self::new(plan, Vec::new())?;
+        parts::load(&mut accumulator, parts).map(|()| accumulator)
+    }
+
+    fn jobs(&self) -> Vec<usize> {
+        self.inner
+            .jobs()
+            .into_iter()
+            .map(|job| self.inner.series(job))
+            .collect()
+    }
+
+    fn outline(&self, py: Python, sample_size: usize) -> PyResult<Self> {
+        Ok(Self {
+            inner: self.inner.outline(sample_size)?,
+            objects: self.objects.copy(py)?,
+        })
+    }
+
+    fn entries<'py>(
+        &self,
+        py: Python<'py>,
+        job: usize,
+        whole: Option<PyRef<Self>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let job = self.job(job)?;
+        let numbers = self.objects.list(py).iter().map(|object| {
+            whole
+                .as_ref()
+                .map_or(Ok(None), |whole| whole.objects.find(&object))
+        });
+        let numbers = numbers.collect::<PyResult<Vec<_>>>()?;
+        let objects = |number: i64| {
+            numbers
+                .get(number as usize)
+                .copied()
+                .flatten()
+                .unwrap_or(-1)
+        };
+        let whole = whole
+            .as_ref()
+            .map(|whole| (&whole.inner, &objects as engine::Objects));
+        export_fields(py, run(py, self.size(), || self.inner.entries(job, whole))?)
+    }
+
+    fn sweep_range<'py>(
+        &self,
+        job: usize,
+        entries: &Bound<'py, PyDict>,
+        first: usize,
+        count: usize,
+        offsets: Vec<(usize, ByClass<f64>, ByClass<f64>)>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, job) = (entries.py(), self.job(job)?);
+        let offsets: Vec<_> = offsets
+            .into_iter()
+            .map(|(series, above, all)| {
+                (
+                    series,
+                    RankOffset {
+                        above,
+                        all: Some(all),
+                    },
+                )
+            })
+            .collect();
+        let swept = FieldArrays::new(entries)?.with_entries(|entries| {
+            run(py, entries.len(), || {
+                self.inner
+                    .sweep_range(job, entries, [first, count.max(1)], &offsets)
+            })
+        })?;
+        SweptParts::export(py, first, swept)
+    }
+}
+
+/// One reading's accumulator, its true and predicted values, and its new labels.
+type Update<'py> = (
+    Bound<'py, Accumulator>,
+    Object<'py>,
+    Option<Object<'py>>,
+    Vec<(Object<'py>, u32)>,
+);
+
+/// Adds a batch to the first accumulator, once the rest have taken it too.
+#[inline]
+fn update_each<'py>(
+    updates: &[(Bound<'py, Accumulator>, Own<'_, 'py>)],
+    shared: &Shared<'_, 'py>,
+) -> PyResult<()> {
+    let Some(((accumulator, own), rest)) = updates.split_first() else {
+        return Ok(());
+    };
+    let Accumulator { inner, objects } = &mut *accumulator.try_borrow_mut()?;
+    let (py, plan) = (accumulator.py(), Arc::clone(&inner.plan));
+    shared.with_batch(own, &plan.schema, objects, |batch| {
+        let values = batch.rows() * batch.scores.len().max(1);
+        let staged = run_with_disk(py, &plan, values, || inner.stage(batch))?;
+        match update_each(rest, shared) {
+            Ok(()) => run(py, values, || inner.commit(batch, staged)),
+            Err(error) => Err(error).inspect_err(|_| inner.abandon(staged)),
+        }
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (updates, scores, order, weights, by, cluster, lends, /))]
+pub fn update_all<'py>(
+    updates: Vec<Update<'py>>,
+    scores: Option<&Object<'py>>,
+    order: Option<Vec<usize>>,
+    weights: Option<&Object<'py>>,
+    by: Vec<Object<'py>>,
+    cluster: Option<&Object<'py>>,
+    lends: bool,
+) -> PyResult<()> {
+    let by = by
+        .iter()
+        .map(KeyArgument::new)
+        .collect::<PyResult<Vec<_>>>()?;
+    let cluster = cluster.map(KeyArgument::new).transpose()?;
+    let shared = Shared {
+        scores,
+        order: order.as_deref(),
+        weights,
+        by: &by,
+        cluster: cluster.as_ref(),
+        lends,
+    };
+    let arguments = updates.iter().map(|(_, truth, predicted, _)| {
+        Ok((
+            KeyArgument::new(truth)?,
+            predicted.as_ref().map(KeyArgument::new).transpose()?,
+        ))
+    });
+    let arguments = arguments.collect::<PyResult<Vec<_>>>()?;
+    let updates = updates.iter().zip(&arguments).map(
+        |((accumulator, .., new_labels), (truth, predicted))| {
+            (
+                accumulator.clone(),
+                Own {
+                    truth,
+                    predicted: predicted.as_ref(),
+                    new_labels,
+                },
+            )
+        },
+    );
+    update_each(&updates.collect::<Vec<_>>(), &shared)
+}
+
+#[pyfunction]
+#[pyo3(signature = (pairs, /))]
+pub fn merge_all(pairs: Vec<(Bound<Accumulator>, Bound<Accumulator>)>) -> PyResult<()> {
+    fn merge_each(pairs: &[(Bound<Accumulator>, Bound<Accumulator>)]) -> PyResult<()> {
+        let Some(((ours, theirs), rest)) = pairs.split_first() else {
+            return Ok(());
+        };
+        let (py, theirs) = (ours.py(), theirs.try_borrow()?);
+        let Accumulator { inner, objects } = &mut *ours.try_borrow_mut()?;
+        let numbers = theirs
+            .objects
+            .list(py)
+            .iter()
+            .map(|object| objects.number(&object))
+            .collect::<PyResult<Vec<_>>>()?;
+        let (plan, size, theirs) = (Arc::clone(&inner.plan), theirs.size(), &theirs.inner);
+        let objects = |number: i64| numbers.get(number as usize).copied().unwrap_or(-1);
+        let staged = run_with_disk(py, &plan, size, || inner.stage_merge(theirs, &objects))?;
+        match merge_each(rest) {
+            Ok(()) => inner.commit_merge(theirs, staged),
+            Err(error) => return Err(error).inspect_err(|_| inner.abandon_merge(staged)),
+        }
+        Ok(())
+    }
+    merge_each(&pairs)
+}
+
+type Forms = [Option<Option<(Dtype, usize)>>; 5];
+
+/// Adds batches of the very form of one that was added before, with no Python code in between.
+#[pyclass(frozen, module = "quickscore._core")]
+pub struct Repeater {
+    accumulators: Vec<Py<Accumulator>>,
+    order: Option<Vec<usize>>,
+    forms: Forms,
+}
+
+#[pymethods]
+impl Repeater {
+    #[new]
+    #[pyo3(signature = (accumulators, order, y_true, y_score, y_pred, weights, by, /))]
+    fn new<'py>(
+        accumulators: Vec<Py<Accumulator>>,
+        order: Option<Vec<usize>>,
+        y_true: &Object<'py>,
+        y_score: Option<&Object<'py>>,
+        y_pred: Option<&Object<'py>>,
+        weights: Option<&Object<'py>>,
+        by: Option<&Object<'py>>,
+    ) -> Self {
+        let forms = [Some(y_true), y_score, y_pred, weights, by].map(form);
+        Self {
+            accumulators,
+            order,
+            forms,
+        }
+    }
+
+    #[pyo3(signature = (y_true, y_score, y_pred, weights, by, /))]
+    fn add<'py>(
+        &self,
+        y_true: &Object<'py>,
+        y_score: Option<&Object<'py>>,
+        y_pred: Option<&Object<'py>>,
+        weights: Option<&Object<'py>>,
+        by: Option<&Object<'py>>,
+    ) -> PyResult<bool> {
+        let py = y_true.py();
+        if self.forms.contains(&None)
+            || [Some(y_true), y_score, y_pred, weights, by].map(form) != self.forms
+        {
+            return Ok(false);
+        }
+        let (truth, predicted, by) = (
+            KeyArgument::new(y_true)?,
+            y_pred.map(KeyArgument::new).transpose()?,
+            by.map(KeyArgument::new).transpose()?,
+        );
+        let shared = Shared {
+            scores: y_score,
+            order: self.order.as_deref(),
+            weights,
+            by: by.as_slice(),
+            cluster: None,
+            lends: false,
+        };
+        let update = |accumulator: &'_ Py<Accumulator>| {
+            (
+                accumulator.bind(py).clone(),
+                Own {
+                    truth: &truth,
+                    predicted: predicted.as_ref(),
+                    new_labels: &[],
+                },
+            )
+        };
+        let outcome = match &self.accumulators[..] {
+            [only] => update_each(&[update(only)], &shared),
+            several => update_each(&several.iter().map(update).collect::<Vec<_>>(), &shared),
+        };
+        match outcome {
+            Err(error) if error.is_instance_of::<PyValueError>(py) => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+}

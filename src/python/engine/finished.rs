@@ -1,0 +1,242 @@
+use std::sync::Arc;
+
+use numpy::{PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use super::parts::export_rows;
+use crate::column::{Dtype, Owned};
+use crate::engine::{self, Swept};
+use crate::python::arrays::{Floats, contiguous, export, export_owned};
+use crate::python::run;
+use crate::ranking::{ByClass, CurvePoints, Point};
+use crate::{formulas, memory};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+fn copied<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Floats<'py>> {
+    Ok(export(py, memory::collect(values.iter().copied())?))
+}
+
+/// The series, the scores, the false positives and the true positives.
+fn export_points<'py>(
+    py: Python<'py>,
+    points: &[(usize, Point)],
+    dtype: Dtype,
+) -> PyResult<Object<'py>> {
+    let series = memory::collect(points.iter().map(|&(series, _)| series as i64))?;
+    let scores = Owned::from_keys(dtype, points.iter().map(|(_, point)| point.key))?;
+    let fp = memory::collect(points.iter().map(|(_, point)| point.false_positives))?;
+    let tp = memory::collect(points.iter().map(|(_, point)| point.true_positives))?;
+    (
+        export(py, series),
+        export_owned(py, scores)?,
+        export(py, fp),
+        export(py, tp),
+    )
+        .into_bound_py_any(py)
+}
+
+#[pyclass(frozen, module = "quickscore._core")]
+pub struct Finished {
+    pub(super) inner: engine::Finished,
+    pub(super) plan: Arc<engine::Plan>,
+    pub(super) dtype: Dtype,
+}
+
+#[pymethods]
+impl Finished {
+    #[getter]
+    fn overall(&self) -> Vec<f64> {
+        self.inner.figures[0].clone()
+    }
+
+    fn groups<'py>(&self, py: Python<'py>, order: PyReadonlyArray1<i64>) -> PyResult<Object<'py>> {
+        let (figures, width, order) = (
+            &self.inner.figures[1],
+            self.inner.figures[0].len(),
+            order.as_slice()?,
+        );
+        let mut columns = memory::zeroed::<f64>(width * order.len())?;
+        for (place, &group) in order.iter().enumerate() {
+            let own = figures
+                .chunks(width)
+                .nth(group as usize)
+                .ok_or_else(|| PyValueError::new_err("no such group"))?;
+            columns[place..]
+                .iter_mut()
+                .step_by(order.len())
+                .zip(own)
+                .for_each(|(slot, figure)| *slot = *figure);
+        }
+        Ok(export(py, columns)
+            .reshape([width, order.len()])?
+            .into_any())
+    }
+
+    #[getter]
+    fn ranking(&self) -> Option<(f64, ByClass<f64>)> {
+        let is_whole = self.plan.sweeps.first()?.request.max_fpr.is_none();
+        let curve = self.inner.curves[0].table.first().filter(|_| is_whole)?;
+        Some((formulas::roc_auc(curve), curve.weights))
+    }
+
+    fn areas<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let curves = &self.inner.curves[0].table;
+        let areas = memory::collect(curves.iter().map(|curve| {
+            let [negatives, positives] = curve.weights;
+            let precision = formulas::average_precision(curve);
+            [formulas::roc_auc(curve), precision, negatives, positives]
+        }))?;
+        let areas = export(py, areas.into_flattened());
+        Ok(areas.reshape([curves.len(), 4])?.into_any())
+    }
+
+    fn actual<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        copied(py, &self.inner.actual)
+    }
+
+    fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        copied(py, &self.inner.matrix)
+    }
+
+    fn scatter<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        copied(py, self.inner.scatter.points.as_flattened())
+    }
+
+    fn bins<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<Object<'py>> {
+        let bins = &self.inner.bins[usize::from(by_group)];
+        let sums = memory::collect(
+            bins.iter()
+                .map(|bin| [bin.weight, bin.positives, bin.expected]),
+        )?;
+        let shape = [
+            bins.len() / self.plan.settings.bins,
+            self.plan.settings.bins,
+            3,
+        ];
+        Ok(export(py, sums.into_flattened()).reshape(shape)?.into_any())
+    }
+
+    fn gains<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<(Object<'py>, Floats<'py>)> {
+        let Swept { table, points } = &self.inner.curves[usize::from(by_group)];
+        let weights = memory::collect(table.iter().map(|curve| curve.weights))?;
+        Ok((
+            export_points(py, &points.gains, self.dtype)?,
+            export(py, weights.into_flattened()),
+        ))
+    }
+
+    fn frontier<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        export_points(py, &self.inner.curves[0].points.frontier, self.dtype)
+    }
+
+    fn sketch<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let points = run(py, usize::MAX, || self.inner.sketch(&self.plan))?;
+        export_points(py, &points.sketch, self.dtype)
+    }
+}
+
+#[pyclass(frozen, module = "quickscore._core")]
+pub struct Resampler(pub(super) engine::Resampler);
+
+#[pymethods]
+impl Resampler {
+    #[getter]
+    fn groups(&self) -> usize {
+        self.0.groups()
+    }
+
+    #[getter]
+    fn figures(&self) -> usize {
+        self.0.figures()
+    }
+
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        first: usize,
+        count: usize,
+        resamples: usize,
+        seed: u64,
+        min_units: usize,
+    ) -> PyResult<(Object<'py>, Vec<usize>)> {
+        let groups = first.min(self.groups())..first.saturating_add(count).min(self.groups());
+        let shape = [groups.len(), resamples, self.figures()];
+        if shape.contains(&0) {
+            return Err(PyValueError::new_err("there is nothing to resample"));
+        }
+        let (found, units) = run(py, self.0.rows.len * resamples, || {
+            self.0.run(groups, resamples, seed, min_units)
+        })?;
+        Ok((export(py, found).reshape(shape)?.into_any(), units))
+    }
+
+    fn rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let rows = export_rows(py, &self.0.rows)?;
+        let lanes = self
+            .0
+            .lanes
+            .iter()
+            .map(|(_, scores)| export_owned(py, scores.clone()));
+        rows.set_item("scores", lanes.collect::<PyResult<Vec<_>>>()?)
+            .map(|()| rows)
+    }
+}
+
+/// The result of a range, as arrays that can travel: its first series, the bytes of its table, and
+/// for each list of points their series, their keys and their weights.
+#[derive(FromPyObject)]
+pub struct SweptParts<'py>(
+    usize,
+    #[pyo3(from_py_with = contiguous)] PyReadonlyArrayDyn<'py, u64>,
+    Vec<Object<'py>>,
+);
+
+impl SweptParts<'_> {
+    pub fn export(py: Python, first: usize, mut swept: Swept) -> PyResult<Bound<PyTuple>> {
+        let table = memory::collect(bytemuck::cast_slice::<_, u64>(&swept.table).iter().copied())?;
+        let words = |&(series, point): &(usize, Point)| {
+            [
+                series as u64,
+                point.key as u64,
+                point.false_positives.to_bits(),
+                point.true_positives.to_bits(),
+            ]
+        };
+        let lists = swept
+            .points
+            .lists()
+            .map(|points| export(py, points.iter().flat_map(words).collect()));
+        (first, export(py, table), lists).into_pyobject(py)
+    }
+
+    pub fn merge_into(&self, whole: &mut Swept) -> PyResult<()> {
+        let table = bytemuck::try_cast_slice(self.1.as_slice()?)
+            .map_err(|_| PyValueError::new_err("the table is damaged"))?;
+        let mut points = CurvePoints::default();
+        for (list, words) in points.lists().into_iter().zip(&self.2) {
+            let point = |&[series, key, fp, tp]: &[u64; 4]| {
+                (
+                    series as usize,
+                    Point {
+                        key: key as i64,
+                        false_positives: f64::from_bits(fp),
+                        true_positives: f64::from_bits(tp),
+                    },
+                )
+            };
+            *list = memory::collect(
+                contiguous::<u64>(words)?
+                    .as_slice()?
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(point),
+            )?;
+        }
+        Ok(whole.merge(self.0, table, points)?)
+    }
+}

@@ -1,0 +1,210 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::exceptions::{PyKeyError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::engine::{self, Schema, ScoreType, Scoring, Settings, Task};
+use crate::metrics::{self, Average, BadName, Requested};
+use crate::python::arrays::bad;
+use crate::ranking::Limits;
+
+#[pyclass(frozen, module = "quickscore._core")]
+pub struct Metric(Requested);
+
+fn lowercase(value: impl std::fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+#[pymethods]
+impl Metric {
+    #[new]
+    fn new(name: &str) -> PyResult<Self> {
+        Requested::parse(name)
+            .map(Self)
+            .map_err(|problem| match problem {
+                BadName::Unknown => PyKeyError::new_err(name.to_owned()),
+                BadName::UnwantedParameter => bad(
+                    "metrics",
+                    format!("has {name:?}, but that metric takes no parameter"),
+                ),
+                BadName::Parameter(rule) => bad(
+                    "metrics",
+                    format!("has {name:?}, which needs a parameter: {rule}"),
+                ),
+            })
+    }
+
+    #[staticmethod]
+    fn table() -> Vec<(Vec<&'static str>, bool, Option<&'static str>)> {
+        let row = |metric: &metrics::Metric| {
+            (
+                metric.names.to_vec(),
+                metric.has_averages(),
+                metric.parameter.map(|parameter| parameter.rule),
+            )
+        };
+        metrics::Metric::all().map(row).collect()
+    }
+
+    #[getter]
+    fn name(&self) -> &'static str {
+        self.0.metric.names[0]
+    }
+
+    #[getter]
+    fn average(&self) -> Option<String> {
+        self.0.average.map(lowercase)
+    }
+
+    #[getter]
+    fn has_averages(&self) -> bool {
+        self.0.metric.has_averages()
+    }
+
+    #[getter]
+    fn input(&self) -> String {
+        lowercase(self.0.metric.input)
+    }
+
+    #[getter]
+    fn classes(&self) -> String {
+        lowercase(self.0.classes())
+    }
+
+    #[getter]
+    fn interval(&self) -> String {
+        lowercase(self.0.interval())
+    }
+
+    #[getter]
+    fn is_count(&self) -> bool {
+        self.0.is_count()
+    }
+
+    #[getter]
+    fn undefined_when(&self) -> &'static str {
+        match (self.0.average, self.0.metric.input) {
+            (Some(_), metrics::Input::Ranks) => "a class has no rows",
+            _ => self.0.metric.undefined_when,
+        }
+    }
+
+    #[getter]
+    fn meaning(&self) -> String {
+        let (metric, name) = (self.0.metric, self.name());
+        let meaning = match self.0.average {
+            None => metric.meaning.to_owned(),
+            Some(Average::Macro) => format!("{name}, averaged over the classes"),
+            Some(Average::Micro) => format!("{name}, of all classes pooled"),
+            Some(Average::Weighted) => format!("{name}, averaged over the classes by their size"),
+        };
+        match metric.higher_is_better {
+            Some(false) => meaning + "; lower is better",
+            _ => meaning,
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct ScoringArgument(usize, Option<String>, bool, f64, i128, f64);
+
+#[pyclass(frozen, module = "quickscore._core")]
+pub struct Plan(pub Arc<engine::Plan>);
+
+#[pymethods]
+impl Plan {
+    #[new]
+    #[allow(clippy::too_many_arguments)]
+    #[pyo3(signature = (
+        metrics, *, amounts, classes, scoring, has_predictions, weighted, key_columns, clustered,
+        bins, gains, calibration, closed_forms, retains_rows, frontier, memory_limit, spill_dir
+    ))]
+    fn new(
+        metrics: Vec<String>,
+        amounts: bool,
+        classes: Option<usize>,
+        scoring: Option<ScoringArgument>,
+        has_predictions: bool,
+        weighted: bool,
+        key_columns: usize,
+        clustered: bool,
+        bins: usize,
+        gains: bool,
+        calibration: bool,
+        closed_forms: bool,
+        retains_rows: bool,
+        frontier: Option<(f64, f64, f64)>,
+        memory_limit: usize,
+        spill_dir: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        let metrics = metrics
+            .iter()
+            .map(|name| Ok(Metric::new(name)?.0))
+            .collect::<PyResult<_>>()?;
+        let scoring = scoring.map(
+            |ScoringArgument(
+                columns,
+                kind,
+                low_is_positive,
+                boundary,
+                whole_boundary,
+                sum_tolerance,
+            )| Scoring {
+                score_type: match kind.as_deref() {
+                    None => ScoreType::Unstated,
+                    Some("logit") => ScoreType::Logit,
+                    Some(_) => ScoreType::Raw,
+                },
+                columns,
+                low_is_positive,
+                boundary,
+                whole_boundary,
+                sum_tolerance,
+            },
+        );
+        if scoring.is_some_and(|scoring| classes != Some(scoring.columns.max(2)))
+            || !(1..=255).contains(&bins)
+        {
+            return Err(PyValueError::new_err(
+                "the classes or the bins do not suit the scores",
+            ));
+        }
+        let schema = Schema {
+            task: if amounts {
+                Task::Amounts
+            } else {
+                classes.map_or(Task::Labels, Task::Classes)
+            },
+            scoring,
+            has_predictions,
+            weighted,
+            key_columns,
+            clustered,
+        };
+        let settings = Settings {
+            frontier: frontier.map(|(min_precision, min_recall, max_fpr)| Limits {
+                min_precision,
+                min_recall,
+                max_fpr,
+            }),
+            bins,
+            gains,
+            calibration,
+            closed_forms,
+            retains_rows,
+            memory_limit,
+            spill_dir,
+        };
+        Ok(Self(Arc::new(engine::Plan::new(metrics, schema, settings))))
+    }
+
+    fn max_held_entries(&self, score_bytes: usize) -> usize {
+        self.0.max_held_entries(score_bytes)
+    }
+
+    #[getter]
+    fn retained_row_bytes(&self) -> usize {
+        self.0.retained_row_bytes()
+    }
+}
