@@ -496,11 +496,26 @@ impl Accumulator {
             self.scatter
                 .add([&batch.truth.codes, &predicted.codes], rows.clone());
         }
-        if !groups.is_empty() {
-            let parts: Vec<&Rows> = parts.iter().map(|part| &part.rows).collect();
-            self.grouped.scatter(&parts, &groups, &self.plan)?;
+        let (plan, borrows) = (&*self.plan, self.borrows(batch));
+        let (grouped, lanes) = (&mut self.grouped, &mut self.lanes);
+        // One table and one lane have nothing to share out among threads but each other.
+        let are_single = grouped.tables.len() == 1 && lanes.len() == 1;
+        let mut scatter = || match groups.is_empty() {
+            true => Ok(()),
+            false => grouped.scatter(
+                &parts.iter().map(|part| &part.rows).collect::<Vec<_>>(),
+                &groups,
+                plan,
+            ),
+        };
+        let mut extend =
+            || extend_lanes(lanes, plan, batch, borrows, rows.clone(), &parts, &groups);
+        if are_single && rows.len() > 64 * 1024 {
+            let steps: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [&mut scatter, &mut extend];
+            parallel::map(steps.into_iter(), |step| step())?;
+        } else {
+            scatter().and_then(|()| extend())?;
         }
-        self.extend_lanes(batch, rows, &parts, &groups)?;
         match (&mut self.retained, retained) {
             (Some(pieces), Some(rows)) => retain(pieces, rows),
             _ => self.retained = None,
@@ -524,50 +539,51 @@ impl Accumulator {
                 weight;
         }
     }
+}
 
-    #[inline]
-    fn extend_lanes(
-        &mut self,
-        batch: &Batch,
-        rows: Range<usize>,
-        parts: &[Part],
-        groups: &[u32],
-    ) -> Result<()> {
-        /// Neighbouring classes share cache lines, so one thread takes this many lanes at a time.
-        const TASK_LANES: usize = 16;
-        let (plan, borrows) = (&*self.plan, self.borrows(batch));
-        let extend = |lanes: &mut [Lane], sources: &[Source]| {
-            let mut rest = groups;
-            for Part { rows, .. } in parts {
-                let groups = rest.split_off(..rows.len).unwrap_or_default();
-                for (lane, &source) in lanes.iter_mut().zip(sources) {
-                    extend_lane(&mut lane.tapes, source, rows, groups, plan)?;
-                }
-            }
-            Ok(())
-        };
-        if self.lanes.len() <= 1 {
-            extend(&mut self.lanes, &plan.lanes)?;
-        } else {
-            let size = TASK_LANES.min(self.lanes.len().div_ceil(2));
-            let max_threads = rows.len() * self.lanes.len() / (32 * 1024);
-            let tasks = self.lanes.chunks_mut(size).zip(plan.lanes.chunks(size));
-            parallel::map_with(tasks, max_threads, |(), (lanes, sources)| {
-                extend(lanes, sources)
-            })?;
-        }
-        if let (Some(lane), Some(column), None) = (
-            self.lanes.first_mut(),
-            batch.scores.last(),
-            &parts[0].rows.scores,
-        ) {
-            match batch.lender.as_ref().filter(|_| borrows) {
-                Some(lender) => lane.tapes.scores.borrow(Arc::clone(lender), rows),
-                None => lane.tapes.scores.append(column, rows)?,
+#[inline]
+fn extend_lanes(
+    lanes: &mut [Lane],
+    plan: &Plan,
+    batch: &Batch,
+    borrows: bool,
+    rows: Range<usize>,
+    parts: &[Part],
+    groups: &[u32],
+) -> Result<()> {
+    /// Neighbouring classes share cache lines, so one thread takes this many lanes at a time.
+    const TASK_LANES: usize = 16;
+    let extend = |lanes: &mut [Lane], sources: &[Source]| {
+        let mut rest = groups;
+        for Part { rows, .. } in parts {
+            let groups = rest.split_off(..rows.len).unwrap_or_default();
+            for (lane, &source) in lanes.iter_mut().zip(sources) {
+                extend_lane(&mut lane.tapes, source, rows, groups, plan)?;
             }
         }
         Ok(())
+    };
+    if lanes.len() <= 1 {
+        extend(lanes, &plan.lanes)?;
+    } else {
+        let size = TASK_LANES.min(lanes.len().div_ceil(2));
+        let max_threads = rows.len() * lanes.len() / (32 * 1024);
+        let tasks = lanes.chunks_mut(size).zip(plan.lanes.chunks(size));
+        parallel::map_with(tasks, max_threads, |(), (lanes, sources)| {
+            extend(lanes, sources)
+        })?;
     }
+    if let (Some(lane), Some(column), None) = (
+        lanes.first_mut(),
+        batch.scores.last(),
+        &parts[0].rows.scores,
+    ) {
+        match batch.lender.as_ref().filter(|_| borrows) {
+            Some(lender) => lane.tapes.scores.borrow(Arc::clone(lender), rows),
+            None => lane.tapes.scores.append(column, rows)?,
+        }
+    }
+    Ok(())
 }
 
 /// Where a column's own keys stand in [`Accumulator::keys`].

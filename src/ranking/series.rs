@@ -7,7 +7,7 @@ use super::key::{Key, with_key};
 use super::partitioner::Side;
 use super::sweep::{PointSink, Sweeper};
 use super::{CurvePoints, RankOffset, RankRequest, RankStats, Scored, pairs};
-use crate::column::{Buffer, Owned, blocks, fill_blocks};
+use crate::column::{Buffer, Column, Owned, blocks, fill_blocks};
 use crate::fault::Result;
 use crate::groups::{Distribution, Groups};
 use crate::labels::Binary;
@@ -18,6 +18,8 @@ use crate::simd::vectorized;
 const MAX_PARTS: usize = 512;
 /// This many keys are put in order of series within the L2 cache.
 const CACHED_ROWS: usize = 48 * 1024;
+/// Longer series, on average, are each worth a sweep of their own.
+const SHORT_SERIES: usize = 2048;
 /// Two vectors of the narrowest keys.
 const PADDING: usize = 32;
 
@@ -48,8 +50,19 @@ impl Job<'_> {
         table: &mut [RankStats],
     ) -> Result<CurvePoints> {
         let are_counted = self.request.needs_only_pairs() && self.request.sketch == 0;
-        if are_counted && scored.weights.is_none() && scored.rows() <= CACHED_ROWS {
-            return self.count_pairs::<K>(scored, series, skipped, table);
+        if are_counted && scored.weights.is_none() && scored.rows() / series.count <= SHORT_SERIES {
+            let runs = fill_blocks(scored.rows(), |rows, runs| {
+                let (mut codes, mut flags) = Default::default();
+                let codes = series.read(rows.clone(), &mut codes)?;
+                let flagged = codes.iter().zip(scored.classes.flags(rows, &mut flags)?);
+                let run = |(slot, (code, &flag)): (&mut u32, (&u32, _))| {
+                    *slot = 2 * code + u32::from(flag)
+                };
+                vectorized!(runs.iter_mut().zip(flagged).for_each(run));
+                Ok(())
+            })?;
+            self.count_pairs::<K>(&runs, scored.scores, [0, skipped], table)?;
+            return Ok(CurvePoints::default());
         }
         let shift = series.count.div_ceil(MAX_PARTS).next_power_of_two().ilog2();
         let parts = fill_blocks(scored.rows(), |rows, parts| {
@@ -116,50 +129,79 @@ impl Job<'_> {
         Ok(points)
     }
 
-    /// One counting sort brings each series' keys together by class, which is all that pairs need.
+    /// Counting pairs only takes each series' keys together by class. A row's run is twice its
+    /// series plus its class, and the table begins at the series `first`.
     fn count_pairs<K: Key>(
         &self,
-        scored: &Scored,
-        series: Groups,
-        skipped: usize,
+        runs: &[u32],
+        scores: Column,
+        [first, skipped]: [usize; 2],
         table: &mut [RankStats],
-    ) -> Result<CurvePoints> {
-        let (mut runs, mut unsorted) = (Vec::new(), Vec::new());
-        memory::reserve(&mut runs, scored.rows())?;
-        memory::reserve(&mut unsorted, scored.rows())?;
-        for rows in blocks(0..scored.rows()) {
-            let mut buffer = Buffer::default();
-            let codes = series.read(rows.clone(), &mut buffer)?;
-            scored.read::<K>(rows, |block| {
-                let flagged = codes.iter().zip(block.flags);
-                runs.extend(flagged.map(|(&code, &flag)| 2 * code + u32::from(flag)));
-                unsorted.extend_from_slice(block.keys);
+    ) -> Result<()> {
+        let place = |run: u32| run - 2 * first as u32;
+        if runs.len() > CACHED_ROWS && table.len() > 1 {
+            let parts = runs.len().div_ceil(CACHED_ROWS / 2).min(MAX_PARTS);
+            let shift = table.len().div_ceil(parts).next_power_of_two().ilog2();
+            let shift = shift.min((table.len() - 1).ilog2());
+            let parts = fill_blocks(runs.len(), |rows, parts: &mut [u32]| {
+                let pairs = parts.iter_mut().zip(&runs[rows]);
+                vectorized!(pairs.for_each(|(part, &run)| *part = place(run) >> (shift + 1)));
+                Ok(())
             })?;
+            let distribution = Distribution::new(parts, table.len().div_ceil(1 << shift))?;
+            let (mut runs, scores) = (
+                distribution.apply(Column::new("by", runs))?,
+                distribution.apply(scores)?,
+            );
+            let runs = &*runs.values_mut::<u32>();
+            let counted =
+                parallel::map(table.chunks_mut(1 << shift).enumerate(), |(part, table)| {
+                    let (rows, first) = (distribution.rows(part), first + (part << shift));
+                    match rows.is_empty() {
+                        true => Ok(()),
+                        false => self.count_pairs::<K>(
+                            &runs[rows.clone()],
+                            scores.column(rows),
+                            [first, skipped],
+                            table,
+                        ),
+                    }
+                });
+            return counted.map(drop);
         }
-        let mut starts = memory::zeroed::<u32>(2 * table.len() + 1)?;
-        runs.iter().for_each(|&run| starts[run as usize] += 1);
+
+        let mut starts = memory::zeroed::<usize>(2 * table.len() + 1)?;
+        runs.iter()
+            .for_each(|&run| starts[place(run) as usize] += 1);
         (1..starts.len()).for_each(|run| starts[run] += starts[run - 1]);
         let mut keys = memory::collect(std::iter::repeat_n(K::LOWEST, runs.len() + PADDING))?;
-        for (&run, key) in runs.iter().zip(unsorted) {
-            starts[run as usize] -= 1;
-            keys[starts[run as usize] as usize] = key;
+        let mut buffer = Buffer::default();
+        for rows in blocks(0..runs.len()) {
+            for (&run, &key) in runs[rows.clone()]
+                .iter()
+                .zip(scores.keys::<K>(rows, &mut buffer)?)
+            {
+                let start = &mut starts[place(run) as usize];
+                *start -= 1;
+                keys[*start] = key;
+            }
         }
 
         let mut partitioners = Default::default();
         vectorized!(simd => {
             for (number, stats) in table.iter_mut().enumerate() {
                 let sides = [2 * number, 2 * number + 1].map(|run| Side {
-                    len: (starts[run + 1] - starts[run]) as usize,
-                    padded_keys: &keys[starts[run] as usize..],
+                    len: starts[run + 1] - starts[run],
+                    padded_keys: &keys[starts[run]..],
                     padded_weights: &[],
                 });
                 if sides[0].len + sides[1].len > 0 {
-                    let above = (self.offset)(skipped + number, stats).above;
+                    let above = (self.offset)(skipped + first + number, stats).above;
                     let own = pairs::count_sides(simd, sides, &mut partitioners)?;
                     stats.merge(&RankStats::of_lower_pairs(above, own));
                 }
             }
-            Ok(CurvePoints::default())
+            Ok(())
         })
     }
 }
