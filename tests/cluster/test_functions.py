@@ -81,6 +81,19 @@ def test_awkward_weights(name):
         check(name, arrays, options | {"sample_weight": np.array(weights)})
 
 
+@pytest.mark.usefixtures("local")
+@pytest.mark.parametrize("name", sorted(set(METRICS) - GATHERED - {"max_error"}))
+def test_weights_gather_no_more_than_their_absence(name, gathered):
+    for seed in range(4):
+        arrays, options = call(name, seed, rows=30)
+        counts = []
+        for weights in None, np.arange(1.0, 31):
+            gathered.clear()
+            check(name, arrays, options | {"sample_weight": weights})
+            counts.append(len(gathered))
+        assert counts[1] <= counts[0]
+
+
 @pytest.mark.usefixtures("client")
 @pytest.mark.parametrize("name", METRICS)
 def test_on_a_cluster(name):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .._engines.local import gather, plan_reading
+from .._engines.local import add_plain, gather, plan_reading
 from .._engines.plan import Aim
 from .._engines.reporting import Outcome
 from .._engines.state import State
@@ -50,7 +50,8 @@ def best_threshold(
     options = Options.checked(locals() | {"metrics": ["roc_auc"]})
     wanted = slots_of(False, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
     state = State(options, Aim(frontier=goal.bounds(sample_weight is None)))
-    gather(None, wanted, [state], plan_reading(options, wanted))
+    if not add_plain(state, wanted):
+        gather(None, wanted, [state], plan_reading(options, wanted))
     if state.plan is None:
         raise InputError("y_true", "has no rows")
     return Outcome(state).cutoff(goal)

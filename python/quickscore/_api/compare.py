@@ -131,7 +131,7 @@ def _model(state: State) -> Model:
     report, plan = outcome.report(), outcome.plan
     named = (name for name in report if not metric(name).is_count)
     methods = {name: paired_method(name, plan.interval_method(name)) for name in named}
-    return Model(report, methods, outcome.resampling(methods))
+    return Model(report, methods, outcome.resampling(methods, None, needs_rows=True))
 
 
 def _named(models: Any, role: str, has_table: bool) -> dict[str, Any]:

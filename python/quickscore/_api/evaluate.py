@@ -4,14 +4,13 @@ import os
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from .._engines.columns import labels_in
-from .._engines.local import gather, plan_reading
+from .._engines.local import add_plain, gather, plan_reading
 from .._engines.reporting import Outcome
 from .._engines.state import State
 from .._meaning.options import DEFAULT_MEMORY, checked_options
 from .._report.progress import Progress
 from .._report.report import Report
-from .._sources.tables import is_on_dask, plain_batch, slots_of
+from .._sources.tables import is_on_dask, slots_of
 from .._types import ArrayLike, Label
 
 
@@ -94,10 +93,12 @@ def evaluate(
         by=by,
         cluster=cluster,
     )
-    is_plain = data is encoding is separator is decimal is None and missing == "raise"
-    if is_plain and not progress and (batch := plain_batch(wanted)) and batch.rows:
-        state = State(options)
-        state.add(batch, lambda _: labels_in(y_true), lends=True)
+    state = State(options)
+    if (
+        data is encoding is separator is decimal is None
+        and not progress
+        and add_plain(state, wanted)
+    ):
         return Outcome(state).report()
     reading = plan_reading(options, wanted, encoding, separator, decimal)
     with Progress(progress) as bar:
@@ -108,6 +109,5 @@ def evaluate(
             partitions = collection_partitions(data, wanted)
             with gathered_on_dask(partitions, options, reading, bar) as state:
                 return Outcome(state).report()
-        state = State(options)
         gather(data, wanted, [state], reading, bar)
         return Outcome(state).report()

@@ -75,12 +75,12 @@ class Evaluator:
         decimal: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        are_arrays = data is None and cluster is None
+        are_arrays = data is cluster is encoding is separator is decimal is None
+        if are_arrays and type(y_true) is list:
+            y_true, y_score, y_pred = map(_as_array, (y_true, y_score, y_pred))
         with self._lock:
-            repeater = (
-                self._repeater if are_arrays and not (encoding or separator or decimal) else None
-            )
-            if repeater and repeater.add(y_true, y_score, y_pred, sample_weight, by):
+            repeater = self._repeater
+            if are_arrays and repeater and repeater.add(y_true, y_score, y_pred, sample_weight, by):
                 return
             wanted = slots_of(
                 data is not None,
@@ -132,3 +132,9 @@ class Evaluator:
 
     def __setstate__(self, found: dict[str, Any]) -> None:
         self._start(stored.load(found))
+
+
+def _as_array(values: Any) -> Any:
+    """A list of plain numbers as an array, which the engine can take directly."""
+    numbers = _core.plain_numbers(values) if type(values) is list else None
+    return values if numbers is None else numbers

@@ -119,19 +119,20 @@ class Outcome:
             closed_forms = dict(zip(values, pairs, strict=False))
             named = (name for name in values if name not in selected.unranked)
             methods = {name: plan.interval_method(name) for name in named}
-            resampling = self.resampling(methods, order)
+            resampling = self.resampling(methods, order, "bootstrap" in methods.values())
             notes += add_intervals(results, methods, closed_forms, resampling)
         return results
 
-    def resampling(self, methods: dict[str, Any], order: Array | None = None) -> Resampling:
+    def resampling(
+        self, methods: dict[str, Any], order: Array | None, needs_rows: bool
+    ) -> Resampling:
         """For the metrics whose method is the bootstrap."""
         plan, classes = self.plan, self.classes
         names = [name for name, method in methods.items() if method == "bootstrap"]
         places = list(map(plan.gathered(self.reading).index, names))
         arrangement = classes.order, classes.averaged, places
-        resampler = None
-        if names or plan.aim.is_paired:
-            resampler = self.accumulator.resampler(order is not None, arrangement)
+        by_group = order is not None
+        resampler = self.accumulator.resampler(by_group, arrangement) if needs_rows else None
         size = self.accumulator.rows * plan.compiled(self.reading).retained_row_bytes
         return Resampling(resampler, names, plan.options, order, 0 if plan.aim.is_spread else size)
 

@@ -123,8 +123,10 @@ def _delong(model: Model, baseline: Model, name: str, confidence: float) -> Test
         return UNTESTED
     difference, scale = model.report[name] - baseline.report[name], 2 if name == "gini" else 1
     # Each class's placements have the AUC for their mean.
-    gaps = model.placements - baseline.placements - difference / scale
-    squares = np.bincount(flags, gaps * gaps)
+    gaps = model.placements - baseline.placements
+    gaps -= difference / scale
+    terms = "squared_error", 0.0, gaps, 0.0
+    squares = np.array([_core.sum_term(*terms, side)[0] for side in (flags ^ 1, flags)])
     deviation = scale * math.sqrt((squares / (rows * (rows - 1.0))).sum())
     half = methods.normal_quantile(confidence) * deviation
     return difference - half, difference + half, methods.normal_p_value(difference, deviation)

@@ -46,7 +46,7 @@ class Options:
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Options":
         """From a function's arguments, of which others are ignored."""
-        return checked_options(*(given.get(name, getattr(cls, name)) for name in CHECKS))
+        return checked_options(*map(given.get, CHECKS, DEFAULTS))
 
     def differences(self, other: "Options") -> list[str]:
         """The options that keep two summaries from merging."""
@@ -230,3 +230,4 @@ CHECKS = {
     "memory_limit": _bytes,
     "spill_dir": _folder,
 }
+DEFAULTS = [getattr(Options, name) for name in CHECKS]
