@@ -87,6 +87,7 @@ impl Pass<'_> {
                 _ => Operands::given(&floats.distances),
             };
             let block = Block {
+                ahead: Default::default(),
                 len: rows.len(),
                 classes: Classes::Codes([truth, given.unwrap_or(best)]),
                 bins: &[],

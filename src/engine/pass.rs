@@ -147,6 +147,7 @@ impl<'a> Pass<'a> {
         let weighed = blocks(0..labelled.weights.map_or(0, |_| len)).try_for_each(|rows| {
             let mut buffer = Buffer::default();
             part.totals.add(&Block {
+                ahead: Default::default(),
                 len: rows.len(),
                 classes: Classes::None,
                 bins: &[],
@@ -231,6 +232,7 @@ impl<'a> Pass<'a> {
         );
         let ((truth, predicted), weights) = both(labels, self.weights(rows.clone(), &mut third))?;
         let block = Block {
+            ahead: Default::default(),
             len: rows.len(),
             classes: Classes::Codes([truth, predicted].map(Option::unwrap_or_default)),
             bins: &[],
@@ -259,6 +261,7 @@ impl<'a> Pass<'a> {
                 _ => Operands::given(amounts.remainders()),
             };
             let block = Block {
+                ahead: Default::default(),
                 len: rows.len(),
                 classes: Classes::None,
                 bins: &[],

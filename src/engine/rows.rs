@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Plan;
-use crate::column::{Buffer, Owned};
+use crate::column::{Buffer, Owned, Stream};
 use crate::fault::Result;
 use crate::memory;
 use crate::metrics::{Stat, Value};
@@ -26,6 +26,8 @@ pub(super) struct Block<'a> {
     pub weights: Option<&'a [f64]>,
     /// A value is worked out only when a statistic reads it.
     pub operands: &'a dyn Fn(Value) -> Operands<'a>,
+    /// The next block's columns, which a scalar loop may start loading.
+    pub ahead: [Stream; 2],
 }
 
 /// Each vector has an entry for every row, or is empty if nothing will read it.
@@ -154,6 +156,7 @@ impl Rows {
         visit: impl FnOnce(&Block) -> T,
     ) -> T {
         visit(&Block {
+            ahead: Default::default(),
             len: rows.len(),
             classes: self.classes(rows.clone()),
             bins: self.bins.get(rows.clone()).unwrap_or_default(),

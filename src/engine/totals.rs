@@ -2,7 +2,7 @@
 
 use super::rows::{Block, Classes};
 use super::{Plan, Rows};
-use crate::column::{BLOCK, Buffer};
+use crate::column::{BLOCK, Buffer, Stream};
 use crate::fault::Result;
 use crate::labels::{Counts, count_flags};
 use crate::metrics::{Stat, Value};
@@ -316,7 +316,13 @@ fn add_bins(slots: &mut [Total], block: &Block) {
         .0
         .iter()
         .zip(scores.as_chunks::<COPIES>().0);
-    for (cells, scores) in runs {
+    for (run, (cells, scores)) in runs.enumerate() {
+        if (run * COPIES).is_multiple_of(Stream::ROWS) {
+            block
+                .ahead
+                .iter()
+                .for_each(|stream| stream.prefetch(run * COPIES));
+        }
         (0..COPIES).for_each(|copy| add(copy, cells[copy], [1.0, scores[copy]]));
     }
     for row in whole..cells.len() {

@@ -133,6 +133,7 @@ impl Pass<'_> {
                     .map_or(&[], |edges| edges.bins(probabilities, &mut bins)),
                 weights,
                 operands: &operands,
+                ahead: [&self.batch.truth.codes, column].map(|own| own.stream(rows.end)),
             };
             part.add(&block, plan)?;
         }
@@ -404,7 +405,8 @@ impl Edges {
                 nearest_edge - 1.0
             };
             let bin = if bin > 0.0 { bin } else { 0.0 };
-            (if bin < count { bin } else { count - 1.0 } + ROUNDER).to_bits() as u8
+            let bin = if bin < count { bin } else { count - 1.0 };
+            (bin as f32 + (1 << 23) as f32).to_bits() as u8
         };
         vectorized!(buffer.fill(scores.iter().map(bin)))
     }

@@ -193,8 +193,13 @@ class State:
         return evidence, accumulators, updates
 
     def _accumulator(self, reading: Reading, plan: Plan) -> _core.Accumulator:
-        if reading in self.accumulators or not self.accumulators:
-            return self.accumulators.get(reading) or _core.Accumulator(plan.compiled(reading))
+        if reading in self.accumulators:
+            return self.accumulators[reading]
+        if not self.accumulators:
+            # The labels of many columns are known, and need not be searched for.
+            known = plan.columns if plan.columns and not plan.binary_scores else ()
+            classes = [(label, place) for place, label in enumerate(known)]
+            return _core.Accumulator(plan.compiled(reading), classes)
         if reading != "yes or no" or "labels" not in self.accumulators:
             raise InputError("y_pred", MIXED_TASKS)
         spelt = self.accumulators["labels"]
