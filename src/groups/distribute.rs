@@ -1,5 +1,6 @@
 //! Reorders columns so that the rows of each part lie together: a stable counting sort.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::TASK_ROWS;
@@ -7,23 +8,42 @@ use crate::column::{Buffer, Column, Element, Owned, blocks, with_element};
 use crate::fault::Result;
 use crate::parallel;
 
-pub struct Distribution {
-    /// Each row's part.
-    parts: Vec<u32>,
+pub struct Distribution<'a> {
+    /// Each row's code, and how its part follows from that.
+    codes: Cow<'a, [u32]>,
+    span: Span,
     /// Each task's rows, and how many of them are in each part.
     tasks: Vec<(Range<usize>, Vec<usize>)>,
     ends: Vec<usize>,
 }
 
-impl Distribution {
+/// Each part takes `2^shift` consecutive codes, from the `first`.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub first: u32,
+    pub shift: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    fn part(self, code: u32) -> usize {
+        ((code - self.first) >> self.shift) as usize
+    }
+}
+
+impl<'a> Distribution<'a> {
     /// Every one of `parts` must be below `count`.
     pub fn new(parts: Vec<u32>, count: usize) -> Result<Self> {
-        let task_rows = (parts.len() / 16).max(TASK_ROWS).max(16 * count);
-        let tasks = parallel::map(parallel::pieces(parts.len(), task_rows), |rows| {
+        Self::of_codes(parts.into(), Span::default(), count)
+    }
+
+    pub fn of_codes(codes: Cow<'a, [u32]>, span: Span, count: usize) -> Result<Self> {
+        let task_rows = (codes.len() / 16).max(TASK_ROWS).max(16 * count);
+        let tasks = parallel::map(parallel::pieces(codes.len(), task_rows), |rows| {
             let mut sizes = vec![0; count];
-            parts[rows.clone()]
+            codes[rows.clone()]
                 .iter()
-                .for_each(|&part| sizes[part as usize] += 1);
+                .for_each(|&code| sizes[span.part(code)] += 1);
             Ok((rows, sizes))
         })?;
         let mut end = 0;
@@ -33,7 +53,8 @@ impl Distribution {
         });
         Ok(Self {
             ends: ends.collect(),
-            parts,
+            codes,
+            span,
             tasks,
         })
     }
@@ -48,7 +69,7 @@ impl Distribution {
     }
 
     pub fn apply(&self, column: Column) -> Result<Owned> {
-        let mut sorted = Owned::zeroed(column.name(), column.dtype(), self.parts.len())?;
+        let mut sorted = Owned::zeroed(column.name(), column.dtype(), self.codes.len())?;
         with_element!(column.dtype(), T => self.scatter::<T>(column, sorted.values_mut()))?;
         Ok(sorted)
     }
@@ -73,14 +94,14 @@ impl Distribution {
         parallel::map(
             self.tasks.iter().zip(stretches),
             |((rows, _), mut stretches)| {
-                let mut buffer = Buffer::default();
+                let (mut buffer, span) = (Buffer::default(), self.span);
                 for rows in blocks(rows.clone()) {
-                    for (&value, &part) in column
+                    for (&value, &code) in column
                         .block::<T>(rows.clone(), &mut buffer)
                         .iter()
-                        .zip(&self.parts[rows])
+                        .zip(&self.codes[rows])
                     {
-                        if let Some(slot) = stretches[part as usize].next() {
+                        if let Some(slot) = stretches[span.part(code)].next() {
                             *slot = value;
                         }
                     }

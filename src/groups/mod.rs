@@ -4,7 +4,7 @@ mod distribute;
 
 use std::ops::Range;
 
-pub use distribute::Distribution;
+pub use distribute::{Distribution, Span};
 
 use crate::column::{Buffer, Column, fill_blocks};
 use crate::fault::Result;

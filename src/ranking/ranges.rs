@@ -24,7 +24,7 @@ pub fn split(
     scored: &Scored,
     series: Option<Column>,
     cuts: &[(i64, i64)],
-) -> Result<(Distribution, Vec<EdgeWeights>)> {
+) -> Result<(Distribution<'static>, Vec<EdgeWeights>)> {
     let positions: Vec<i128> = cuts
         .iter()
         .map(|&(series, key)| position(series, key))

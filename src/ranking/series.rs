@@ -9,7 +9,7 @@ use super::sweep::{PointSink, Sweeper};
 use super::{CurvePoints, RankOffset, RankRequest, RankStats, Scored, pairs};
 use crate::column::{Buffer, Column, Owned, blocks, fill_blocks};
 use crate::fault::Result;
-use crate::groups::{Distribution, Groups};
+use crate::groups::{Distribution, Groups, Span};
 use crate::labels::Binary;
 use crate::memory;
 use crate::parallel;
@@ -143,12 +143,12 @@ impl Job<'_> {
             let parts = runs.len().div_ceil(CACHED_ROWS / 2).min(MAX_PARTS);
             let shift = table.len().div_ceil(parts).next_power_of_two().ilog2();
             let shift = shift.min((table.len() - 1).ilog2());
-            let parts = fill_blocks(runs.len(), |rows, parts: &mut [u32]| {
-                let pairs = parts.iter_mut().zip(&runs[rows]);
-                vectorized!(pairs.for_each(|(part, &run)| *part = place(run) >> (shift + 1)));
-                Ok(())
-            })?;
-            let distribution = Distribution::new(parts, table.len().div_ceil(1 << shift))?;
+            let span = Span {
+                first: 2 * first as u32,
+                shift: shift + 1,
+            };
+            let count = table.len().div_ceil(1 << shift);
+            let distribution = Distribution::of_codes(runs.into(), span, count)?;
             let (mut runs, scores) = (
                 distribution.apply(Column::new("by", runs))?,
                 distribution.apply(scores)?,
