@@ -112,6 +112,9 @@ impl Plan {
         let weight = schema.weighted.then_some(Stat::Weight);
         // A curve that is swept in parts must know the weight of its classes beforehand.
         let actual = (has_classes && !sweeps.is_empty()).then_some(Stat::Actual);
+        // A resample is swept whole, and needs them only to balance its classes.
+        let balanced =
+            actual.filter(|_| sweeps.iter().any(|own| own.of == Ordered::BalancedScores));
         // Every report shows its classes, and one with a loss can draw its calibration.
         let shown = [
             has_classes.then_some(Stat::Counts),
@@ -120,7 +123,7 @@ impl Plan {
         let mut plan = Self {
             overall: union(&needed, [weight, shown[0], shown[1]], &schema),
             grouped: union(&needed, [weight, actual], &schema),
-            resampled: union(&needed, [Some(Stat::Weight), actual], &schema),
+            resampled: union(&needed, [Some(Stat::Weight), balanced], &schema),
             row_values: Vec::new(),
             lanes: lanes(&sweeps, &schema),
             sweeps,

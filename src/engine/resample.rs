@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::finish::CellLists;
 use super::sweeps::scored;
 use super::{Accumulator, Arrangement, Key, Keys, Plan, Rows, Totals};
-use crate::column::{BLOCK, Buffer, Owned, blocks};
+use crate::column::{BLOCK, Buffer, Owned, blocks, fill_blocks, with_element};
 use crate::fault::Result;
 use crate::metrics::{Need, Ordered as Of};
 use crate::ranking::{Ordered, OrderedScratch, RankRequest};
@@ -60,7 +60,7 @@ impl Accumulator {
         };
         let mut rows = Rows::default();
         pieces.iter().try_for_each(|piece| rows.append(piece))?;
-        let mut order = memory::collect(0..rows.len as u32)?;
+        let mut order = memory::collect(0..if by_group { rows.len as u32 } else { 0 })?;
         let mut group_ends = vec![rows.len];
         if by_group {
             order.sort_by_key(|&row| rows.groups[row as usize]);
@@ -83,17 +83,22 @@ impl Accumulator {
                         .map(|at| order[at / width] as usize * width + at % width)
                 };
                 lane.in_memory(|entries| {
-                    let positive = scored(source, entries).classes.positive;
-                    let flags = memory::collect(
-                        places().map(|at| u8::from(entries.labels.label(at) == Ok(positive))),
-                    )?;
-                    Result::Ok((
-                        flags,
-                        Owned::from_keys(
-                            entries.scores.dtype(),
-                            places().map(|at| entries.scores.key(at)),
-                        )?,
-                    ))
+                    let (len, classes) = (entries.len(), scored(source, entries).classes);
+                    let flags = fill_blocks(len, |rows, flags: &mut [u8]| {
+                        flags.copy_from_slice(classes.flags(rows, &mut Buffer::default())?);
+                        Ok(())
+                    })?;
+                    let mut scores = Owned::zeroed("y_score", entries.scores.dtype(), len)?;
+                    with_element!(scores.dtype(), T => {
+                        let scores = scores.values_mut::<T>();
+                        entries.scores.copy_to(0, scores);
+                        if by_group {
+                            let ordered = memory::collect(places().map(|at| scores[at]))?;
+                            scores.copy_from_slice(&ordered);
+                        }
+                    });
+                    let ordered = by_group.then(|| memory::collect(places().map(|at| flags[at])));
+                    Result::Ok((ordered.unwrap_or(Ok(flags))?, scores))
                 })
             });
         Ok(Some(Resampler {
