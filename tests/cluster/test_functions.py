@@ -86,6 +86,8 @@ def test_awkward_weights(name):
 def test_weights_gather_no_more_than_their_absence(name, gathered):
     for seed in range(4):
         arrays, options = call(name, seed, rows=30)
+        if not isinstance(arrays[0], np.ndarray):
+            continue  # A sparse matrix is not on Dask, so without weights nothing would be.
         counts = []
         for weights in None, np.arange(1.0, 31):
             gathered.clear()
