@@ -6,64 +6,23 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::filling::extend_lanes;
 use super::keys::Coder;
+use super::labels::Labels;
 use super::pass::{Part, Pass};
-use super::plan::Source;
-use super::rows::Classes;
 use super::spill::Disk;
 use super::{
-    Batch, Facts, Fields, Key, KeyColumn, Keys, Lane, MAX_GROUP_CELLS, MAX_GROUPS,
-    MAX_MATRIX_CLASSES, Plan, Rows, Scatter, Task, Totals,
+    Batch, Facts, KeyColumn, Keys, Lane, MAX_GROUP_CELLS, MAX_GROUPS, MAX_MATRIX_CLASSES, Plan,
+    Rows, Scatter, Task, Totals,
 };
-use crate::column::{Column, Dtype, Tape};
+use crate::column::Column;
 use crate::fault::{Fault, Result, both};
 use crate::metrics::Stat;
-use crate::simd::vectorized;
 use crate::sums::Total;
 use crate::{interrupt, memory, parallel};
 
-/// Up to this many rows are copied rather than borrowed, so that a report may keep them to draw.
-pub(super) const MAX_DRAWN_ROWS: usize = 1 << 19;
 /// Retained rows are joined into pieces of about this many.
 const PIECE_ROWS: usize = 16 * 1024;
-
-#[derive(Clone, Default)]
-pub struct Labels {
-    pub keys: Keys,
-    /// The class of each label.
-    pub class_of: Vec<u32>,
-}
-
-impl Labels {
-    pub fn classes(&self, plan: &Plan) -> usize {
-        match plan.schema.task {
-            Task::Classes(classes) => classes,
-            _ => self.keys.len(),
-        }
-    }
-
-    pub(super) fn open_classes(&self, plan: &Plan) -> usize {
-        if plan.schema.task == Task::Labels {
-            self.keys.len()
-        } else {
-            0
-        }
-    }
-
-    /// Returns the label's class. Where each label is a class of its own, `class` has no say.
-    pub fn insert(&mut self, label: Key, class: u32, plan: &Plan) -> Result<u32> {
-        memory::reserve(&mut self.class_of, 1)?;
-        let id = self.keys.insert(label)?;
-        if id as usize == self.class_of.len() {
-            self.class_of.push(if plan.schema.task == Task::Labels {
-                id
-            } else {
-                class
-            });
-        }
-        Ok(self.class_of[id as usize])
-    }
-}
 
 #[derive(Clone)]
 pub struct Accumulator {
@@ -184,20 +143,6 @@ impl Accumulator {
     /// A copy to add up to so many rows to.
     pub fn fork(&mut self, more_rows: usize) -> Result<Self> {
         self.spill_before(more_rows).map(|()| self.clone())
-    }
-
-    /// Spills now if so many more rows would, so that the state to fall back on holds few.
-    pub(super) fn spill_before(&mut self, more_rows: usize) -> Result<()> {
-        if let Some(lane) = self.lanes.first() {
-            let (held, most) = (
-                self.held_rows(),
-                self.plan.max_held_rows(lane.dtypes().scores.size()),
-            );
-            if held > most / 2 && held.saturating_add(more_rows) > most {
-                self.spill(false)?;
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn mark(&self) -> Mark {
@@ -367,105 +312,6 @@ impl Accumulator {
         self.grouped.make_room(groups, classes)
     }
 
-    #[inline]
-    fn ranked_dtype(&self, batch: &Batch) -> Dtype {
-        match (self.plan.schema.scoring, batch.scores) {
-            (Some(scoring), [first, ..]) => scoring.ranked_dtype(first.dtype()),
-            _ => Dtype::F64,
-        }
-    }
-
-    #[inline]
-    fn borrows(&self, batch: &Batch) -> bool {
-        let is_plain = self
-            .plan
-            .schema
-            .scoring
-            .is_some_and(|scoring| scoring.ranks_column());
-        let suits = |lane: &Lane| lane.tapes.scores.dtype() == self.ranked_dtype(batch);
-        batch.lender.is_some()
-            && batch.rows() > MAX_DRAWN_ROWS
-            && is_plain
-            && self.lanes.iter().all(suits)
-    }
-
-    /// Readies the lanes for scores of a dtype.
-    #[inline]
-    pub(super) fn admit_scores(
-        &mut self,
-        dtype: Dtype,
-        weighted: bool,
-        is_huge: bool,
-    ) -> Result<()> {
-        if self.lanes.is_empty() {
-            let schema = &self.plan.schema;
-            let lane = |&source: &Source| {
-                Lane::new(Fields {
-                    labels: self.plan.label_dtype(source),
-                    scores: dtype,
-                    weights: weighted.then_some(Dtype::F64),
-                    groups: (schema.key_columns > 0).then_some(Dtype::U32),
-                })
-            };
-            self.lanes = self.plan.lanes.iter().map(lane).collect();
-        }
-        let known = self.lanes[0].tapes.scores.dtype();
-        let common = known.common(dtype);
-        let would_round =
-            |dtype: Dtype, is_huge: bool| is_huge && !dtype.is_float() && common.is_float();
-        if would_round(known, self.facts.has_huge_integers) || would_round(dtype, is_huge) {
-            return Err(Fault::MixedScores(known, dtype));
-        }
-        if common != known {
-            // All lanes change together, or none does.
-            let mut lanes = self.lanes.clone();
-            lanes.iter_mut().try_for_each(|lane| lane.widen(common))?;
-            self.lanes = lanes;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn make_room_in_lanes(
-        &mut self,
-        dtype: Dtype,
-        is_huge: bool,
-        rows: usize,
-        borrows: bool,
-    ) -> Result<()> {
-        self.admit_scores(dtype, self.plan.schema.weighted, is_huge)?;
-        if self.held_rows() + rows
-            > self
-                .plan
-                .max_held_rows(self.lanes[0].tapes.scores.dtype().size())
-        {
-            self.spill(true)?;
-        }
-        for (lane, &source) in self.lanes.iter_mut().zip(&self.plan.lanes) {
-            let entries = rows * self.plan.width(source);
-            for (index, tape) in lane.tapes.iter_mut().enumerate() {
-                if !(borrows && index == 1) {
-                    tape.reserve(entries)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn held_rows(&self) -> usize {
-        self.lanes[0].held() / self.plan.width(self.plan.lanes[0])
-    }
-
-    /// With `recycle`, the memory is kept for more rows.
-    pub(super) fn spill(&mut self, recycle: bool) -> Result<()> {
-        let disk = self.disk.opened()?;
-        self.lanes
-            .iter_mut()
-            .try_for_each(|lane| lane.spill(disk, recycle))?;
-        self.stop_retaining();
-        Ok(())
-    }
-
     pub fn can_retain(&self, more_rows: u64) -> bool {
         let bytes =
             || (self.rows + more_rows).saturating_mul(self.plan.retained_row_bytes() as u64);
@@ -541,51 +387,6 @@ impl Accumulator {
     }
 }
 
-#[inline]
-fn extend_lanes(
-    lanes: &mut [Lane],
-    plan: &Plan,
-    batch: &Batch,
-    borrows: bool,
-    rows: Range<usize>,
-    parts: &[Part],
-    groups: &[u32],
-) -> Result<()> {
-    /// Neighbouring classes share cache lines, so one thread takes this many lanes at a time.
-    const TASK_LANES: usize = 16;
-    let extend = |lanes: &mut [Lane], sources: &[Source]| {
-        let mut rest = groups;
-        for Part { rows, .. } in parts {
-            let groups = rest.split_off(..rows.len).unwrap_or_default();
-            for (lane, &source) in lanes.iter_mut().zip(sources) {
-                extend_lane(&mut lane.tapes, source, rows, groups, plan)?;
-            }
-        }
-        Ok(())
-    };
-    if lanes.len() <= 1 {
-        extend(lanes, &plan.lanes)?;
-    } else {
-        let size = TASK_LANES.min(lanes.len().div_ceil(2));
-        let max_threads = rows.len() * lanes.len() / (32 * 1024);
-        let tasks = lanes.chunks_mut(size).zip(plan.lanes.chunks(size));
-        parallel::map_with(tasks, max_threads, |(), (lanes, sources)| {
-            extend(lanes, sources)
-        })?;
-    }
-    if let (Some(lane), Some(column), None) = (
-        lanes.first_mut(),
-        batch.scores.last(),
-        &parts[0].rows.scores,
-    ) {
-        match batch.lender.as_ref().filter(|_| borrows) {
-            Some(lender) => lane.tapes.scores.borrow(Arc::clone(lender), rows),
-            None => lane.tapes.scores.append(column, rows)?,
-        }
-    }
-    Ok(())
-}
-
 /// Where a column's own keys stand in [`Accumulator::keys`].
 pub(super) fn key_slot(column: usize) -> usize {
     (2 * column).saturating_sub(1)
@@ -602,66 +403,5 @@ pub(super) fn retain(pieces: &mut Vec<Arc<Rows>>, rows: Rows) {
         .filter(|open| open.len < PIECE_ROWS);
     if open.is_none_or(|open| open.append(&rows).is_err()) {
         pieces.push(Arc::new(rows));
-    }
-}
-
-#[inline]
-fn extend_lane(
-    tapes: &mut Fields<Tape>,
-    source: Source,
-    rows: &Rows,
-    groups: &[u32],
-    plan: &Plan,
-) -> Result<()> {
-    let width = plan.width(source);
-    let entries = rows.len * width;
-    match (source, rows.classes(0..rows.len)) {
-        (_, Classes::Flags([truth, _])) => tapes.labels.grow(entries).copy_from_slice(truth),
-        (Source::Class(_), Classes::Codes([truth, _])) if tapes.labels.dtype() == Dtype::U32 => {
-            tapes.labels.grow(entries).copy_from_slice(truth);
-        }
-        (Source::Class(class), Classes::Codes([truth, _])) => {
-            let flags = tapes.labels.grow::<u8>(entries).iter_mut().zip(truth);
-            vectorized!(flags.for_each(|(flag, &truth)| *flag = u8::from(truth == class as u32)));
-        }
-        (_, classes) => {
-            let flags = tapes.labels.grow::<u8>(entries);
-            flags.fill(0);
-            if let Classes::Codes([truth, _]) = classes {
-                flags
-                    .chunks_mut(width)
-                    .zip(truth)
-                    .for_each(|(row, &class)| row[class as usize] = 1);
-            }
-        }
-    }
-    match (source, &rows.scores) {
-        (Source::Value(value), _) => tapes
-            .scores
-            .grow(entries)
-            .copy_from_slice(rows.value(value, plan)),
-        (Source::Class(class), Some(scores)) if scores.len() > rows.len => {
-            let column = scores.matrix(scores.len() / rows.len).column(class);
-            tapes.scores.append(&column, 0..entries)?;
-        }
-        (_, Some(scores)) => tapes.scores.append(&scores.whole(), 0..entries)?,
-        (_, None) => {}
-    }
-    if let Some(tape) = &mut tapes.weights {
-        repeat_each(&rows.weights, width, tape.grow(entries));
-    }
-    if let Some(tape) = &mut tapes.groups {
-        repeat_each(groups, width, tape.grow(entries));
-    }
-    Ok(())
-}
-
-fn repeat_each<T: Copy>(values: &[T], times: usize, into: &mut [T]) {
-    match times {
-        1 => into.copy_from_slice(values),
-        _ => into
-            .chunks_mut(times)
-            .zip(values)
-            .for_each(|(slots, &value)| slots.fill(value)),
     }
 }

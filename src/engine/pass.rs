@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::accumulator::Labels;
 use super::keys::{Coder, UNKNOWN};
+use super::labels::Labels;
 use super::rows::{Block, Classes};
 use super::{Batch, Facts, Key, Plan, Rows, Task, Totals};
 use crate::column::{BLOCK, Buffer, Column, blocks};

@@ -1,6 +1,6 @@
 //! Sweeps the lanes, overall and by group, whether they are in memory or on disk.
 
-use super::accumulator::MAX_DRAWN_ROWS;
+use super::filling::MAX_DRAWN_ROWS;
 use super::plan::Source;
 use super::spill::Stretch;
 use super::{Accumulator, Entries, Lane, Totals};

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._errors import BadValueError, InputError, show_some
 from .._input.containers import is_frame, unwrap
-from .._input.forms import Coded, first_present, is_one_column
+from .._input.forms import Coded, first_present, require_one_column
 from .._input.labels import PLAIN, read_labels
 from .._input.numbers import read_numbers, read_scores
 from .._meaning.classes import Columns, columns_of_dict, columns_of_matrix, positions
@@ -30,7 +30,7 @@ def numbers_or_coded(values: Any, argument: str) -> Any:
     form = unwrap(values, argument)
     if isinstance(form, Coded):
         return form
-    _require_one_column(form, argument)
+    require_one_column(form, argument)
     kind = form.dtype.kind
     is_text = kind == "O" and isinstance(first_present(np.asarray(form).flat), str | bytes)
     return as_labels(form, argument) if is_text or kind in "UTS" else read_numbers(form, argument)
@@ -46,17 +46,11 @@ def as_labels(form: Any, argument: str) -> Any:
 def as_numbers(form: Any, argument: str, from_text: bool = False) -> Any:
     if from_text and isinstance(form, Coded):
         return as_amounts(form, argument)
-    return _require_one_column(read_numbers(form, argument), argument)
+    return require_one_column(read_numbers(form, argument), argument)
 
 
 def as_keys(keys: Keys) -> Any:
     return keys.codes if keys.levels is None else (keys.codes, keys.levels)
-
-
-def _require_one_column(form: Any, argument: str) -> Any:
-    if not is_one_column(form):
-        raise InputError(argument, f"must be one column, not {form.shape}")
-    return form
 
 
 def labels_in(values: Any, argument: str = "y_true") -> list[Any]:
@@ -79,7 +73,7 @@ def read_score_columns(batch: Batch) -> Any:
                 error.argument = argument_name(slot)
                 raise
             if slot[1] is not None or scores.ndim > 2:
-                _require_one_column(scores, argument_name(slot))
+                require_one_column(scores, argument_name(slot))
     return found.get(None, found)
 
 

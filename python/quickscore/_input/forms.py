@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from .. import _core
-from .._errors import BadValueError
+from .._errors import BadValueError, InputError
 from .._types import Array
 
 
@@ -145,3 +145,9 @@ def encode_fixed_width(text: Array) -> Coded:
 
 def is_one_column(values: Any) -> bool:
     return values.shape[1:] in ((), (1,))
+
+
+def require_one_column(values: Any, argument: str) -> Any:
+    if not is_one_column(values):
+        raise InputError(argument, f"must be one column, not {values.shape}")
+    return values

@@ -83,16 +83,6 @@ def float_epsilon(values: Any) -> float:
     return {"e": 2.0**-10, "f": 2.0**-23}.get(values.dtype.char, 2.0**-52)
 
 
-def require_no_negative_weight(weights: Any) -> None:
-    weights = np.asarray(weights).reshape(-1)
-    if not weights.min(initial=0) >= 0:
-        row = int((weights >= 0).argmin())
-        value = float(weights[row])
-        raise BadValueError(
-            "sample_weight", row, value, "0 or more" if np.isfinite(value) else "not finite"
-        )
-
-
 def require_some_weight(weights: Any) -> None:
     """To be called when a total is zero, which all-zero weights would explain."""
     if weights is not None and not np.asarray(weights).any():

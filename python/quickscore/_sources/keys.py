@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._errors import BadValueError, InputError, InputTypeError
+from .._errors import BadValueError, InputTypeError
 from .._input.containers import adapt, declared_order, hold, library
 from .._input.forms import (
     Chunks,
@@ -14,9 +14,9 @@ from .._input.forms import (
     encode_fixed_width,
     encode_strings,
     gaps,
-    is_one_column,
     parts_of,
     refuse_missing,
+    require_one_column,
     times_of,
 )
 from .._meaning.keys import KeyType, observe_keys
@@ -37,8 +37,7 @@ def read_keys(values: Any, argument: str, allow_missing: bool) -> Keys:
     form, missing = adapt(values, argument, as_keys=True)
     order = declared_order(values, argument)
     if not isinstance(form, Coded):
-        if not is_one_column(form):
-            raise InputError(argument, f"must be one column, not {form.shape}")
+        require_one_column(form, argument)
         form = form if form.ndim == 1 else np.asarray(form).reshape(-1)
         if missing is None and _are_small_integers(form):
             return Keys(form, None, observe_keys([0], argument, order))

@@ -1,0 +1,237 @@
+//! How rows enter an accumulator's lanes: their dtype, the room for them, and when to spill.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::pass::Part;
+use super::plan::Source;
+use super::rows::Classes;
+use super::{Accumulator, Batch, Fields, Lane, Plan, Rows};
+use crate::column::{Dtype, Tape};
+use crate::fault::{Fault, Result};
+use crate::parallel;
+use crate::simd::vectorized;
+
+/// Up to this many rows are copied rather than borrowed, so that a report may keep them to draw.
+pub(super) const MAX_DRAWN_ROWS: usize = 1 << 19;
+
+impl Accumulator {
+    /// Spills now if so many more rows would, so that the state to fall back on holds few.
+    pub(super) fn spill_before(&mut self, more_rows: usize) -> Result<()> {
+        if let Some(lane) = self.lanes.first() {
+            let (held, most) = (
+                self.held_rows(),
+                self.plan.max_held_rows(lane.dtypes().scores.size()),
+            );
+            if held > most / 2 && held.saturating_add(more_rows) > most {
+                self.spill(false)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn ranked_dtype(&self, batch: &Batch) -> Dtype {
+        match (self.plan.schema.scoring, batch.scores) {
+            (Some(scoring), [first, ..]) => scoring.ranked_dtype(first.dtype()),
+            _ => Dtype::F64,
+        }
+    }
+
+    #[inline]
+    pub(super) fn borrows(&self, batch: &Batch) -> bool {
+        let is_plain = self
+            .plan
+            .schema
+            .scoring
+            .is_some_and(|scoring| scoring.ranks_column());
+        let suits = |lane: &Lane| lane.tapes.scores.dtype() == self.ranked_dtype(batch);
+        batch.lender.is_some()
+            && batch.rows() > MAX_DRAWN_ROWS
+            && is_plain
+            && self.lanes.iter().all(suits)
+    }
+
+    /// Readies the lanes for scores of a dtype.
+    #[inline]
+    pub(super) fn admit_scores(
+        &mut self,
+        dtype: Dtype,
+        weighted: bool,
+        is_huge: bool,
+    ) -> Result<()> {
+        if self.lanes.is_empty() {
+            let schema = &self.plan.schema;
+            let lane = |&source: &Source| {
+                Lane::new(Fields {
+                    labels: self.plan.label_dtype(source),
+                    scores: dtype,
+                    weights: weighted.then_some(Dtype::F64),
+                    groups: (schema.key_columns > 0).then_some(Dtype::U32),
+                })
+            };
+            self.lanes = self.plan.lanes.iter().map(lane).collect();
+        }
+        let known = self.lanes[0].tapes.scores.dtype();
+        let common = known.common(dtype);
+        let would_round =
+            |dtype: Dtype, is_huge: bool| is_huge && !dtype.is_float() && common.is_float();
+        if would_round(known, self.facts.has_huge_integers) || would_round(dtype, is_huge) {
+            return Err(Fault::MixedScores(known, dtype));
+        }
+        if common != known {
+            // All lanes change together, or none does.
+            let mut lanes = self.lanes.clone();
+            lanes.iter_mut().try_for_each(|lane| lane.widen(common))?;
+            self.lanes = lanes;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn make_room_in_lanes(
+        &mut self,
+        dtype: Dtype,
+        is_huge: bool,
+        rows: usize,
+        borrows: bool,
+    ) -> Result<()> {
+        self.admit_scores(dtype, self.plan.schema.weighted, is_huge)?;
+        if self.held_rows() + rows
+            > self
+                .plan
+                .max_held_rows(self.lanes[0].tapes.scores.dtype().size())
+        {
+            self.spill(true)?;
+        }
+        for (lane, &source) in self.lanes.iter_mut().zip(&self.plan.lanes) {
+            let entries = rows * self.plan.width(source);
+            for (index, tape) in lane.tapes.iter_mut().enumerate() {
+                if !(borrows && index == 1) {
+                    tape.reserve(entries)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn held_rows(&self) -> usize {
+        self.lanes[0].held() / self.plan.width(self.plan.lanes[0])
+    }
+
+    /// With `recycle`, the memory is kept for more rows.
+    pub(super) fn spill(&mut self, recycle: bool) -> Result<()> {
+        let disk = self.disk.opened()?;
+        self.lanes
+            .iter_mut()
+            .try_for_each(|lane| lane.spill(disk, recycle))?;
+        self.stop_retaining();
+        Ok(())
+    }
+}
+
+#[inline]
+pub(super) fn extend_lanes(
+    lanes: &mut [Lane],
+    plan: &Plan,
+    batch: &Batch,
+    borrows: bool,
+    rows: Range<usize>,
+    parts: &[Part],
+    groups: &[u32],
+) -> Result<()> {
+    /// Neighbouring classes share cache lines, so one thread takes this many lanes at a time.
+    const TASK_LANES: usize = 16;
+    let extend = |lanes: &mut [Lane], sources: &[Source]| {
+        let mut rest = groups;
+        for Part { rows, .. } in parts {
+            let groups = rest.split_off(..rows.len).unwrap_or_default();
+            for (lane, &source) in lanes.iter_mut().zip(sources) {
+                extend_lane(&mut lane.tapes, source, rows, groups, plan)?;
+            }
+        }
+        Ok(())
+    };
+    if lanes.len() <= 1 {
+        extend(lanes, &plan.lanes)?;
+    } else {
+        let size = TASK_LANES.min(lanes.len().div_ceil(2));
+        let max_threads = rows.len() * lanes.len() / (32 * 1024);
+        let tasks = lanes.chunks_mut(size).zip(plan.lanes.chunks(size));
+        parallel::map_with(tasks, max_threads, |(), (lanes, sources)| {
+            extend(lanes, sources)
+        })?;
+    }
+    if let (Some(lane), Some(column), None) = (
+        lanes.first_mut(),
+        batch.scores.last(),
+        &parts[0].rows.scores,
+    ) {
+        match batch.lender.as_ref().filter(|_| borrows) {
+            Some(lender) => lane.tapes.scores.borrow(Arc::clone(lender), rows),
+            None => lane.tapes.scores.append(column, rows)?,
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn extend_lane(
+    tapes: &mut Fields<Tape>,
+    source: Source,
+    rows: &Rows,
+    groups: &[u32],
+    plan: &Plan,
+) -> Result<()> {
+    let width = plan.width(source);
+    let entries = rows.len * width;
+    match (source, rows.classes(0..rows.len)) {
+        (_, Classes::Flags([truth, _])) => tapes.labels.grow(entries).copy_from_slice(truth),
+        (Source::Class(_), Classes::Codes([truth, _])) if tapes.labels.dtype() == Dtype::U32 => {
+            tapes.labels.grow(entries).copy_from_slice(truth);
+        }
+        (Source::Class(class), Classes::Codes([truth, _])) => {
+            let flags = tapes.labels.grow::<u8>(entries).iter_mut().zip(truth);
+            vectorized!(flags.for_each(|(flag, &truth)| *flag = u8::from(truth == class as u32)));
+        }
+        (_, classes) => {
+            let flags = tapes.labels.grow::<u8>(entries);
+            flags.fill(0);
+            if let Classes::Codes([truth, _]) = classes {
+                flags
+                    .chunks_mut(width)
+                    .zip(truth)
+                    .for_each(|(row, &class)| row[class as usize] = 1);
+            }
+        }
+    }
+    match (source, &rows.scores) {
+        (Source::Value(value), _) => tapes
+            .scores
+            .grow(entries)
+            .copy_from_slice(rows.value(value, plan)),
+        (Source::Class(class), Some(scores)) if scores.len() > rows.len => {
+            let column = scores.matrix(scores.len() / rows.len).column(class);
+            tapes.scores.append(&column, 0..entries)?;
+        }
+        (_, Some(scores)) => tapes.scores.append(&scores.whole(), 0..entries)?,
+        (_, None) => {}
+    }
+    if let Some(tape) = &mut tapes.weights {
+        repeat_each(&rows.weights, width, tape.grow(entries));
+    }
+    if let Some(tape) = &mut tapes.groups {
+        repeat_each(groups, width, tape.grow(entries));
+    }
+    Ok(())
+}
+
+fn repeat_each<T: Copy>(values: &[T], times: usize, into: &mut [T]) {
+    match times {
+        1 => into.copy_from_slice(values),
+        _ => into
+            .chunks_mut(times)
+            .zip(values)
+            .for_each(|(slots, &value)| slots.fill(value)),
+    }
+}
