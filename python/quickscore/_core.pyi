@@ -283,7 +283,13 @@ class Accumulator:
     has_spilled: bool
     memory: int
     def __new__(cls, plan: Plan, labels: list[tuple[Any, int]] = ..., /) -> Accumulator: ...
+    def settle(self, keep: bool) -> None:
+        """Commits or abandons what was staged. Until then it can only stage more."""
     def fork(self, more_rows: int) -> Accumulator: ...
+    def emptied(self) -> Accumulator:
+        """One with the same plan and labels, and no rows."""
+    def has_every_label(self) -> bool:
+        """Whether it has rows, and each label's class is the truth of some that have weight."""
     def labels(self) -> list[Any]: ...
     def unknown_labels(
         self, name: str, column: Keys, sample: int | None, most: int
@@ -313,8 +319,9 @@ class Accumulator:
         self, job: int, entries: dict[str, Any], first: int, count: int, offsets: list[Any]
     ) -> tuple[Any, ...]: ...
 
-def update_all(
-    updates: list[tuple[Accumulator, Keys, Keys | None, list[tuple[Any, int]]]],
+def stage_rows(
+    accumulators: list[Accumulator],
+    sides: list[tuple[Keys, Keys | None, list[tuple[Any, int]]]],
     scores: Column | list[Column] | None,
     order: list[int] | None,
     weights: Weights,
@@ -323,19 +330,25 @@ def update_all(
     lends: bool,
     /,
 ) -> None:
-    """Adds a batch to every accumulator or to none. Each comes with its true and predicted values,
-    and with the class of each label that it has not met."""
+    """Stages a batch in every accumulator or in none. Each has its own true and predicted values,
+    and the class of each label that it has not met."""
 
-def merge_all(pairs: list[tuple[Accumulator, Accumulator]], /) -> None: ...
+def stage_merge(ours: list[Accumulator], theirs: list[Accumulator], /) -> None: ...
 def decode_keys(packed: Packed, objects: list[Any], count: int | None, /) -> list[Any]: ...
 
 @final
 class Repeater:
     """Adds NumPy batches of the form of one that was added before."""
 
-    def __new__(cls, accumulators: list[Accumulator], order: Any, /, *batch: Any) -> Repeater: ...
-    def add(self, y_true: Any, y_score: Any, y_pred: Any, weights: Any, by: Any, /) -> bool:
+    @staticmethod
+    def of(accumulators: list[Accumulator], order: Any, batch: Any, /) -> Repeater | None: ...
+    def add(self, y_true: Any, y_pred: Any, y_score: Any, weights: Any, by: Any, /) -> bool:
         """False, with nothing added, for another form, a new label or a bad value."""
+    def afresh(self, *batch: Any) -> Accumulator | None:
+        """The batch alone, which it may borrow, under the first accumulator's plan and labels.
+        None where `add` would give False, or unless it `has_every_label`."""
+    def flush(self) -> None:
+        """Stages the small batches that are waiting."""
 
 @final
 class Finished:

@@ -125,6 +125,22 @@ impl Tape {
         self.segments.push(Segment::Lent(lender, rows));
     }
 
+    /// Takes back values that were added since the tape was last copied.
+    pub fn truncate(&mut self, len: usize) {
+        while self.len > len {
+            let excess = self.len - len;
+            if let Some(open) = self.open().filter(|open| open.len() >= excess) {
+                open.truncate(open.len() - excess);
+                self.len = len;
+                return;
+            }
+            self.len -= match self.segments.pop().expect("they hold the values") {
+                Segment::Owned(owned) => owned.len(),
+                Segment::Lent(_, rows) => rows.len(),
+            };
+        }
+    }
+
     pub fn converted(&self, dtype: Dtype) -> Result<Self> {
         let mut converted = Self::new(dtype);
         converted.reserve(self.len)?;

@@ -1,14 +1,15 @@
 //! Everything gathered so far, and how a batch is added to it.
 //!
-//! An update first stages its rows: it checks them, and makes all the room that they need. Only
-//! then does it commit, which cannot fail. So a failed update adds nothing.
+//! An update first stages its rows: it checks them, and does all that can be taken back. The rest
+//! waits for the commit, which cannot fail and no longer needs the batch. So an update that fails,
+//! or that its caller gives up, adds nothing.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::filling::extend_lanes;
 use super::keys::Coder;
 use super::labels::Labels;
+use super::merge::StagedMerge;
 use super::pass::{Part, Pass};
 use super::spill::Disk;
 use super::{
@@ -53,23 +54,37 @@ pub(super) struct Mark {
     clusters: usize,
 }
 
-pub struct Staged(Stage);
+pub struct Staged(pub(super) Stage);
 
 // Nearly every stage is of rows, and a box would cost a small batch an allocation.
 #[allow(clippy::large_enum_variant)]
-enum Stage {
+pub(super) enum Stage {
     Rows(StagedRows, Mark),
+    Merge(Box<StagedMerge>),
     Trial(Box<Accumulator>),
 }
 
 /// Those of the batch's columns of group keys, and of its clusters.
 type Coders<'a> = (Vec<Coder<'a>>, Option<Coder<'a>>);
 
-struct StagedRows {
-    rows: Range<usize>,
+pub(super) struct StagedRows {
+    /// How many rows the lanes held in memory before these.
+    held_before: usize,
+    scatter: Scatter,
     parts: Vec<Part>,
     groups: Vec<u32>,
     retained: Option<Rows>,
+}
+
+impl Staged {
+    /// Roughly how many values its commit will read.
+    pub fn size(&self) -> usize {
+        match &self.0 {
+            Stage::Rows(rows, _) => rows.groups.len(),
+            Stage::Merge(merge) => merge.other.groups(),
+            Stage::Trial(trial) => trial.groups(),
+        }
+    }
 }
 
 impl Accumulator {
@@ -119,24 +134,30 @@ impl Accumulator {
         let mut coders = trial.meet(batch)?;
         for rows in parallel::ranges(0..batch.rows(), stage_rows) {
             let staged = trial.stage_rows(batch, rows, &mut coders)?;
-            trial.commit_rows(batch, staged)?;
+            trial.commit_rows(staged)?;
         }
         Ok(Staged(Stage::Trial(Box::new(trial))))
     }
 
-    /// Adds the batch that was staged, which nothing can interrupt or refuse.
+    /// Adds what was staged, which nothing can interrupt or refuse.
     #[inline]
-    pub fn commit(&mut self, batch: &Batch, Staged(stage): Staged) -> Result<()> {
+    pub fn commit(&mut self, Staged(stage): Staged) -> Result<()> {
         match stage {
-            Stage::Rows(rows, _) => return interrupt::shielded(|| self.commit_rows(batch, rows)),
+            Stage::Rows(rows, _) => return interrupt::shielded(|| self.commit_rows(rows)),
+            Stage::Merge(merge) => self.commit_merge(*merge),
             Stage::Trial(trial) => *self = *trial,
         }
         Ok(())
     }
 
     pub fn abandon(&mut self, Staged(stage): Staged) {
-        if let Stage::Rows(_, mark) = stage {
-            self.roll_back(&mark);
+        match stage {
+            Stage::Rows(rows, mark) => {
+                self.truncate_lanes(rows.held_before);
+                self.roll_back(&mark);
+            }
+            Stage::Merge(merge) => self.abandon_merge(merge.before),
+            Stage::Trial(_) => {}
         }
     }
 
@@ -203,15 +224,6 @@ impl Accumulator {
             groups = self.encode_groups(index, coder, rows.clone(), groups)?;
         }
         self.make_room_for_totals()?;
-        if !self.plan.lanes.is_empty() {
-            let is_huge = parts.iter().any(|part| part.facts.has_huge_integers);
-            self.make_room_in_lanes(
-                self.ranked_dtype(batch),
-                is_huge,
-                rows.len(),
-                self.borrows(batch),
-            )?;
-        }
         let mut retained = None;
         if self.can_retain(rows.len() as u64) {
             let mut joined = Rows::default();
@@ -224,8 +236,15 @@ impl Accumulator {
             );
             retained = Some(joined);
         }
+        let scatter = match (self.plan.schema.task, &batch.predicted) {
+            (Task::Amounts, Some(predicted)) => self
+                .scatter
+                .draw([&batch.truth.codes, &predicted.codes], rows.clone()),
+            _ => Scatter::default(),
+        };
         Ok(StagedRows {
-            rows,
+            held_before: self.fill_lanes(batch, rows, &parts, &groups)?,
+            scatter,
             parts,
             groups,
             retained,
@@ -323,44 +342,26 @@ impl Accumulator {
     }
 
     #[inline]
-    fn commit_rows(&mut self, batch: &Batch, staged: StagedRows) -> Result<()> {
+    fn commit_rows(&mut self, staged: StagedRows) -> Result<()> {
         let StagedRows {
-            rows,
+            scatter,
             parts,
             groups,
             retained,
+            ..
         } = staged;
-        self.rows += rows.len() as u64;
         for part in &parts {
+            self.rows += part.len as u64;
             self.overall.merge(&part.totals, &[0], None);
             self.facts.merge(&part.facts);
             if let Some(counts) = &part.counts {
                 self.add_counts(counts);
             }
         }
-        if let (Task::Amounts, Some(predicted)) = (self.plan.schema.task, &batch.predicted) {
-            self.scatter
-                .add([&batch.truth.codes, &predicted.codes], rows.clone());
-        }
-        let (plan, borrows) = (&*self.plan, self.borrows(batch));
-        let (grouped, lanes) = (&mut self.grouped, &mut self.lanes);
-        // One table and one lane have nothing to share out among threads but each other.
-        let are_single = grouped.tables.len() == 1 && lanes.len() == 1;
-        let mut scatter = || match groups.is_empty() {
-            true => Ok(()),
-            false => grouped.scatter(
-                &parts.iter().map(|part| &part.rows).collect::<Vec<_>>(),
-                &groups,
-                plan,
-            ),
-        };
-        let mut extend =
-            || extend_lanes(lanes, plan, batch, borrows, rows.clone(), &parts, &groups);
-        if are_single && rows.len() > 64 * 1024 {
-            let steps: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [&mut scatter, &mut extend];
-            parallel::map(steps.into_iter(), |step| step())?;
-        } else {
-            scatter().and_then(|()| extend())?;
+        self.scatter.extend(scatter);
+        if !groups.is_empty() {
+            let rows: Vec<&Rows> = parts.iter().map(|part| &part.rows).collect();
+            self.grouped.scatter(&rows, &groups, &self.plan)?;
         }
         match (&mut self.retained, retained) {
             (Some(pieces), Some(rows)) => retain(pieces, rows),

@@ -39,7 +39,7 @@ impl Accumulator {
     }
 
     #[inline]
-    pub(super) fn borrows(&self, batch: &Batch) -> bool {
+    fn borrows(&self, batch: &Batch) -> bool {
         let is_plain = self
             .plan
             .schema
@@ -88,15 +88,38 @@ impl Accumulator {
         Ok(())
     }
 
+    /// Adds all the rows or none. Returns how many the lanes held in memory before them.
     #[inline]
-    pub(super) fn make_room_in_lanes(
+    pub(super) fn fill_lanes(
         &mut self,
-        dtype: Dtype,
-        is_huge: bool,
-        rows: usize,
-        borrows: bool,
-    ) -> Result<()> {
-        self.admit_scores(dtype, self.plan.schema.weighted, is_huge)?;
+        batch: &Batch,
+        rows: Range<usize>,
+        parts: &[Part],
+        groups: &[u32],
+    ) -> Result<usize> {
+        if self.plan.lanes.is_empty() {
+            return Ok(0);
+        }
+        let is_huge = parts.iter().any(|part| part.facts.has_huge_integers);
+        self.admit_scores(self.ranked_dtype(batch), self.plan.schema.weighted, is_huge)?;
+        let borrows = self.borrows(batch);
+        self.make_room_in_lanes(rows.len(), borrows)?;
+        let held = self.held_rows();
+        extend_lanes(
+            &mut self.lanes,
+            &self.plan,
+            batch,
+            borrows,
+            rows,
+            parts,
+            groups,
+        )
+        .inspect_err(|_| self.truncate_lanes(held))
+        .map(|()| held)
+    }
+
+    #[inline]
+    fn make_room_in_lanes(&mut self, rows: usize, borrows: bool) -> Result<()> {
         if self.held_rows() + rows
             > self
                 .plan
@@ -115,8 +138,19 @@ impl Accumulator {
         Ok(())
     }
 
-    fn held_rows(&self) -> usize {
-        self.lanes[0].held() / self.plan.width(self.plan.lanes[0])
+    pub(super) fn held_rows(&self) -> usize {
+        let rows = |lane: &Lane| lane.held() / self.plan.width(self.plan.lanes[0]);
+        self.lanes.first().map_or(0, rows)
+    }
+
+    /// Takes back all but so many of the rows in memory.
+    pub(super) fn truncate_lanes(&mut self, rows: usize) {
+        for (lane, &source) in self.lanes.iter_mut().zip(&self.plan.lanes) {
+            let entries = rows * self.plan.width(source);
+            lane.tapes
+                .iter_mut()
+                .for_each(|tape| tape.truncate(entries));
+        }
     }
 
     /// With `recycle`, the memory is kept for more rows.
@@ -131,7 +165,7 @@ impl Accumulator {
 }
 
 #[inline]
-pub(super) fn extend_lanes(
+fn extend_lanes(
     lanes: &mut [Lane],
     plan: &Plan,
     batch: &Batch,

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::{KeyColumn, MAX_GROUPS};
-use crate::column::{BLOCK, Buffer, blocks};
+use crate::column::{BLOCK, Buffer, Column, blocks};
 use crate::fault::{Cause, Fault, Result};
 use crate::labels::natural_order;
 use crate::ranking::draw;
@@ -112,6 +112,14 @@ impl Keys {
                 .find(self.hasher.hash_one(key), |&id| self.store.get(id) == key)
                 .copied(),
         }
+    }
+
+    /// Whether at most a block of numbers are all among the keys.
+    #[inline]
+    pub(super) fn has_all(&self, column: Column) -> bool {
+        let mut buffer = Buffer::default();
+        let numbers = column.labels(0..column.len(), &mut buffer);
+        numbers.is_ok_and(|all| all.iter().all(|&own| self.find(Key::Int(own)).is_some()))
     }
 
     /// The id of a key, which is added if it is new.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::accumulator::{Mark, key_slot, pair, retain};
+use super::accumulator::{Mark, Stage, Staged, key_slot, pair, retain};
 use super::{Accumulator, Entries, Key, Keys, Lane, MAX_MATRIX_CLASSES, Rows};
 use crate::column::{Buffer, Column, fill_blocks};
 use crate::fault::{Cause, Result};
@@ -18,39 +18,53 @@ fn translated<'a>(key: Key<'a>, objects: Objects) -> Key<'a> {
     }
 }
 
-/// What to go back to, and where the other's classes and groups stand.
-pub struct StagedMerge {
+/// What to go back to.
+pub(super) struct Before {
     mark: Mark,
     lanes: Vec<Lane>,
     retained: Option<Vec<Arc<Rows>>>,
+}
+
+pub(super) struct StagedMerge {
+    pub before: Before,
+    /// The other accumulator without its rows, and where its classes and groups stand here.
+    pub other: Accumulator,
     places: (Vec<u32>, Vec<u32>),
 }
 
 impl Accumulator {
     /// As [`Self::stage`], for the rows of another accumulator, which must have some. A label that
     /// both have keeps the class that it has here.
-    pub fn stage_merge(&mut self, other: &Self, objects: Objects) -> Result<StagedMerge> {
+    pub fn stage_merge(&mut self, other: &Self, objects: Objects) -> Result<Staged> {
         self.spill_before(other.rows as usize)?;
-        let mut staged = StagedMerge {
+        let before = Before {
             mark: self.mark(),
             lanes: self.lanes.clone(),
             retained: self.retained.clone(),
-            places: Default::default(),
         };
-        match self.merge_all_but_totals(other, objects) {
-            Ok(places) => staged.places = places,
-            Err(fault) => return Err(fault).inspect_err(|_| self.abandon_merge(staged)),
-        }
-        Ok(staged)
+        let places = match self.merge_all_but_totals(other, objects) {
+            Ok(places) => places,
+            Err(fault) => return Err(fault).inspect_err(|_| self.abandon_merge(before)),
+        };
+        let other = Self {
+            lanes: Vec::new(),
+            retained: None,
+            ..other.clone()
+        };
+        Ok(Staged(Stage::Merge(Box::new(StagedMerge {
+            before,
+            other,
+            places,
+        }))))
     }
 
-    pub fn abandon_merge(&mut self, staged: StagedMerge) {
-        (self.lanes, self.retained) = (staged.lanes, staged.retained);
-        self.roll_back(&staged.mark);
+    pub(super) fn abandon_merge(&mut self, before: Before) {
+        (self.lanes, self.retained) = (before.lanes, before.retained);
+        self.roll_back(&before.mark);
     }
 
-    pub fn commit_merge(&mut self, other: &Self, staged: StagedMerge) {
-        let (classes, groups) = staged.places;
+    pub(super) fn commit_merge(&mut self, staged: StagedMerge) {
+        let (other, (classes, groups)) = (staged.other, staged.places);
         self.rows += other.rows;
         self.overall.merge(&other.overall, &[0], Some(&classes));
         self.grouped.merge(&other.grouped, &groups, Some(&classes));

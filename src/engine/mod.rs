@@ -9,6 +9,7 @@
 //! of the scores, and says which class each new label is.
 
 mod accumulator;
+mod backlog;
 mod batch;
 mod class_scores;
 mod exchange;
@@ -32,12 +33,13 @@ mod totals;
 mod two_classes;
 
 pub use accumulator::{Accumulator, Staged};
+pub use backlog::Backlog;
 pub use batch::{Batch, KeyColumn};
 pub use facts::Facts;
 pub use finish::{Arrangement, Finished};
 pub use keys::{Key, Keys};
 pub use lane::{Entries, Fields, Lane};
-pub use merge::{Objects, StagedMerge};
+pub use merge::Objects;
 pub use plan::{Plan, Schema, ScoreType, Scoring, Settings, Task};
 pub use resample::Resampler;
 pub use rows::Rows;

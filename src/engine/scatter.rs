@@ -18,19 +18,31 @@ pub struct Scatter {
 }
 
 impl Scatter {
-    pub fn add(&mut self, columns: [&Column; 2], rows: Range<usize>) {
+    /// The points of the rows that come next, for [`Self::extend`].
+    pub fn draw(&self, columns: [&Column; 2], rows: Range<usize>) -> Self {
         let numbers = self.rows..self.rows + rows.len() as u64;
-        while numbers.end >> self.shift > MAX_POINTS {
+        let mut shift = self.shift;
+        while numbers.end >> shift > MAX_POINTS {
+            shift += 1;
+        }
+        let points = (numbers.start >> shift..numbers.end.div_ceil(1 << shift))
+            .map(|stretch| (stretch << shift) + (scramble(stretch) >> 1 >> (63 - shift)))
+            .filter(|drawn| numbers.contains(drawn))
+            .map(|drawn| rows.start + (drawn - numbers.start) as usize)
+            .map(|row| columns.map(|column| column.float(row)));
+        Self {
+            rows: rows.len() as u64,
+            shift,
+            points: points.collect(),
+        }
+    }
+
+    pub fn extend(&mut self, mut drawn: Self) {
+        while self.shift < drawn.shift {
             self.halve();
         }
-        for stretch in numbers.start >> self.shift..numbers.end.div_ceil(1 << self.shift) {
-            let drawn = (stretch << self.shift) + (scramble(stretch) >> 1 >> (63 - self.shift));
-            if numbers.contains(&drawn) {
-                let row = rows.start + (drawn - numbers.start) as usize;
-                self.points.push(columns.map(|column| column.float(row)));
-            }
-        }
-        self.rows = numbers.end;
+        self.rows += drawn.rows;
+        self.points.append(&mut drawn.points);
     }
 
     pub fn merge(&mut self, other: &Self) {

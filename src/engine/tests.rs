@@ -70,7 +70,7 @@ fn add(accumulator: &mut Accumulator, table: &Table, rows: std::ops::Range<usize
         lender: None,
     };
     let staged = accumulator.stage(&batch)?;
-    accumulator.commit(&batch, staged)
+    accumulator.commit(staged)
 }
 
 /// The rows, the AUC and the true positives of each group, by its key.
@@ -136,7 +136,7 @@ fn merging_is_adding() {
     add(&mut ours, &table, 0..9000).unwrap();
     add(&mut theirs, &table, 9000..50_000).unwrap();
     let staged = ours.stage_merge(&theirs, &|number| number).unwrap();
-    ours.commit_merge(&theirs, staged);
+    ours.commit(staged).unwrap();
     assert_eq!(figures(&mut ours), by_definition(&table));
 }
 

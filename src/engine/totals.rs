@@ -431,7 +431,7 @@ impl Totals {
 
     /// The weight of a true class, or zero if that was not gathered.
     #[inline]
-    pub(super) fn actual_of(&self, cell: usize, class: usize) -> f64 {
+    pub fn actual_of(&self, cell: usize, class: usize) -> f64 {
         match self.counts(cell, class) {
             Some(([tp, _, fn_], _)) => tp + fn_,
             None => self

@@ -145,8 +145,8 @@ mod _core {
     use super::csv::{CsvError, CsvLayout};
     #[pymodule_export]
     use super::engine::{
-        Accumulator, Finished, Metric, Plan, Repeater, Resampler, decode_keys, merge_all,
-        update_all,
+        Accumulator, Finished, Metric, Plan, Repeater, Resampler, decode_keys, stage_merge,
+        stage_rows,
     };
     #[pymodule_export]
     use super::formulas::{class_mean, entropy, of_class, of_classes, of_pair, true_negatives};

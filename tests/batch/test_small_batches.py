@@ -81,3 +81,60 @@ def test_a_batch_that_was_dropped_whole_admits_no_others():
     with pytest.raises(ValueError, match="every batch"):
         evaluator.update(y_true=[1], y_score=[0.5], sample_weight=[1.0])
     assert evaluator.result().rows == 2
+
+
+@pytest.mark.parametrize(
+    ("metric", "name", "value"),
+    [
+        ("msle", "y_pred", -1.0),
+        ("mean_gamma_deviance", "y_true", 0.0),
+        ("mean_poisson_deviance", "y_pred", -0.0),
+    ],
+)
+def test_a_value_outside_a_metrics_domain_never_waits(metric, name, value):
+    arrays, evaluator = CASES["amounts"], qs.Evaluator([metric])
+    for start in range(0, 500, 50):
+        evaluator.update(**rows(arrays, start, start + 50))
+    batch = rows(arrays, 0, 50)
+    batch[name][7] = value
+    with pytest.raises(ValueError, match=f"{name} has .* at row 7"):
+        evaluator.update(**batch)
+    assert evaluator.result().rows == 500
+
+
+def test_errors_that_overflow_never_wait():
+    evaluator, huge = qs.Evaluator(["median_absolute_error"]), np.array([-1.5e308, 1.5e308])
+    for _ in range(3):
+        evaluator.update(y_true=huge, y_pred=huge)
+    with pytest.raises(ValueError, match="at row 0"):
+        evaluator.update(y_true=huge, y_pred=-huge)
+    assert evaluator.result().rows == 6
+
+
+def outcome(arrays, options):
+    try:
+        return qs.evaluate(**arrays, **options).to_json()
+    except ValueError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_earlier_call_never_changes_a_report(seed):
+    """So few rows often lack a label, or have a new one."""
+    rng = np.random.default_rng(seed)
+    options = [{}, {"metrics": ["accuracy"]}, {"confidence": 0.9, "resamples": 5}][seed % 3]
+    makers = [
+        lambda: rng.integers(2, size=6),
+        lambda: rng.integers(rng.integers(2), 4, size=6),
+        lambda: rng.integers(rng.integers(2, 5), size=6) / rng.choice([1, 1, 1, 2]),
+    ]
+    truth, calls = makers[seed // 4], []
+    for _ in range(150):
+        scores = [rng.random(6) * rng.choice([1, 5]), rng.dirichlet([1] * rng.integers(2, 5), 6)]
+        arrays = {"y_score": scores[rng.integers(2)]} if seed % 2 else {"y_pred": truth()}
+        if rng.random() < 0.5:
+            arrays |= {"sample_weight": rng.random(6) * (rng.random(6) < 0.8), "by": truth()}
+        calls.append(arrays | {"y_true": truth()})
+    # Lists have no precedents.
+    listed = [{name: array.tolist() for name, array in arrays.items()} for arrays in calls]
+    assert [outcome(own, options) for own in calls] == [outcome(own, options) for own in listed]

@@ -1,8 +1,11 @@
 """An evaluator keeps exactly the rows of the updates that succeeded."""
 
+import _thread
 import copy
+import functools
 import itertools
 import math
+import operator
 import os
 import pickle
 import sys
@@ -58,15 +61,7 @@ def test_a_failed_first_update_settles_nothing():
 def interrupted(action, evaluator, step):
     """Whether Ctrl-C at the start of this line, counted among those that keep state, ended it."""
     lines = itertools.count()
-    files = (
-        "evaluator.py",
-        "state.py",
-        "scores.py",
-        "spill.py",
-        "totals.py",
-        "index.py",
-        "kept.py",
-    )
+    files = "evaluator.py", "state.py"
 
     def trace(frame, event, _):
         if not (frame.f_code.co_filename.endswith(files) or frame.f_code.co_name == "merge"):
@@ -114,9 +109,26 @@ def test_ctrl_c_at_any_point_adds_all_rows_or_none(kind):
             action(evaluator)
             assert state(evaluator) == after
     # Only an interrupt on the way out, when the work is done, finds the rows added.
-    undone = outcomes.count(before)
-    assert outcomes == [before] * undone + [after] * (len(outcomes) - undone)
-    assert (len(outcomes) - undone) * stride < 50
+    assert set(outcomes[:-1]) == {before}
+    assert outcomes[-1] in (before, after)
+
+
+@pytest.mark.parametrize("rows", [32, 3000, 400_000])
+def test_ctrl_c_while_the_engine_works_adds_nothing(rows):
+    table, evaluator = cases.binary(rows), Evaluator(["f1", "roc_auc"])
+    batch = {"y_true": table["y"], "y_score": table["p"], "by": np.arange(rows) % 7}
+    for _ in range(3):
+        evaluator.update(**batch)
+    before = state(evaluator)
+    # Both calls are made from C, so Python has no turn between them to handle the signal.
+    add = functools.partial(
+        evaluator._repeater.add, table["y"], None, table["p"], None, batch["by"]
+    )
+    with pytest.raises(KeyboardInterrupt):
+        list(map(operator.call, [_thread.interrupt_main, add]))
+    assert state(evaluator) == before
+    evaluator.update(**batch)
+    assert evaluator.result().rows == 4 * rows
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from .._engines.local import add_plain, gather, plan_reading
+from .._engines import precedents
+from .._engines.local import gather, plan_reading
 from .._engines.plan import Aim
 from .._engines.reporting import Outcome
 from .._engines.state import State
@@ -48,10 +49,12 @@ def best_threshold(
     """
     goal = Goal(maximize, beta, fp_cost, fn_cost, min_precision, min_recall, max_fpr)
     options = Options.checked(locals() | {"metrics": ["roc_auc"]})
-    wanted = slots_of(False, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    state = State(options, Aim(frontier=goal.bounds(sample_weight is None)))
-    if not add_plain(state, wanted):
-        gather(None, wanted, [state], plan_reading(options, wanted))
+    aim = Aim(frontier=goal.bounds(sample_weight is None))
+    arrays = y_true, None, y_score, sample_weight, None
+    if not (state := precedents.follow(options, arrays, aim)):
+        wanted = slots_of(False, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
+        gather(None, wanted, [state := State(options, aim)], plan_reading(options, wanted))
+        precedents.remember(state, arrays)
     if state.plan is None:
         raise InputError("y_true", "has no rows")
     return Outcome(state).cutoff(goal)

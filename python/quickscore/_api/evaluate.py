@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from .._engines.local import add_plain, gather, plan_reading
+from .._engines import precedents
+from .._engines.local import gather, plan_reading
 from .._engines.reporting import Outcome
 from .._engines.state import State
 from .._meaning.options import DEFAULT_MEMORY, checked_options
@@ -84,6 +85,10 @@ def evaluate(
         metrics, task, threshold, score_type, positive_when, pos_label, labels, missing,
         confidence, resamples, seed, tables, bins, memory_limit, spill_dir,
     )  # fmt: skip
+    arrays = y_true, y_pred, y_score, sample_weight, by
+    are_arrays = data is cluster is encoding is separator is decimal is None and not progress
+    if are_arrays and (state := precedents.follow(options, arrays)):
+        return Outcome(state).report()
     wanted = slots_of(
         data is not None,
         y_true=y_true,
@@ -93,13 +98,6 @@ def evaluate(
         by=by,
         cluster=cluster,
     )
-    state = State(options)
-    if (
-        data is encoding is separator is decimal is None
-        and not progress
-        and add_plain(state, wanted)
-    ):
-        return Outcome(state).report()
     reading = plan_reading(options, wanted, encoding, separator, decimal)
     with Progress(progress) as bar:
         if is_on_dask(data, wanted):
@@ -109,5 +107,7 @@ def evaluate(
             partitions = collection_partitions(data, wanted)
             with gathered_on_dask(partitions, options, reading, bar) as state:
                 return Outcome(state).report()
-        gather(data, wanted, [state], reading, bar)
-        return Outcome(state).report()
+        gather(data, wanted, [state := State(options)], reading, bar)
+    if are_arrays:
+        precedents.remember(state, arrays)
+    return Outcome(state).report()

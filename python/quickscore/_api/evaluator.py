@@ -80,7 +80,7 @@ class Evaluator:
             y_true, y_score, y_pred = map(_as_array, (y_true, y_score, y_pred))
         with self._lock:
             repeater = self._repeater
-            if are_arrays and repeater and repeater.add(y_true, y_score, y_pred, sample_weight, by):
+            if are_arrays and repeater and repeater.add(y_true, y_pred, y_score, sample_weight, by):
                 return
             wanted = slots_of(
                 data is not None,
@@ -91,25 +91,13 @@ class Evaluator:
                 by=by,
                 cluster=cluster,
             )
-            self._repeater, dropped = None, self._state.dropped
-            state = self._state = self._added(data, wanted, encoding, separator, decimal)
+            before, self._repeater = self._settled(), None
+            state, repeater = _added(before, data, wanted, encoding, separator, decimal), None
             # A batch with incomplete rows has not shown that the engine takes its form.
-            if are_arrays and state.dropped == dropped and state.is_repeatable():
-                given = y_true, y_score, y_pred, sample_weight, by
-                self._repeater = _core.Repeater([*state.accumulators.values()], state.order, *given)
-
-    def _added(self, data: Any, wanted: dict[Slot, Any], *text_options: str | None) -> State:
-        state = self._state
-        reading = plan_reading(state.options, wanted, *text_options)
-        if state.task is not None or list(state.accumulators) == ["amounts"]:
-            reading.regression = state.task == "regression" or state.task is None
-        with contextlib.closing(complete(read(data, wanted, reading), reading)) as batches:
-            for batch in batches:
-                # Several batches go to a copy, in case a later one fails.
-                if state is self._state and not (in_memory(data) and batch.progress == 1):
-                    state = state.fork(int(batch.rows / (batch.progress or 1)))
-                state.add(batch)
-        return state
+            if are_arrays and state.dropped == before.dropped and state.is_repeatable():
+                given = y_true, y_pred, y_score, sample_weight, by
+                repeater = _core.Repeater.of([*state.accumulators.values()], state.order, given)
+            self._state, self._repeater = state, repeater
 
     def merge(self, other: "Evaluator") -> Self:
         """Adds the rows of an evaluator with the same options, which is left as it is."""
@@ -117,21 +105,48 @@ class Evaluator:
             raise InputTypeError("other", f"must be an Evaluator, not {type(other).__name__}")
         first, second = (self, other) if id(self) < id(other) else (other, self)
         with first._lock, second._lock:
-            self._repeater = None
-            self._state.merge(other._state)
+            theirs = other._settled().fork() if other is self else other._settled()
+            before, self._repeater = self._settled(), None
+            state = before.trial()
+            state.stage_merge(theirs)
+            self._state = state
         return self
 
     def result(self) -> Report:
         """The report on all rows so far. More may be added afterwards."""
         with self._lock:
-            return Outcome(self._state).report()
+            return Outcome(self._settled()).report()
+
+    def _settled(self) -> State:
+        if self._repeater:
+            self._repeater.flush()
+        self._state.settle()
+        return self._state
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return stored.dump(self._state)
+            return stored.dump(self._settled())
 
     def __setstate__(self, found: dict[str, Any]) -> None:
         self._start(stored.load(found))
+
+
+def _added(before: State, data: Any, wanted: dict[Slot, Any], *text_options: str | None) -> State:
+    """The state to replace the one before, which is left as it is."""
+    reading, state = plan_reading(before.options, wanted, *text_options), before
+    if before.task is not None or list(before.accumulators) == ["amounts"]:
+        reading.regression = before.task == "regression" or before.task is None
+    with contextlib.closing(complete(read(data, wanted, reading), reading)) as batches:
+        for batch in batches:
+            if state is before and in_memory(data) and batch.progress == 1:
+                state = before.trial()
+                state.stage(batch)
+                continue
+            # Only one batch can be staged, so several go to a fork.
+            if state is before:
+                state = before.fork(int(batch.rows / (batch.progress or 1)))
+            state.add(batch)
+    return state
 
 
 def _as_array(values: Any) -> Any:

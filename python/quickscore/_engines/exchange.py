@@ -53,7 +53,8 @@ def outline(part: State) -> State:
 def merge_outlines(empty: State, outlines: list[State]) -> State:
     merged = empty.fork()
     for own in outlines:
-        merged.merge(own)
+        merged.stage_merge(own)
+        merged.settle()
     return merged
 
 

@@ -110,8 +110,10 @@ def _retained(
     replay = _core.Accumulator(compiled, list(enumerate(places)))
     order = positions(columns, classes) if columns else None
     for rows in pieces:
-        update: Any = replay, rows["truth"], rows["predicted"], []
-        _core.update_all([update], rows.get("scores"), order, rows.get("weights"), [], None, False)
+        sides: Any = [(rows["truth"], rows["predicted"], [])]
+        shared = rows.get("scores"), order, rows.get("weights"), [], None, False
+        _core.stage_rows([replay], sides, *shared)
+    replay.settle(True)
     retained: Stored = replay.to_parts()["retained"]
     for name in pieces[0].keys() & {"groups", "clusters"}:
         retained[name] = np.concatenate([rows[name] for rows in pieces]).astype(np.uint32)

@@ -10,7 +10,7 @@ from .._meaning.options import Options, stated_task
 from .._report.progress import Progress
 from .._sources.batch import Batch, Slot
 from .._sources.missing import without_incomplete
-from .._sources.tables import Reading, can_read_again, in_memory, plain_batch, read
+from .._sources.tables import Reading, can_read_again, in_memory, read
 from .columns import labels_in
 from .state import State
 
@@ -37,15 +37,6 @@ def plan_reading(
     regression, drops_rows = task and task == "regression", options.missing == "drop"
     size = options.memory_limit // BATCH_SHARE
     return Reading(size, regression, encoding, separator, decimal, False, drops_rows)
-
-
-def add_plain(state: State, wanted: dict[Slot, Any]) -> bool:
-    """Adds NumPy arrays that need no reader, whose setting up would take longer than a few thousand
-    rows do. Returns False for anything else."""
-    batch = plain_batch(wanted) if state.options.missing == "raise" else None
-    if batch and batch.rows:
-        state.add(batch, lambda _: labels_in(wanted["y_true", None]), lends=True)
-    return state.plan is not None
 
 
 def gather(

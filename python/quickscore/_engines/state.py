@@ -11,7 +11,7 @@ from .._input.forms import Coded
 from .._meaning.classes import require_few
 from .._meaning.keys import KeyType
 from .._meaning.options import Options, stated_task
-from .._meaning.spelling import yes_or_no
+from .._meaning.spelling import in_order, yes_or_no
 from .._meaning.task import (
     MIXED_TASKS,
     Evidence,
@@ -41,6 +41,8 @@ class State:
     dropped = 0
     # The column of each class in the last batch's matrix, if they were in another order.
     order: list[int] | None = None
+    # Whether what the accumulators have staged belongs to a copy that has not replaced this state.
+    is_on_trial = False
     # Sweeps the ordered values, if they lie on other machines.
     sweep: Callable[["State"], list[Any]] | None = None
 
@@ -56,9 +58,25 @@ class State:
         reason = f"all {self.dropped:,} have a missing value" if self.dropped else None
         raise InputError("the data", f"has no rows: {reason or 'there is nothing to score'}")
 
+    def copy(self) -> "State":
+        state = object.__new__(State)
+        state.__dict__ = self.__dict__.copy()
+        return state
+
+    def trial(self) -> "State":
+        """A copy to stage one batch or merge in. That counts only if the copy replaces this state,
+        so Ctrl-C at any moment before then leaves nothing added."""
+        trial, self.is_on_trial = self.copy(), True
+        return trial
+
+    def settle(self) -> None:
+        """Must come between staging and any other use."""
+        for accumulator in self.accumulators.values():
+            accumulator.settle(not self.is_on_trial)
+        self.is_on_trial = False
+
     def with_each(self, change: Callable[[_core.Accumulator], _core.Accumulator]) -> "State":
-        state = State(self.options)
-        vars(state).update(vars(self))
+        state = self.copy()
         state.accumulators = {reading: change(own) for reading, own in self.accumulators.items()}
         return state
 
@@ -81,15 +99,19 @@ class State:
     def add(
         self, batch: Batch, find_labels: columns.LabelFinder | None = None, lends: bool = False
     ) -> None:
-        """If it fails, nothing is added. With `lends`, the scores are kept rather than copied, and
-        must not change."""
-        if not batch.rows:
-            self.dropped += batch.dropped
-            return
+        """With `lends`, the scores are kept rather than copied, and must not change."""
+        self.stage(batch, find_labels, lends)
+        self.settle()
+
+    def stage(
+        self, batch: Batch, find_labels: columns.LabelFinder | None = None, lends: bool = False
+    ) -> None:
         try:
-            self._add(batch, find_labels, lends)
+            if batch.rows:
+                self._stage(batch, find_labels, lends)
         except InputError as error:
             raise batch.explain(self._earliest(error, batch, find_labels)) from None
+        self.dropped += batch.dropped
 
     def _earliest(self, error: InputError, batch: Batch, find_labels: Any) -> InputError:
         """Columns are checked in turn, so a later one may have an earlier bad row."""
@@ -97,7 +119,7 @@ class State:
             head = {slot: take(rows, slice(error.row)) for slot, rows in batch.columns.items()}
             try:
                 earlier_rows = dataclasses.replace(batch, columns=head, rows=error.row)
-                self.fork()._add(earlier_rows, find_labels, False)
+                self.fork()._stage(earlier_rows, find_labels, False)
             except BadValueError as earlier:
                 error = earlier
                 continue
@@ -106,7 +128,7 @@ class State:
             break
         return error
 
-    def _add(self, batch: Batch, find_labels: columns.LabelFinder | None, lends: bool) -> None:
+    def _stage(self, batch: Batch, find_labels: columns.LabelFinder | None, lends: bool) -> None:
         options, plan, given = self.options, self.plan, batch.columns
         roles, by = batch.form()
         task = self.task or stated_task(options, roles)
@@ -136,34 +158,21 @@ class State:
         sample: int | None = 16 if plan.binary_scores else 64 + batch.rows // 8192
         while True:
             try:
-                evidence, accumulators, updates = self._updates(batch, plan, task, sides, sample)
-                learnt = {"plan": plan, "task": task, "evidence": evidence, "key_types": key_types}
-                more = {"order": order, "dropped": self.dropped + batch.dropped}
-                arguments = updates, scores, order, weights, keys, cluster, lends
-                return self._commit(learnt | more, accumulators, _core.update_all, *arguments)
+                evidence, accumulators, own = self._updates(batch, plan, task, sides, sample)
+                shared = scores, order, weights, keys, cluster, lends
+                _core.stage_rows([*accumulators.values()], own, *shared)
+                break
             except InputError as error:
                 if sample is None:
                     raise columns.explain(error, scores, plan) from None
                 sample = None
-
-    def _commit(
-        self, learnt: dict[str, Any], accumulators: Accumulators, add: Any, *arguments: Any
-    ) -> None:
-        """Takes on what was learnt if `add` adds its rows, even if Ctrl-C comes just after."""
-        first, before = next(iter(accumulators.values())), self.__dict__
-        rows = first.rows
-        try:
-            self.__dict__ = {**before, **learnt, "accumulators": accumulators}
-            add(*arguments)
-        except BaseException:
-            if first.rows == rows:
-                self.__dict__ = before
-            raise
+        self.plan, self.task, self.evidence, self.key_types = plan, task, evidence, key_types
+        self.accumulators, self.order = accumulators, order
 
     def _updates(
         self, batch: Batch, plan: Plan, task: Task | None, sides: dict[str, Any], sample: int | None
     ) -> tuple[Evidence, Accumulators, list[Any]]:
-        """For each reading: its accumulator, its two sides, and its new labels."""
+        """The accumulator of each reading, and for each its two sides and its new labels."""
         evidence, is_scored = self.evidence, "y_score" in plan.roles
         for role, form in sides.items() if task is None else ():
             if isinstance(form, Coded):
@@ -177,19 +186,22 @@ class State:
             new = labels.find_new(known, labelled, sample, batch.rows)
         if known is not None and is_scored:
             classes = [*zip(new, labels.assign(new, known, plan), strict=True)] if new else []
-            update = known, labelled["y_true"], labelled.get("y_pred"), classes
+            update = labelled["y_true"], labelled.get("y_pred"), classes
             return evidence, {"labels": known}, [update]
 
         evidence |= observe_labels(new, batch.from_text)
         accumulators = self._accumulators(readings(task, evidence), plan)
         updates: list[Any] = []
-        for reading, own in accumulators.items():
+        for reading in accumulators:
             if reading == "amounts":
                 amounts = (columns.as_numbers(sides[role], role, batch.from_text) for role in sides)
-                updates.append((own, *amounts, []))
+                updates.append((*amounts, []))
             else:
-                classes = [(label, reading != "labels" and yes_or_no(label) == 1) for label in new]
-                updates.append((own, *labelled.values(), classes))
+                # In sorted order, so that a precedent numbers them as its rows would.
+                classes = [
+                    (own, reading != "labels" and yes_or_no(own) == 1) for own in in_order(new)
+                ]
+                updates.append((*labelled.values(), classes))
         return evidence, accumulators, updates
 
     def _accumulator(self, reading: Reading, plan: Plan) -> _core.Accumulator:
@@ -205,7 +217,8 @@ class State:
         spelt = self.accumulators["labels"]
         sides = [(label, yes_or_no(label) or 0) for label in spelt.labels()]
         folded = _core.Accumulator(plan.compiled(reading), sides)
-        _core.merge_all([(folded, spelt)])
+        _core.stage_merge([folded], [spelt])
+        folded.settle(True)
         return folded
 
     def _accumulators(self, wanted: list[Reading], plan: Plan) -> Accumulators:
@@ -221,8 +234,7 @@ class State:
             self.accumulators = self._accumulators(readings(self.task, evidence), self.plan)
         self.evidence = evidence
 
-    def merge(self, other: "State") -> None:
-        """If it fails, nothing is added."""
+    def stage_merge(self, other: "State") -> None:
         # Columns of scores are compared by their classes, however those came to be known.
         known = (plan := other.plan or self.plan) and plan.columns
         is_excused = known and None in (self.options.labels, other.options.labels)
@@ -242,12 +254,12 @@ class State:
         task, evidence = next(iter(tasks), None), self.evidence | other.evidence
         wanted, key_types = readings(task, evidence), self._key_types(plan.by, other.key_types)
         ours = self._accumulators(wanted, plan)
-        more = (other.fork() if other is self else other)._accumulators(wanted, theirs)
+        more = other._accumulators(wanted, theirs)
         if "labels" in ours:
             met = dict.fromkeys([*ours["labels"].labels(), *more["labels"].labels()])
             require_few(len(met), "y_true")
             if plan.binary_scores:
                 labels.two_classes(plan, *met)
-        learnt = {"plan": plan, "task": task, "evidence": evidence, "key_types": key_types}
-        learnt["dropped"] = self.dropped + other.dropped
-        self._commit(learnt, ours, _core.merge_all, [(ours[own], more[own]) for own in wanted])
+        _core.stage_merge([*ours.values()], [*more.values()])
+        self.plan, self.task, self.evidence, self.key_types = plan, task, evidence, key_types
+        self.accumulators, self.dropped = ours, self.dropped + other.dropped

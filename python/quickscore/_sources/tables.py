@@ -13,7 +13,6 @@ from .._errors import InputError, InputTypeError, OnDaskError, show
 from .._input.containers import Taken, hold, library, take
 from .._input.containers import is_frame as is_frame
 from .._input.forms import Chunks, Coded, first_present
-from .._input.numbers import READABLE
 from .batch import (
     NAMES,
     Batch,
@@ -143,18 +142,6 @@ def in_memory(data: Any) -> bool:
         return True
     has_columns = library(data) in ("pandas", "polars", "pyarrow") and hasattr(type(data), "shape")
     return has_columns or isinstance(data, Mapping)
-
-
-def plain_batch(wanted: dict[Slot, Any]) -> Batch | None:
-    """NumPy arrays of numbers, of equal length, need no reading."""
-    rows = None
-    for column in wanted.values():
-        if type(column) is not np.ndarray or column.dtype.char not in READABLE or not column.ndim:
-            return None
-        if rows is not None and rows != len(column):
-            return None
-        rows = len(column)
-    return Batch(wanted, rows or 0, "row {}".format, {}, progress=1)
 
 
 def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:

@@ -4,13 +4,13 @@ use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
-use super::batch::{KeyArgument, Own, Shared, form};
+use super::batch::KeyArgument;
 use super::finished::{Finished, Resampler, SweptParts};
 use super::keys::{Objects, pack, to_python};
 use super::parts::{self, FieldArrays, export_fields};
 use super::plan::Plan;
 use crate::column::Dtype;
-use crate::engine::{self, Arrangement, Job, Swept};
+use crate::engine::{self, Arrangement, Job, Staged, Swept};
 use crate::fault::{Fault, Result};
 use crate::memory;
 use crate::metrics::{Stat, Value};
@@ -25,6 +25,8 @@ type Object<'py> = Bound<'py, PyAny>;
 pub struct Accumulator {
     pub(super) inner: engine::Accumulator,
     pub(super) objects: Objects,
+    /// An update or a merge that waits for [`Self::settle`], which must come before any other use.
+    pub(super) staged: Option<Staged>,
 }
 
 /// As [`run`], with the folder named if spilling fails.
@@ -93,7 +95,7 @@ impl Accumulator {
     }
 
     /// Roughly how many values a sweep or a copy would read.
-    fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         (self.inner.rows as usize).saturating_mul(self.inner.plan.lanes.len()) + self.inner.groups()
     }
 }
@@ -110,7 +112,20 @@ impl Accumulator {
         for (label, class) in &labels {
             inner.labels.insert(objects.key(label)?, *class, &plan.0)?;
         }
-        Ok(Self { inner, objects })
+        Ok(Self {
+            inner,
+            objects,
+            staged: None,
+        })
+    }
+
+    pub(super) fn settle(&mut self, py: Python, keep: bool) -> PyResult<()> {
+        match self.staged.take() {
+            Some(staged) if keep => run(py, staged.size(), || self.inner.commit(staged))?,
+            Some(staged) => self.inner.abandon(staged),
+            None => {}
+        }
+        Ok(())
     }
 
     #[getter]
@@ -158,7 +173,25 @@ impl Accumulator {
         Ok(Self {
             inner: run_with_disk(py, &plan, self.size(), || self.inner.fork(more_rows))?,
             objects: self.objects.copy(py)?,
+            staged: None,
         })
+    }
+
+    pub(super) fn emptied(&self, py: Python) -> PyResult<Self> {
+        let mut inner = engine::Accumulator::new(Arc::clone(&self.inner.plan))?;
+        inner.labels = self.inner.labels.clone();
+        inner.make_room_for_totals()?;
+        let objects = self.objects.copy(py)?;
+        Ok(Self {
+            inner,
+            objects,
+            staged: None,
+        })
+    }
+
+    pub(super) fn has_every_label(&self) -> bool {
+        let (inner, mut classes) = (&self.inner, self.inner.labels.class_of.iter());
+        inner.rows > 0 && classes.all(|&class| inner.overall.actual_of(0, class as usize) > 0.0)
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
@@ -322,6 +355,7 @@ impl Accumulator {
         Ok(Self {
             inner: self.inner.outline(sample_size)?,
             objects: self.objects.copy(py)?,
+            staged: None,
         })
     }
 
@@ -379,187 +413,5 @@ impl Accumulator {
             })
         })?;
         SweptParts::export(py, first, swept)
-    }
-}
-
-/// One reading's accumulator, its true and predicted values, and its new labels.
-type Update<'py> = (
-    Bound<'py, Accumulator>,
-    Object<'py>,
-    Option<Object<'py>>,
-    Vec<(Object<'py>, u32)>,
-);
-
-/// Adds a batch to the first accumulator, once the rest have taken it too.
-#[inline]
-fn update_each<'py>(
-    updates: &[(Bound<'py, Accumulator>, Own<'_, 'py>)],
-    shared: &Shared<'_, 'py>,
-) -> PyResult<()> {
-    let Some(((accumulator, own), rest)) = updates.split_first() else {
-        return Ok(());
-    };
-    let Accumulator { inner, objects } = &mut *accumulator.try_borrow_mut()?;
-    let (py, plan) = (accumulator.py(), Arc::clone(&inner.plan));
-    shared.with_batch(own, &plan.schema, objects, |batch| {
-        let values = batch.rows() * batch.scores.len().max(1);
-        let staged = run_with_disk(py, &plan, values, || inner.stage(batch))?;
-        match update_each(rest, shared) {
-            Ok(()) => run(py, values, || inner.commit(batch, staged)),
-            Err(error) => Err(error).inspect_err(|_| inner.abandon(staged)),
-        }
-    })
-}
-
-#[pyfunction]
-#[pyo3(signature = (updates, scores, order, weights, by, cluster, lends, /))]
-pub fn update_all<'py>(
-    updates: Vec<Update<'py>>,
-    scores: Option<&Object<'py>>,
-    order: Option<Vec<usize>>,
-    weights: Option<&Object<'py>>,
-    by: Vec<Object<'py>>,
-    cluster: Option<&Object<'py>>,
-    lends: bool,
-) -> PyResult<()> {
-    let by = by
-        .iter()
-        .map(KeyArgument::new)
-        .collect::<PyResult<Vec<_>>>()?;
-    let cluster = cluster.map(KeyArgument::new).transpose()?;
-    let shared = Shared {
-        scores,
-        order: order.as_deref(),
-        weights,
-        by: &by,
-        cluster: cluster.as_ref(),
-        lends,
-    };
-    let arguments = updates.iter().map(|(_, truth, predicted, _)| {
-        Ok((
-            KeyArgument::new(truth)?,
-            predicted.as_ref().map(KeyArgument::new).transpose()?,
-        ))
-    });
-    let arguments = arguments.collect::<PyResult<Vec<_>>>()?;
-    let updates = updates.iter().zip(&arguments).map(
-        |((accumulator, .., new_labels), (truth, predicted))| {
-            (
-                accumulator.clone(),
-                Own {
-                    truth,
-                    predicted: predicted.as_ref(),
-                    new_labels,
-                },
-            )
-        },
-    );
-    update_each(&updates.collect::<Vec<_>>(), &shared)
-}
-
-#[pyfunction]
-#[pyo3(signature = (pairs, /))]
-pub fn merge_all(pairs: Vec<(Bound<Accumulator>, Bound<Accumulator>)>) -> PyResult<()> {
-    fn merge_each(pairs: &[(Bound<Accumulator>, Bound<Accumulator>)]) -> PyResult<()> {
-        let Some(((ours, theirs), rest)) = pairs.split_first() else {
-            return Ok(());
-        };
-        let (py, theirs) = (ours.py(), theirs.try_borrow()?);
-        let Accumulator { inner, objects } = &mut *ours.try_borrow_mut()?;
-        let numbers = theirs
-            .objects
-            .list(py)
-            .iter()
-            .map(|object| objects.number(&object))
-            .collect::<PyResult<Vec<_>>>()?;
-        let (plan, size, theirs) = (Arc::clone(&inner.plan), theirs.size(), &theirs.inner);
-        let objects = |number: i64| numbers.get(number as usize).copied().unwrap_or(-1);
-        let staged = run_with_disk(py, &plan, size, || inner.stage_merge(theirs, &objects))?;
-        match merge_each(rest) {
-            Ok(()) => inner.commit_merge(theirs, staged),
-            Err(error) => return Err(error).inspect_err(|_| inner.abandon_merge(staged)),
-        }
-        Ok(())
-    }
-    merge_each(&pairs)
-}
-
-type Forms = [Option<Option<(Dtype, usize)>>; 5];
-
-/// Adds batches of the very form of one that was added before, with no Python code in between.
-#[pyclass(frozen, module = "quickscore._core")]
-pub struct Repeater {
-    accumulators: Vec<Py<Accumulator>>,
-    order: Option<Vec<usize>>,
-    forms: Forms,
-}
-
-#[pymethods]
-impl Repeater {
-    #[new]
-    #[pyo3(signature = (accumulators, order, y_true, y_score, y_pred, weights, by, /))]
-    fn new<'py>(
-        accumulators: Vec<Py<Accumulator>>,
-        order: Option<Vec<usize>>,
-        y_true: &Object<'py>,
-        y_score: Option<&Object<'py>>,
-        y_pred: Option<&Object<'py>>,
-        weights: Option<&Object<'py>>,
-        by: Option<&Object<'py>>,
-    ) -> Self {
-        let forms = [Some(y_true), y_score, y_pred, weights, by].map(form);
-        Self {
-            accumulators,
-            order,
-            forms,
-        }
-    }
-
-    #[pyo3(signature = (y_true, y_score, y_pred, weights, by, /))]
-    fn add<'py>(
-        &self,
-        y_true: &Object<'py>,
-        y_score: Option<&Object<'py>>,
-        y_pred: Option<&Object<'py>>,
-        weights: Option<&Object<'py>>,
-        by: Option<&Object<'py>>,
-    ) -> PyResult<bool> {
-        let py = y_true.py();
-        if self.forms.contains(&None)
-            || [Some(y_true), y_score, y_pred, weights, by].map(form) != self.forms
-        {
-            return Ok(false);
-        }
-        let (truth, predicted, by) = (
-            KeyArgument::new(y_true)?,
-            y_pred.map(KeyArgument::new).transpose()?,
-            by.map(KeyArgument::new).transpose()?,
-        );
-        let shared = Shared {
-            scores: y_score,
-            order: self.order.as_deref(),
-            weights,
-            by: by.as_slice(),
-            cluster: None,
-            lends: false,
-        };
-        let update = |accumulator: &'_ Py<Accumulator>| {
-            (
-                accumulator.bind(py).clone(),
-                Own {
-                    truth: &truth,
-                    predicted: predicted.as_ref(),
-                    new_labels: &[],
-                },
-            )
-        };
-        let outcome = match &self.accumulators[..] {
-            [only] => update_each(&[update(only)], &shared),
-            several => update_each(&several.iter().map(update).collect::<Vec<_>>(), &shared),
-        };
-        match outcome {
-            Err(error) if error.is_instance_of::<PyValueError>(py) => Ok(false),
-            other => other.map(|()| true),
-        }
     }
 }

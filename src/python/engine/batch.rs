@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use super::keys::Objects;
-use crate::column::{Column, Dtype, Lender};
+use crate::column::{Column, Lender};
 use crate::engine::{Batch, Key, KeyColumn, Schema};
 use crate::memory;
 use crate::python::arrays::{Array, bad};
@@ -231,17 +231,6 @@ impl KeyArgument<'_> {
     fn beside<'a>(&'a self, truth: &Array, name: &'static str) -> PyResult<Array<'a>> {
         truth.beside(name, &self.codes)
     }
-}
-
-/// The dtype of a NumPy array, and zero for a vector or else its width. Anything else has none.
-#[inline]
-pub fn form(object: Option<&Object>) -> Option<Option<(Dtype, usize)>> {
-    let Some(object) = object else {
-        return Some(None);
-    };
-    let is_plain = object.is_exact_instance_of::<numpy::PyUntypedArray>();
-    let array = is_plain.then(|| Array::new("", object).ok())??;
-    (array.rows() > 0).then(|| Some((array.values().dtype(), array.width())))
 }
 
 /// An array that the engine reads after the call that passed it has returned.

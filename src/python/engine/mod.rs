@@ -6,8 +6,12 @@ mod finished;
 mod keys;
 mod parts;
 mod plan;
+mod repeater;
+mod staging;
 
-pub use accumulator::{Accumulator, Repeater, merge_all, update_all};
+pub use accumulator::Accumulator;
 pub use finished::{Finished, Resampler};
 pub use keys::decode_keys;
 pub use plan::{Metric, Plan};
+pub use repeater::Repeater;
+pub use staging::{stage_merge, stage_rows};

@@ -208,7 +208,7 @@ fn load_rows(stored: &Dict, len: usize, values: &[Value]) -> PyResult<Rows> {
 }
 
 pub fn dump<'py>(
-    Accumulator { inner, objects }: &Accumulator,
+    Accumulator { inner, objects, .. }: &Accumulator,
     py: Python<'py>,
 ) -> PyResult<Dict<'py>> {
     let (parts, facts, scatter) = (PyDict::new(py), inner.facts, &inner.scatter);
@@ -314,7 +314,7 @@ fn with_keys<T>(
     }
 }
 
-pub fn load(Accumulator { inner, objects }: &mut Accumulator, parts: &Dict) -> PyResult<()> {
+pub fn load(Accumulator { inner, objects, .. }: &mut Accumulator, parts: &Dict) -> PyResult<()> {
     let (py, plan) = (parts.py(), Arc::clone(&inner.plan));
     for object in item::<Bound<PyList>>(parts, "objects")? {
         objects.number(&object)?;

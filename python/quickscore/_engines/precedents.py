@@ -1,0 +1,47 @@
+"""Remembers what the arrays of a call meant, since deciding that takes longer than 10,000 rows do.
+
+The meaning follows from the options, the arrays' dtypes and widths, and the labels that occur. So
+it holds for any later call that is alike in those. No rows are remembered.
+"""
+
+import functools
+from typing import Any
+
+from .. import _core
+from .._meaning.options import Options
+from .._meaning.task import Reading
+from .plan import REPORT, Aim
+from .state import State
+
+MAX_PRECEDENTS = 4
+# Above this the labels would take real memory, and their rows more time than deciding does.
+MAX_LABELS = 1000
+
+
+@functools.lru_cache(64)
+def _precedents(options: Options, aim: Aim) -> list[tuple[State, Reading, _core.Repeater]]:
+    return []
+
+
+def remember(state: State, arrays: tuple[Any, ...]) -> None:
+    # Rows that may be dropped are read in slices, whose sums round differently.
+    if state.plan is None or state.options.missing == "drop":
+        return
+    _, reading, accumulator = state.leading()
+    # Without a task, only their values say whether floats are amounts.
+    is_settled = state.task or reading == "labels"
+    if is_settled and accumulator.label_count <= MAX_LABELS and accumulator.has_every_label():
+        empty = state.with_each(_core.Accumulator.emptied)
+        if repeater := _core.Repeater.of([empty.accumulators[reading]], state.order, arrays):
+            precedents = _precedents(state.options, state.aim)
+            precedents[:] = (empty, reading, repeater), *precedents[: MAX_PRECEDENTS - 1]
+
+
+def follow(options: Options, arrays: tuple[Any, ...], aim: Aim = REPORT) -> State | None:
+    """The state of these arrays, if they have a precedent."""
+    for empty, reading, repeater in _precedents(options, aim):
+        if accumulator := repeater.afresh(*arrays):
+            state = empty.copy()
+            state.accumulators = {reading: accumulator}
+            return state
+    return None

@@ -1,0 +1,211 @@
+//! Adds batches of the very form of one that was added before, with no Python code in between.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::accumulator::Accumulator;
+use super::batch::{KeyArgument, Own, Shared};
+use super::staging::stage_each;
+use crate::column::Dtype;
+use crate::engine::Backlog;
+use crate::fault::Result;
+use crate::python::arrays::{Array, export_owned};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// One of something for `y_true`, `y_pred`, `y_score`, `sample_weight` and `by`, if it was given.
+type Arguments<T> = [Option<T>; 5];
+
+/// Only NumPy's own arrays need no reading.
+#[inline]
+fn plain<'a>(object: &'a Object) -> Option<Array<'a>> {
+    let is_plain = object.is_exact_instance_of::<numpy::PyUntypedArray>();
+    is_plain.then(|| Array::new("", object).ok())?
+}
+
+/// The dtype and the width of an array that has rows.
+#[inline]
+fn form(array: &Array) -> Option<(Dtype, usize)> {
+    (array.rows() > 0).then(|| (array.values().dtype(), array.width()))
+}
+
+fn forms(arguments: Arguments<&Object>) -> Option<Arguments<(Dtype, usize)>> {
+    let mut forms = [None; 5];
+    for (slot, object) in forms.iter_mut().zip(arguments) {
+        if let Some(object) = object {
+            *slot = Some(form(&plain(object)?)?);
+        }
+    }
+    Some(forms)
+}
+
+/// The full road explains a batch that the engine refuses.
+fn unless_refused<T>(py: Python, outcome: PyResult<T>) -> PyResult<Option<T>> {
+    match outcome {
+        Err(error) if error.is_instance_of::<PyValueError>(py) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+enum Intake {
+    Held,
+    TooLarge,
+    OtherForm,
+}
+
+#[pyclass(module = "quickscore._core")]
+pub struct Repeater {
+    accumulators: Vec<Py<Accumulator>>,
+    order: Option<Vec<usize>>,
+    forms: Arguments<(Dtype, usize)>,
+    backlog: Backlog,
+}
+
+#[pymethods]
+impl Repeater {
+    #[staticmethod]
+    #[pyo3(signature = (accumulators, order, arguments, /))]
+    fn of(
+        accumulators: Vec<Py<Accumulator>>,
+        order: Option<Vec<usize>>,
+        arguments: Arguments<Object>,
+    ) -> Option<Self> {
+        Some(Self {
+            forms: forms(arguments.each_ref().map(Option::as_ref))?,
+            accumulators,
+            order,
+            backlog: Backlog::default(),
+        })
+    }
+
+    #[pyo3(signature = (y_true, y_pred, y_score, weights, by, /))]
+    fn add<'py>(
+        &mut self,
+        y_true: &Object<'py>,
+        y_pred: Option<&Object<'py>>,
+        y_score: Option<&Object<'py>>,
+        weights: Option<&Object<'py>>,
+        by: Option<&Object<'py>>,
+    ) -> PyResult<bool> {
+        let (py, arguments) = (y_true.py(), [Some(y_true), y_pred, y_score, weights, by]);
+        let waiting = self.backlog.len();
+        let outcome = match self.take_in(arguments) {
+            Ok(Intake::Held) if self.may_wait(py, waiting) => py.check_signals().map(|()| true),
+            Ok(Intake::Held) => self.flush(py).map(|()| true),
+            Ok(Intake::TooLarge) => self
+                .flush(py)
+                .and_then(|()| self.stage(py, arguments))
+                .map(|()| true),
+            Ok(Intake::OtherForm) => Ok(false),
+            Err(fault) => Err(fault.into()),
+        };
+        if !matches!(outcome, Ok(true)) {
+            self.backlog.truncate(waiting);
+        }
+        Ok(unless_refused(py, outcome)? == Some(true))
+    }
+
+    #[pyo3(signature = (y_true, y_pred, y_score, weights, by, /))]
+    fn afresh<'py>(
+        &self,
+        y_true: &Object<'py>,
+        y_pred: Option<&Object<'py>>,
+        y_score: Option<&Object<'py>>,
+        weights: Option<&Object<'py>>,
+        by: Option<&Object<'py>>,
+    ) -> PyResult<Option<Accumulator>> {
+        let (py, arguments) = (y_true.py(), [Some(y_true), y_pred, y_score, weights, by]);
+        if forms(arguments) != Some(self.forms) {
+            return Ok(None);
+        }
+        let mut fresh = self.accumulators[0].try_borrow(py)?.emptied(py)?;
+        let staged = self.with_batch(arguments, true, |own, shared| fresh.stage(py, own, shared));
+        fresh.staged = unless_refused(py, staged)?;
+        fresh.settle(py, true)?;
+        Ok(fresh.has_every_label().then_some(fresh))
+    }
+
+    fn flush(&mut self, py: Python) -> PyResult<()> {
+        if self.backlog.is_empty() {
+            return Ok(());
+        }
+        let columns = self.backlog.columns().iter();
+        let arrays = columns.map(|column| export_owned(py, column.clone()));
+        let arrays = arrays.collect::<PyResult<Vec<_>>>()?;
+        let mut arrays = arrays.iter();
+        self.stage(py, self.forms.map(|form| form.and_then(|_| arrays.next())))?;
+        self.backlog.accept();
+        Ok(())
+    }
+}
+
+impl Repeater {
+    /// Copies a small batch to the end of the backlog.
+    #[inline]
+    fn take_in(&mut self, arguments: Arguments<&Object>) -> Result<Intake> {
+        let are_vectors = self.forms.iter().flatten().all(|&(_, width)| width == 1);
+        let (mut rows, mut index) = (None, 0);
+        for pair in arguments.into_iter().zip(self.forms) {
+            let (array, form) = match pair {
+                (None, None) => continue,
+                (object, form) => (object.and_then(plain), form),
+            };
+            let Some(array) = array.as_ref().filter(|own| {
+                self::form(own).is_some_and(|own| Some(own) == form)
+                    && *rows.get_or_insert(own.rows()) == own.rows()
+            }) else {
+                return Ok(Intake::OtherForm);
+            };
+            if are_vectors && array.rows() <= Backlog::MAX_BATCH {
+                self.backlog.push(index, array.values())?;
+                index += 1;
+            }
+        }
+        Ok(if index > 0 {
+            Intake::Held
+        } else {
+            Intake::TooLarge
+        })
+    }
+
+    #[inline]
+    fn may_wait(&self, py: Python, first: usize) -> bool {
+        let is_sure = |own: PyRef<Accumulator>| self.backlog.may_wait(first, &own.inner);
+        let mut accumulators = self.accumulators.iter();
+        accumulators.all(|own| own.try_borrow(py).is_ok_and(is_sure))
+    }
+
+    fn stage(&self, py: Python, arguments: Arguments<&Object>) -> PyResult<()> {
+        self.with_batch(arguments, false, |own, shared| {
+            stage_each(py, &self.accumulators, |_, accumulator| {
+                accumulator.stage(py, own, shared)
+            })
+        })
+    }
+
+    #[inline]
+    fn with_batch<T>(
+        &self,
+        [y_true, y_pred, scores, weights, by]: Arguments<&Object>,
+        lends: bool,
+        visit: impl FnOnce(&Own, &Shared) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let y_true = y_true.ok_or_else(|| PyValueError::new_err("y_true is needed"))?;
+        let [predicted, by] = [y_pred, by].map(|own| own.map(KeyArgument::new).transpose());
+        let (predicted, by) = (predicted?, by?);
+        let own = Own {
+            truth: &KeyArgument::new(y_true)?,
+            predicted: predicted.as_ref(),
+            new_labels: &[],
+        };
+        let shared = Shared {
+            scores,
+            order: self.order.as_deref(),
+            weights,
+            by: by.as_slice(),
+            cluster: None,
+            lends,
+        };
+        visit(&own, &shared)
+    }
+}
