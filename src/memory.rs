@@ -153,6 +153,33 @@ fn ask_for_huge_pages<T>(values: &mut [T]) {
 #[cfg(not(target_os = "linux"))]
 fn ask_for_huge_pages<T>(_: &mut [T]) {}
 
+/// Calls `write` with the `place` of each code and the value beside it. It finds a few places at a
+/// time, since a read that follows a write waits until the place of that write is known.
+#[inline(always)]
+pub fn scatter<C: Copy, T: Copy, P>(
+    codes: &[C],
+    values: &[T],
+    mut place: impl FnMut(C) -> P,
+    mut write: impl FnMut(P, T),
+) {
+    let (codes, other_codes) = codes.as_chunks::<8>();
+    let (values, other_values) = values.as_chunks::<8>();
+    for (codes, values) in codes.iter().zip(values) {
+        for (place, &value) in codes.map(&mut place).into_iter().zip(values) {
+            write(place, value);
+        }
+    }
+    for (&code, &value) in other_codes.iter().zip(other_values) {
+        write(place(code), value);
+    }
+}
+
+/// Takes the next free place of a run, in a counting sort.
+#[inline(always)]
+pub fn advance(next: &mut u32) -> usize {
+    std::mem::replace(next, *next + 1) as usize
+}
+
 /// Starts loading `bytes` from `start` into the cache. The address need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(start: *const T, bytes: usize) {

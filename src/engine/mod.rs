@@ -11,6 +11,7 @@
 mod accumulator;
 mod backlog;
 mod batch;
+mod bins;
 mod class_scores;
 mod exchange;
 mod facts;

@@ -1,12 +1,12 @@
 //! The statistics of a fixed size, in cells: one for all rows or a resample, or one for each group.
 
+use super::bins::{BIN_SLOTS, MAX_BINS, add_bins};
 use super::rows::{Block, Classes};
 use super::{Plan, Rows};
-use crate::column::{BLOCK, Buffer, Stream};
+use crate::column::{BLOCK, Buffer};
 use crate::fault::Result;
 use crate::labels::{Counts, count_flags};
 use crate::metrics::{Stat, Value};
-use crate::simd::vectorized;
 use crate::sums::{Moments, Operands, Term, Total, largest, largest_of};
 use crate::{memory, parallel};
 
@@ -17,8 +17,6 @@ const FP: usize = 1;
 const FN: usize = 2;
 const OCCURS: usize = 3;
 const CLASS_SLOTS: usize = 4;
-const BIN_SLOTS: usize = 3;
-const MAX_BINS: usize = 256;
 
 #[derive(Clone)]
 pub struct Table {
@@ -285,56 +283,6 @@ fn add_two_classes(stat: Stat, slots: &mut [Total], [tn, fp, fn_, tp]: [f64; 4])
             .iter_mut()
             .zip(counts)
             .for_each(|(slot, count)| *slot += count);
-    }
-}
-
-fn add_bins(slots: &mut [Total], block: &Block) {
-    // Neighbouring rows use separate sums, or each addition would wait for the one before.
-    const COPIES: usize = 4;
-    let Classes::Flags([truth, _]) = block.classes else {
-        return;
-    };
-    let scores = (block.operands)(Value::Score).truth;
-    let (mut buffer, mut cells) = (Buffer::<[[f64; 2]; COPIES]>::default(), Buffer::default());
-    let sums = buffer.fill(std::iter::repeat_n(
-        Default::default(),
-        2 * slots.len() / BIN_SLOTS,
-    ));
-    let cell = |(&bin, &flag): (&u8, &u8)| 2 * u16::from(bin) + u16::from(flag);
-    let cells = &*vectorized!(cells.fill(block.bins.iter().zip(truth).map(cell)));
-    let mut add = |copy: usize, cell: u16, more: [f64; 2]| {
-        let sum = &mut sums[usize::from(cell)][copy];
-        *sum = [sum[0] + more[0], sum[1] + more[1]];
-    };
-    let whole = if block.weights.is_none() {
-        cells.len() / COPIES * COPIES
-    } else {
-        0
-    };
-    let runs = cells[..whole]
-        .as_chunks::<COPIES>()
-        .0
-        .iter()
-        .zip(scores.as_chunks::<COPIES>().0);
-    for (run, (cells, scores)) in runs.enumerate() {
-        if (run * COPIES).is_multiple_of(Stream::ROWS) {
-            block
-                .ahead
-                .iter()
-                .for_each(|stream| stream.prefetch(run * COPIES));
-        }
-        (0..COPIES).for_each(|copy| add(copy, cells[copy], [1.0, scores[copy]]));
-    }
-    for row in whole..cells.len() {
-        let weight = block.weights.map_or(1.0, |weights| weights[row]);
-        add(row % COPIES, cells[row], [weight, weight * scores[row]]);
-    }
-    for (slots, classes) in slots.chunks_mut(BIN_SLOTS).zip(sums.chunks(2)) {
-        let sum =
-            |class: usize, part: usize| classes[class].iter().map(|copy| copy[part]).sum::<f64>();
-        slots[0] += sum(0, 0) + sum(1, 0);
-        slots[1] += sum(1, 0);
-        slots[2] += sum(0, 1) + sum(1, 1);
     }
 }
 

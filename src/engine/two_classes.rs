@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::bins::Edges;
 use super::pass::{Part, Pass};
 use super::rows::{Block, Classes};
 use super::{Facts, Key, ScoreType, Scoring};
@@ -368,46 +369,5 @@ fn note_norms(truth: &[u8], weights: &[f64], facts: &mut Facts) {
             }
         };
         *norm = norm.hypot(vectorized!(lane_sum(truth, weights, square)).sqrt() * largest);
-    }
-}
-
-/// Equal bins from 0 to 1. Each includes its upper edge, as the scores' own dtype rounds it.
-struct Edges {
-    bins: usize,
-    dtype: Dtype,
-}
-
-impl Edges {
-    fn bins<'b>(&self, scores: &[f64], buffer: &'b mut Buffer<u8>) -> &'b [u8] {
-        match self.dtype {
-            Dtype::F32 => self.bins_between(scores, buffer, |edge| f64::from(edge as f32)),
-            Dtype::F16 => self.bins_between(scores, buffer, |edge| Dtype::F16.round(edge)),
-            _ => self.bins_between(scores, buffer, |edge| edge),
-        }
-    }
-
-    #[inline(always)]
-    fn bins_between<'b>(
-        &self,
-        scores: &[f64],
-        buffer: &'b mut Buffer<u8>,
-        round: impl Fn(f64) -> f64,
-    ) -> &'b [u8] {
-        // Adding this leaves the nearest integer in the low bits of a float.
-        const ROUNDER: f64 = (3_u64 << 51) as f64;
-        let count = self.bins as f64;
-        let bin = |&score: &f64| {
-            let nearest_edge = score * count + ROUNDER - ROUNDER;
-            let is_above = score > round(nearest_edge / count);
-            let bin = if is_above {
-                nearest_edge
-            } else {
-                nearest_edge - 1.0
-            };
-            let bin = if bin > 0.0 { bin } else { 0.0 };
-            let bin = if bin < count { bin } else { count - 1.0 };
-            (bin as f32 + (1 << 23) as f32).to_bits() as u8
-        };
-        vectorized!(buffer.fill(scores.iter().map(bin)))
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::TASK_ROWS;
 use crate::column::{Buffer, Column, Element, Owned, blocks, with_element};
 use crate::fault::Result;
-use crate::parallel;
+use crate::{memory, parallel};
 
 pub struct Distribution<'a> {
     /// Each row's code, and how its part follows from that.
@@ -96,15 +96,13 @@ impl<'a> Distribution<'a> {
             |((rows, _), mut stretches)| {
                 let (mut buffer, span) = (Buffer::default(), self.span);
                 for rows in blocks(rows.clone()) {
-                    for (&value, &code) in column
-                        .block::<T>(rows.clone(), &mut buffer)
-                        .iter()
-                        .zip(&self.codes[rows])
-                    {
-                        if let Some(slot) = stretches[span.part(code)].next() {
+                    let values = column.block::<T>(rows.clone(), &mut buffer);
+                    let place = |code| stretches[span.part(code)].next();
+                    memory::scatter(&self.codes[rows], values, place, |slot, value| {
+                        if let Some(slot) = slot {
                             *slot = value;
                         }
-                    }
+                    });
                 }
                 Ok(())
             },

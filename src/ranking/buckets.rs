@@ -291,11 +291,8 @@ fn scatter<T: Copy, const RUNS: usize>(
     mut next: [u32; RUNS],
     into: &mut [T],
 ) {
-    for (&value, &run) in values.iter().zip(runs) {
-        let next = &mut next[usize::from(run) % RUNS];
-        into[*next as usize] = value;
-        *next += 1;
-    }
+    let place = |run: u16| memory::advance(&mut next[usize::from(run) % RUNS]);
+    memory::scatter(runs, values, place, |at, value| into[at] = value);
 }
 
 /// The weight of each class above each bucket, followed by the total.

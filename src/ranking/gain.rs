@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 use super::Scored;
 use super::partition::SLACK;
 use super::partitioner::{Leaf, Partitioner};
-use super::steps::{LEAF_ROWS, rank};
+use super::rank::{LEAF_ROWS, rank};
 use crate::column::Column;
 use crate::fault::{Cause, Result};
 use crate::memory;

@@ -6,7 +6,7 @@ use super::Scored;
 use super::buckets::Buckets;
 use super::partition::SLACK;
 use super::partitioner::{Leaf, Partitioner};
-use super::steps::{LEAF_ROWS, rank};
+use super::rank::{LEAF_ROWS, rank};
 use crate::column::{Column, fill_blocks};
 use crate::fault::Result;
 use crate::memory;

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::buckets::Buckets;
 use super::key::{Key, with_key};
-use super::partition::{Vector, first_lanes, load, one};
+use super::partition::{Vector, first_lanes, load, one, tally};
 use super::partitioner::{Leaf, Partitioner, Side};
 use super::{ByClass, Scored, histogram};
 use crate::fault::Result;
@@ -216,20 +216,15 @@ fn count_leaves<S: Simd, K: Key>(
     Some(pairs)
 }
 
-/// Of the keys of each class, which must be followed by two vectors of anything.
+/// Whether comparing all against all is quicker than filling a partitioner.
 #[inline(always)]
-pub(super) fn count_sides<S: Simd, K: Key>(
-    simd: S,
-    sides: ByClass<Side<K>>,
-    (partitioner, narrow): &mut (Partitioner<K>, Partitioner<i32>),
-) -> Result<Pairs> {
-    const MAX_COMPARED: usize = 4096;
-    if sides[0].len * sides[1].len <= MAX_COMPARED {
-        return Ok(compare_all(simd, one::<S, K>(simd), sides));
-    }
-    partitioner.reset(sides.map(|side| side.len), false)?;
-    (0..2).for_each(|class| partitioner.extend(class, sides[class].keys(), &[]));
-    count(partitioner, narrow)
+pub(super) fn are_few<K>(sides: ByClass<Side<K>>) -> bool {
+    sides[0].len * sides[1].len <= 4096
+}
+
+#[inline(always)]
+pub(super) fn count_few<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> Pairs {
+    compare_all(simd, one::<S, K>(simd), sides)
 }
 
 /// Compares each key of the rarer class with whole vectors of the other.
@@ -259,8 +254,8 @@ fn compare_all<S: Simd, K: Key>(
         let (mut below, mut above) = ([zero; 2], [zero; 2]);
         for &key in few.keys() {
             for (half, vector) in vectors.into_iter().enumerate() {
-                below[half] = vector.simd_lt(key).select(below[half] + one, below[half]);
-                above[half] = vector.simd_gt(key).select(above[half] + one, above[half]);
+                tally::<S, K>(&mut below[half], vector.simd_lt(key), one);
+                tally::<S, K>(&mut above[half], vector.simd_gt(key), one);
             }
         }
         for half in 0..2 {

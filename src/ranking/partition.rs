@@ -59,6 +59,16 @@ pub fn one<S: Simd, K: Key>(simd: S) -> Vector<S, K> {
     )
 }
 
+/// Adds [`one`] to the chosen lanes.
+#[inline(always)]
+pub fn tally<S: Simd, K: Key>(counts: &mut Vector<S, K>, chosen: Mask<S, K>, one: Vector<S, K>) {
+    // Elsewhere a mask is a vector of minus ones, and subtracting it takes one instruction.
+    *counts = match has_mask_registers::<S, K>() {
+        true => chosen.select(*counts + one, *counts),
+        false => *counts - chosen.select(one - one - one, one - one),
+    };
+}
+
 /// The chosen lanes first, and anything after them.
 #[inline(always)]
 fn pack<S: Simd, K: Key>(vector: Vector<S, K>, chosen: Mask<S, K>) -> Vector<S, K> {
@@ -88,29 +98,42 @@ pub fn partition<S: Simd, K: Key, const WEIGHTED: bool>(
     assert!(span.start.max(span.spare).saturating_add(span.len) < room.saturating_sub(lanes));
     let (mut done, mut moved) = (0, 0);
     macro_rules! step {
-        ($valid:expr) => {{
-            let (from, low, high) = (
-                span.start + done,
-                span.start + done - moved,
-                span.spare + moved,
-            );
+        ($count:literal, $valid:expr) => {{
             // SAFETY: `moved <= done <= span.len`, so by the assertion a whole vector fits at each
-            // of the three positions. Checking each would slow the loop by a fifth.
+            // position that is read or written. Checking each would slow the loop by a fifth.
             unsafe {
-                let above = window::<S, K>(simd, keys, from).simd_gt(pivot) & $valid;
-                spread::<S, K>(simd, keys, above, from, low, high);
-                if WEIGHTED {
-                    spread::<S, K>(simd, weights, above, from, low, high);
+                // A load that followed a store would wait until the store's place is known.
+                let load =
+                    |values: &[K], at| window::<S, K>(simd, values, span.start + done + at * lanes);
+                let mut vectors = [[load(keys, 0); 2]; $count];
+                for (at, [own, weight]) in vectors.iter_mut().enumerate() {
+                    *own = load(keys, at);
+                    if WEIGHTED {
+                        *weight = load(weights, at);
+                    }
                 }
-                moved += above.to_bitmask().count_ones() as usize;
+                for [own, weight] in vectors {
+                    let above = own.simd_gt(pivot) & $valid;
+                    let (low, high) = (span.start + done - moved, span.spare + moved);
+                    spread::<S, K>(own, keys, above, low, high);
+                    if WEIGHTED {
+                        spread::<S, K>(weight, weights, above, low, high);
+                    }
+                    moved += above.to_bitmask().count_ones() as usize;
+                    done += lanes;
+                }
             }
         }};
     }
-    while done + lanes <= span.len {
-        step!(Mask::<S, K>::splat(simd, true));
-        done += lanes;
+    while done + 4 * lanes <= span.len {
+        step!(4, Mask::<S, K>::splat(simd, true));
     }
-    step!(first_lanes::<S, K>(simd, span.len - done));
+    while done + lanes <= span.len {
+        step!(1, Mask::<S, K>::splat(simd, true));
+    }
+    let rest = first_lanes::<S, K>(simd, span.len - done);
+    step!(1, rest);
+    let _ = done;
     span.len - moved
 }
 
@@ -124,23 +147,21 @@ unsafe fn window<S: Simd, K: Key>(simd: S, values: &[K], at: usize) -> Vector<S,
     })
 }
 
-/// Writes the lanes of the vector at `from` to `high` if they are `above`, and else to `low`.
+/// Writes the lanes of a vector to `high` if they are `above`, and else to `low`.
 ///
 /// # Safety
-/// A whole vector must fit at each of the three positions.
+/// A whole vector must fit at both positions.
 #[inline(always)]
 unsafe fn spread<S: Simd, K: Key>(
-    simd: S,
+    vector: Vector<S, K>,
     values: &mut [K],
     above: Mask<S, K>,
-    from: usize,
     low: usize,
     high: usize,
 ) {
     let lanes = Vector::<S, K>::LEN;
     // SAFETY: the caller's promise.
     unsafe {
-        let vector = window::<S, K>(simd, values, from);
         pack::<S, K>(vector, !above).store_slice(values.get_unchecked_mut(low..low + lanes));
         pack::<S, K>(vector, above).store_slice(values.get_unchecked_mut(high..high + lanes));
     }

@@ -2,7 +2,7 @@
 
 use super::order::order;
 use super::stats::StepSums;
-use super::steps::Batch;
+use super::steps::Stepper;
 use super::{RankRequest, RankStats};
 use crate::column::Column;
 use crate::fault::Result;
@@ -26,7 +26,7 @@ pub struct Ordered {
 
 /// A thread's working space.
 #[derive(Default)]
-pub struct OrderedScratch(Option<Box<Batch<i64>>>);
+pub struct OrderedScratch(Option<Box<Stepper<i64>>>);
 
 impl Ordered {
     /// Each row has `width` consecutive flags and scores.
@@ -85,7 +85,7 @@ impl Ordered {
             (key, [weight - positive, positive], entry.is_step)
         });
         batch
-            .get_or_insert_with(Batch::new)
+            .get_or_insert_with(Stepper::new)
             .sweep_ordered(steps, &mut |steps| sums.add(request, &steps, all));
         sums.finish(all)
     }

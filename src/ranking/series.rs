@@ -4,24 +4,21 @@
 //! as a scatter can write to at full speed.
 
 use super::key::{Key, with_key};
+use super::partition::SLACK;
 use super::partitioner::Side;
 use super::sweep::{PointSink, Sweeper};
 use super::{CurvePoints, RankOffset, RankRequest, RankStats, Scored, pairs};
-use crate::column::{Buffer, Column, Owned, blocks, fill_blocks};
+use crate::column::{Column, blocks, fill_blocks};
 use crate::fault::Result;
 use crate::groups::{Distribution, Groups, Span};
 use crate::labels::Binary;
-use crate::memory;
+use crate::memory::{self, Scratch};
 use crate::parallel;
 use crate::simd::vectorized;
 
 const MAX_PARTS: usize = 512;
 /// This many keys are put in order of series within the L2 cache.
 const CACHED_ROWS: usize = 48 * 1024;
-/// Longer series, on average, are each worth a sweep of their own.
-const SHORT_SERIES: usize = 2048;
-/// Two vectors of the narrowest keys.
-const PADDING: usize = 32;
 
 /// Adds the rows of each series to its entry of `table`, which holds any rows with higher scores.
 /// `offset` places a series, given its number from the first and that entry.
@@ -33,7 +30,32 @@ pub fn sweep_series(
     table: &mut [RankStats],
 ) -> Result<CurvePoints> {
     assert_eq!(series.count, table.len());
-    with_key!(scored, K => Job { request, offset }.run::<K>(scored, series, 0, table))
+    let runs = fill_blocks(scored.rows(), |rows, runs| {
+        let (mut codes, mut flags) = Default::default();
+        let codes = series.read(rows.clone(), &mut codes)?;
+        let flagged = codes.iter().zip(scored.classes.flags(rows, &mut flags)?);
+        let run = |(slot, (code, &flag)): (&mut u32, (&u32, _))| *slot = 2 * code + u32::from(flag);
+        vectorized!(runs.iter_mut().zip(flagged).for_each(run));
+        Ok(())
+    })?;
+    let rows = Rows {
+        runs: &runs,
+        scores: scored.scores,
+        weights: scored.weights,
+        first: 0,
+    };
+    let job = Job { request, offset };
+    with_key!(scored, K => job.sweep::<K>(rows, table, &mut Sweeper::default()))
+}
+
+/// The rows of some consecutive series, from the `first`.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    /// Twice each row's series, plus its class.
+    runs: &'a [u32],
+    scores: Column<'a>,
+    weights: Option<Column<'a>>,
+    first: usize,
 }
 
 struct Job<'a> {
@@ -42,166 +64,141 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn run<K: Key>(
+    fn sweep<K: Key>(
         &self,
-        scored: &Scored,
-        series: Groups,
-        skipped: usize,
+        rows: Rows,
         table: &mut [RankStats],
+        sweeper: &mut Sweeper<K>,
     ) -> Result<CurvePoints> {
-        let are_counted = self.request.needs_only_pairs() && self.request.sketch == 0;
-        if are_counted && scored.weights.is_none() && scored.rows() / series.count <= SHORT_SERIES {
-            let runs = fill_blocks(scored.rows(), |rows, runs| {
-                let (mut codes, mut flags) = Default::default();
-                let codes = series.read(rows.clone(), &mut codes)?;
-                let flagged = codes.iter().zip(scored.classes.flags(rows, &mut flags)?);
-                let run = |(slot, (code, &flag)): (&mut u32, (&u32, _))| {
-                    *slot = 2 * code + u32::from(flag)
-                };
-                vectorized!(runs.iter_mut().zip(flagged).for_each(run));
-                Ok(())
-            })?;
-            self.count_pairs::<K>(&runs, scored.scores, [0, skipped], table)?;
-            return Ok(CurvePoints::default());
-        }
-        let shift = series.count.div_ceil(MAX_PARTS).next_power_of_two().ilog2();
-        let parts = fill_blocks(scored.rows(), |rows, parts| {
-            let mut buffer = Buffer::default();
-            parts
-                .iter_mut()
-                .zip(series.read(rows, &mut buffer)?)
-                .for_each(|(part, code)| *part = code >> shift);
-            Ok(())
-        })?;
-        let count = series.count.div_ceil(1 << shift);
-        let distribution = Distribution::new(parts, count)?;
-        let labels = distribution.apply(scored.classes.labels)?;
-        let scores = distribution.apply(scored.scores)?;
-        let weights = scored
-            .weights
-            .map(|weights| distribution.apply(weights))
-            .transpose()?;
-        let codes = (shift > 0)
-            .then(|| distribution.apply(series.codes))
-            .transpose()?;
-
-        let task_parts = (16 * 1024 * count).div_ceil(scored.rows());
-        let tasks =
-            parallel::ranges(0..count, task_parts).zip(table.chunks_mut(task_parts << shift));
-        let found = parallel::map_with(
-            tasks,
-            usize::MAX,
-            |sweeper: &mut Sweeper<K>, (parts, table)| {
-                let mut points = CurvePoints::default();
-                for (part, table) in parts.zip(table.chunks_mut(1 << shift)) {
-                    if distribution.rows(part).is_empty() {
-                        continue;
-                    }
-                    let column = |owned| Owned::column(owned, distribution.rows(part));
-                    let rows = Scored {
-                        classes: Binary {
-                            labels: column(&labels),
-                            ..scored.classes
-                        },
-                        scores: column(&scores),
-                        weights: weights.as_ref().map(column),
-                    };
-                    let first = skipped + (part << shift);
-                    if let Some(codes) = &codes {
-                        let series = Groups {
-                            codes: column(codes),
-                            first: series.first + (part << shift) as i64,
-                            count: table.len(),
-                        };
-                        points.append(self.run::<K>(&rows, series, first, table)?)?;
-                    } else {
-                        let (series, points) = (first, &mut points);
-                        let offset = (self.offset)(series, &table[0]);
-                        let sink = PointSink { series, points };
-                        table[0].merge(&sweeper.sweep(&rows, self.request, offset, sink)?);
-                    }
-                }
-                Ok(points)
-            },
-        )?;
         let mut points = CurvePoints::default();
-        found.into_iter().try_for_each(|more| points.append(more))?;
+        match (rows.runs.len(), &mut *table) {
+            (0, _) => {}
+            (..=CACHED_ROWS, _) => self.sweep_cached(rows, table, sweeper, &mut points)?,
+            (_, [only]) => {
+                let scored = Scored {
+                    classes: Binary {
+                        labels: Column::new("by", rows.runs),
+                        positive: 2 * rows.first as i64 + 1,
+                        negative: None,
+                    },
+                    scores: rows.scores,
+                    weights: rows.weights,
+                };
+                let (series, points) = (rows.first, &mut points);
+                let (offset, sink) = ((self.offset)(series, only), PointSink { series, points });
+                only.merge(&sweeper.sweep(&scored, self.request, offset, sink)?);
+            }
+            _ => {
+                let mut parts = self.divide::<K>(rows, table)?.into_iter();
+                parts.try_for_each(|more| points.append(more))?;
+            }
+        }
         Ok(points)
     }
 
-    /// Counting pairs only takes each series' keys together by class. A row's run is twice its
-    /// series plus its class, and the table begins at the series `first`.
-    fn count_pairs<K: Key>(
-        &self,
-        runs: &[u32],
-        scores: Column,
-        [first, skipped]: [usize; 2],
-        table: &mut [RankStats],
-    ) -> Result<()> {
-        let place = |run: u32| run - 2 * first as u32;
-        if runs.len() > CACHED_ROWS && table.len() > 1 {
-            let parts = runs.len().div_ceil(CACHED_ROWS / 2).min(MAX_PARTS);
-            let shift = table.len().div_ceil(parts).next_power_of_two().ilog2();
-            let shift = shift.min((table.len() - 1).ilog2());
-            let span = Span {
-                first: 2 * first as u32,
-                shift: shift + 1,
+    fn divide<K: Key>(&self, rows: Rows, table: &mut [RankStats]) -> Result<Vec<CurvePoints>> {
+        let parts = rows.runs.len().div_ceil(CACHED_ROWS / 2).min(MAX_PARTS);
+        let shift = table.len().div_ceil(parts).next_power_of_two().ilog2();
+        let shift = shift.min((table.len() - 1).ilog2());
+        let span = Span {
+            first: 2 * rows.first as u32,
+            shift: shift + 1,
+        };
+        let count = table.len().div_ceil(1 << shift);
+        let distribution = Distribution::of_codes(rows.runs.into(), span, count)?;
+        let mut runs = distribution.apply(Column::new("by", rows.runs))?;
+        let scores = distribution.apply(rows.scores)?;
+        let weights = rows.weights.map(|own| distribution.apply(own));
+        let (runs, weights) = (&*runs.values_mut::<u32>(), weights.transpose()?);
+        let tasks = table.chunks_mut(1 << shift).enumerate();
+        parallel::map_with(tasks, usize::MAX, |sweeper, (part, table)| {
+            let own = distribution.rows(part);
+            let rows = Rows {
+                runs: &runs[own.clone()],
+                scores: scores.column(own.clone()),
+                weights: weights.as_ref().map(|weights| weights.column(own)),
+                first: rows.first + (part << shift),
             };
-            let count = table.len().div_ceil(1 << shift);
-            let distribution = Distribution::of_codes(runs.into(), span, count)?;
-            let (mut runs, scores) = (
-                distribution.apply(Column::new("by", runs))?,
-                distribution.apply(scores)?,
-            );
-            let runs = &*runs.values_mut::<u32>();
-            let counted =
-                parallel::map(table.chunks_mut(1 << shift).enumerate(), |(part, table)| {
-                    let (rows, first) = (distribution.rows(part), first + (part << shift));
-                    match rows.is_empty() {
-                        true => Ok(()),
-                        false => self.count_pairs::<K>(
-                            &runs[rows.clone()],
-                            scores.column(rows),
-                            [first, skipped],
-                            table,
-                        ),
-                    }
-                });
-            return counted.map(drop);
-        }
+            self.sweep::<K>(rows, table, sweeper)
+        })
+    }
 
-        let mut starts = memory::zeroed::<usize>(2 * table.len() + 1)?;
-        runs.iter()
-            .for_each(|&run| starts[place(run) as usize] += 1);
-        (1..starts.len()).for_each(|run| starts[run] += starts[run - 1]);
-        let mut keys = memory::collect(std::iter::repeat_n(K::LOWEST, runs.len() + PADDING))?;
-        let mut buffer = Buffer::default();
-        for rows in blocks(0..runs.len()) {
-            for (&run, &key) in runs[rows.clone()]
-                .iter()
-                .zip(scores.keys::<K>(rows, &mut buffer)?)
-            {
-                let start = &mut starts[place(run) as usize];
-                *start -= 1;
-                keys[*start] = key;
-            }
-        }
-
-        let mut partitioners = Default::default();
+    fn sweep_cached<K: Key>(
+        &self,
+        rows: Rows,
+        table: &mut [RankStats],
+        sweeper: &mut Sweeper<K>,
+        points: &mut CurvePoints,
+    ) -> Result<()> {
+        let sorted = Sorted::<K>::new(rows, table.len())?;
+        let are_counted =
+            self.request.needs_only_pairs() && self.request.sketch == 0 && rows.weights.is_none();
         vectorized!(simd => {
             for (number, stats) in table.iter_mut().enumerate() {
-                let sides = [2 * number, 2 * number + 1].map(|run| Side {
-                    len: starts[run + 1] - starts[run],
-                    padded_keys: &keys[starts[run]..],
-                    padded_weights: &[],
-                });
-                if sides[0].len + sides[1].len > 0 {
-                    let above = (self.offset)(skipped + first + number, stats).above;
-                    let own = pairs::count_sides(simd, sides, &mut partitioners)?;
-                    stats.merge(&RankStats::of_lower_pairs(above, own));
+                let (series, sides) = (rows.first + number, sorted.sides(number));
+                if sides[0].len + sides[1].len == 0 {
+                    continue;
                 }
+                let offset = (self.offset)(series, stats);
+                stats.merge(&if are_counted && pairs::are_few(sides) {
+                    RankStats::of_lower_pairs(offset.above, pairs::count_few(simd, sides))
+                } else {
+                    sweeper.sweep_sides(sides, self.request, offset, PointSink { series, points })?
+                });
             }
             Ok(())
+        })
+    }
+}
+
+/// Keys and any weights in order of run, by a stable counting sort.
+struct Sorted<K> {
+    /// Where each run begins, and where the last ends.
+    starts: Vec<u32>,
+    keys: Scratch<K>,
+    weights: Scratch<f64>,
+}
+
+impl<K: Key> Sorted<K> {
+    fn new(rows: Rows, series: usize) -> Result<Self> {
+        let (runs, len) = (rows.runs, rows.runs.len());
+        let run = |own: u32| own as usize - 2 * rows.first;
+        let mut starts = memory::zeroed::<u32>(2 * series + 2)?;
+        runs.iter().for_each(|&own| starts[run(own) + 2] += 1);
+        (1..starts.len()).for_each(|run| starts[run] += starts[run - 1]);
+        let mut keys = Scratch::<K>::new(len + SLACK)?;
+        let mut weights = Scratch::new(rows.weights.map_or(0, |_| len + SLACK))?;
+        let (mut own_keys, mut own_weights) = Default::default();
+        if let Some(column) = &rows.weights {
+            let (mut next, weights) = (starts[1..].to_vec(), &mut weights[..]);
+            for block in blocks(0..len) {
+                let values = column.finite_floats(block.clone(), &mut own_weights)?;
+                let place = |own| memory::advance(&mut next[run(own)]);
+                memory::scatter(&runs[block], values, place, |at, value| weights[at] = value);
+            }
+        }
+        for block in blocks(0..len) {
+            let values = rows.scores.keys::<K>(block.clone(), &mut own_keys)?;
+            let (next, keys) = (&mut starts[1..], &mut keys[..]);
+            let place = |own| memory::advance(&mut next[run(own)]);
+            memory::scatter(&runs[block], values, place, |at, value| keys[at] = value);
+        }
+        Ok(Self {
+            starts,
+            keys,
+            weights,
+        })
+    }
+
+    #[inline(always)]
+    fn sides(&self, series: usize) -> [Side<'_, K>; 2] {
+        [2 * series, 2 * series + 1].map(|run| {
+            let start = self.starts[run] as usize;
+            Side {
+                len: self.starts[run + 1] as usize - start,
+                padded_keys: &self.keys[start..],
+                padded_weights: bytemuck::cast_slice(self.weights.get(start..).unwrap_or_default()),
+            }
         })
     }
 }

@@ -5,13 +5,10 @@ use fearless_simd::prelude::*;
 
 use super::ByClass;
 use super::key::Key;
-use super::partition::{SLACK, Vector, load, one, store};
-use super::partitioner::{Leaf, Partitioner, Side};
-use crate::column::BLOCK;
+use super::leaf_sort::{LeafSort, MAX_CELL, class_of, value_of};
+use super::partitioner::{Leaf, Partitioner};
+use crate::column::{BLOCK, Buffer};
 use crate::simd::vectorized;
-
-/// The rows of a leaf are ranked all against all, and marked in the bits of one word.
-pub const LEAF_ROWS: usize = 64;
 
 /// Consecutive steps. The weights have one more entry than the keys: the step before, first.
 pub struct Steps<'a, K> {
@@ -28,9 +25,16 @@ pub fn precision(fp: f64, tp: f64) -> f64 {
     if fp + tp == 0.0 { 0.0 } else { tp / (fp + tp) }
 }
 
+/// The working space for finding steps.
+#[derive(bytemuck::Zeroable)]
+pub struct Stepper<K> {
+    sorter: LeafSort,
+    batch: Batch<K>,
+}
+
 /// Collects steps, and passes them on in batches of at most a [`BLOCK`].
 #[derive(bytemuck::Zeroable)]
-pub struct Batch<K> {
+struct Batch<K> {
     len: usize,
     keys: [K; BLOCK],
     weights: ByClass<[f64; BLOCK + 1]>,
@@ -38,7 +42,7 @@ pub struct Batch<K> {
     running: ByClass<f64>,
 }
 
-impl<K: Key> Batch<K> {
+impl<K: Key> Stepper<K> {
     pub fn new() -> Box<Self> {
         bytemuck::zeroed_box()
     }
@@ -50,34 +54,37 @@ impl<K: Key> Batch<K> {
         above: ByClass<f64>,
         visit: &mut dyn FnMut(Steps<K>),
     ) {
-        (self.weights[0][0], self.weights[1][0]) = (above[0], above[1]);
-        vectorized!(simd => sweep_leaves(simd, partitioner, self, visit));
+        (self.batch.weights[0][0], self.batch.weights[1][0]) = (above[0], above[1]);
+        vectorized!(simd => sweep_leaves(simd, partitioner, &mut self.sorter, &mut self.batch, visit));
     }
 
-    /// Visits the steps of entries that are in order already, as for [`Self::extend`].
+    /// Visits the steps of entries that are in order already, as for [`Batch::extend`].
     #[inline]
     pub fn sweep_ordered(
         &mut self,
         mut entries: impl ExactSizeIterator<Item = (K, ByClass<f64>, bool)>,
         visit: &mut dyn FnMut(Steps<K>),
     ) {
-        (self.weights[0][0], self.weights[1][0]) = (0.0, 0.0);
+        let batch = &mut self.batch;
+        (batch.weights[0][0], batch.weights[1][0]) = (0.0, 0.0);
         while entries.len() > 0 {
-            self.extend(entries.by_ref().take(BLOCK));
+            batch.extend(entries.by_ref().take(BLOCK));
             // The weight since the last step belongs to the next.
             let pending = [0, 1].map(|class| {
-                self.running[class]
-                    - if self.len == 0 {
+                batch.running[class]
+                    - if batch.len == 0 {
                         0.0
                     } else {
-                        self.weights[class][self.len]
+                        batch.weights[class][batch.len]
                     }
             });
-            self.flush(entries.len() == 0, visit);
-            self.running = pending;
+            batch.flush(entries.len() == 0, visit);
+            batch.running = pending;
         }
     }
+}
 
+impl<K: Key> Batch<K> {
     /// Takes keys with their weights and whether they are steps. That is hard to predict where
     /// there are ties, so every key is written and a non-step is written over.
     #[inline(always)]
@@ -94,6 +101,86 @@ impl<K: Key> Batch<K> {
             len += usize::from(is_step);
         }
         (self.len, self.running) = (len, [fp, tp]);
+    }
+
+    /// Adds the sorted rows of a leaf, whose keys already follow the steps.
+    #[inline(always)]
+    fn add_counted(&mut self, items: &[u32]) {
+        let ([fp, tp], first) = (self.running, self.len + 1);
+        let (mut buffer, mut sum) = (Buffer::default(), 0);
+        let positives = buffer.fill(items.iter().map(|&item| {
+            sum += class_of(item) as i32;
+            sum
+        }));
+        let [all_fp, all_tp] = &mut self.weights;
+        for (slot, &positives) in all_tp[first..].iter_mut().zip(&*positives) {
+            *slot = tp + f64::from(positives);
+        }
+        for (row, (slot, &positives)) in all_fp[first..].iter_mut().zip(&*positives).enumerate() {
+            *slot = fp + f64::from(row as i32 + 1 - positives);
+        }
+        self.keep_steps(items.len(), None);
+    }
+
+    /// As [`Self::add_counted`].
+    #[inline(always)]
+    fn add_weighted(&mut self, items: &[u32], weights: ByClass<&[f64]>) {
+        let ([mut fp, mut tp], first) = (self.running, self.len + 1);
+        let mut buffer = Buffer::default();
+        let weights = &*buffer.fill(items.iter().map(|&item| value_of(item, &weights)));
+        let [all_fp, all_tp] = &mut self.weights;
+        let slots = all_fp[first..].iter_mut().zip(&mut all_tp[first..]);
+        for ((slots, &item), weight) in slots.zip(items).zip(weights) {
+            let is_positive = (class_of(item) as u64).wrapping_neg();
+            fp += f64::from_bits(weight.to_bits() & !is_positive);
+            tp += f64::from_bits(weight.to_bits() & is_positive);
+            (*slots.0, *slots.1) = (fp, tp);
+        }
+        let has_zero = weights
+            .iter()
+            .fold(false, |any, &weight| any | (weight == 0.0));
+        self.keep_steps(items.len(), has_zero.then_some(weights));
+    }
+
+    /// So many rows follow the steps, each with the weights down to it. Keeps the last row of each
+    /// score, unless all of its rows have zero among the `weights`.
+    #[inline(always)]
+    fn keep_steps(&mut self, rows: usize, weights: Option<&[f64]>) {
+        let [fp, tp] = &mut self.weights;
+        let keys = &mut self.keys[self.len..][..rows];
+        let (fp, tp) = (
+            &mut fp[self.len + 1..][..rows],
+            &mut tp[self.len + 1..][..rows],
+        );
+        self.running = [fp[rows - 1], tp[rows - 1]];
+        let neighbours = keys.iter().zip(&keys[1..]);
+        if weights.is_none() && !neighbours.fold(false, |any, (key, next)| any | (key == next)) {
+            self.len += rows;
+            return;
+        }
+        let (mut kept, mut count, mut has_weight) = ([0_u16; BLOCK], 0, false);
+        for row in 0..rows {
+            let is_last = keys.get(row + 1) != Some(&keys[row]);
+            has_weight |= weights.is_none_or(|weights| weights[row] != 0.0);
+            kept[count % BLOCK] = row as u16;
+            count += usize::from(is_last & has_weight);
+            has_weight &= !is_last;
+        }
+        for (step, row) in kept[..count]
+            .iter()
+            .map(|&row| usize::from(row))
+            .enumerate()
+        {
+            (keys[step], fp[step], tp[step]) = (keys[row], fp[row], tp[row]);
+        }
+        self.len += count;
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, steps: usize, visit: &mut dyn FnMut(Steps<K>)) {
+        if self.len + steps > BLOCK {
+            self.flush(false, visit);
+        }
     }
 
     #[inline(always)]
@@ -124,136 +211,49 @@ pub fn sweep<K: Key>(
     above: ByClass<f64>,
     visit: &mut dyn FnMut(Steps<K>),
 ) {
-    Batch::new().sweep(partitioner, above, visit);
+    Stepper::new().sweep(partitioner, above, visit);
 }
 
 #[inline(always)]
 fn sweep_leaves<S: Simd, K: Key>(
     simd: S,
     partitioner: &mut Partitioner<K>,
+    sorter: &mut LeafSort,
     batch: &mut Batch<K>,
     visit: &mut dyn FnMut(Steps<K>),
 ) {
     // Leaves set the order of additions, so their size must not follow the vector width.
-    let leaf_rows = if size_of::<K>() == 8 { 48 } else { LEAF_ROWS };
-    let mut slots = Slots {
-        keys: [K::LOWEST; LEAF_ROWS],
-        weights: [[0.0; LEAF_ROWS]; 2],
-    };
+    let mut max_rows = BLOCK;
     partitioner.begin();
     while let Some(leaf) =
-        partitioner.next_leaf(simd, |sides| sides[0].len + sides[1].len <= leaf_rows)
+        partitioner.next_leaf(simd, |sides| sides[0].len + sides[1].len <= max_rows)
     {
-        match leaf {
-            Leaf::Tied(tie) => batch.extend(std::iter::once((
-                tie.key,
-                tie.weights,
-                tie.weights != [0.0; 2],
-            ))),
-            Leaf::Mixed { sides, .. } => slots.order(simd, sides, batch),
-        }
-        if batch.len + LEAF_ROWS >= BLOCK {
-            batch.flush(false, visit);
+        let (sides, bounds) = match leaf {
+            Leaf::Mixed { sides, low, high } => (sides, [low, high]),
+            Leaf::Tied(tie) => {
+                batch.make_room(1, visit);
+                let is_step = tie.weights != [0.0; 2];
+                batch.extend(std::iter::once((tie.key, tie.weights, is_step)));
+                continue;
+            }
+        };
+        let rows = sides[0].len + sides[1].len;
+        batch.make_room(rows, visit);
+        let (keys, sorted) = (
+            sides.map(|side| side.keys()),
+            &mut batch.keys[batch.len..][..rows],
+        );
+        // Keys that crowd together here probably do so in the next leaves too.
+        let Some(items) = sorter.sort(simd, keys, bounds, sorted) else {
+            max_rows = MAX_CELL.max(rows / 2);
+            partitioner.put_back();
+            continue;
+        };
+        max_rows = BLOCK.min(max_rows + max_rows / 8);
+        match sides.map(|side| side.weights()) {
+            [Some(negatives), Some(positives)] => batch.add_weighted(items, [negatives, positives]),
+            _ => batch.add_counted(items),
         }
     }
     batch.flush(true, visit);
-}
-
-/// A row goes to the slot numbered by how many keys are higher, so ties share one.
-struct Slots<K> {
-    keys: [K; LEAF_ROWS],
-    /// All zero between leaves.
-    weights: ByClass<[f64; LEAF_ROWS]>,
-}
-
-impl<K: Key> Slots<K> {
-    #[inline(always)]
-    fn order<S: Simd>(&mut self, simd: S, sides: ByClass<Side<K>>, batch: &mut Batch<K>) {
-        let (mut used, mut ranks) = (0_u64, [K::LOWEST; LEAF_ROWS + SLACK]);
-        rank(simd, &sides, &mut ranks);
-        for (class, side) in sides.iter().enumerate() {
-            let slots = ranks[class * sides[0].len..]
-                .iter()
-                .map(|rank| rank.wide() as usize % LEAF_ROWS);
-            let Some(weights) = side.weights() else {
-                for (&key, slot) in side.keys().iter().zip(slots) {
-                    self.keys[slot] = key;
-                    self.weights[class][slot] += 1.0;
-                    used |= 1 << slot;
-                }
-                continue;
-            };
-            for ((&key, slot), &weight) in side.keys().iter().zip(slots).zip(weights) {
-                self.keys[slot] = key;
-                self.weights[class][slot] += weight;
-                used |= u64::from(weight != 0.0) << slot;
-            }
-        }
-        let rows = sides[0].len + sides[1].len;
-        let [negatives, positives] = &self.weights;
-        let entry = |slot: usize| {
-            (
-                self.keys[slot],
-                [negatives[slot], positives[slot]],
-                used >> slot & 1 == 1,
-            )
-        };
-        batch.extend((0..rows.min(LEAF_ROWS)).map(entry));
-        self.weights = [[0.0; LEAF_ROWS]; 2];
-    }
-}
-
-/// For each key of a leaf, negatives first, how many are higher.
-#[inline(always)]
-pub fn rank<S: Simd, K: Key>(
-    simd: S,
-    sides: &ByClass<Side<K>>,
-    ranks: &mut [K; LEAF_ROWS + SLACK],
-) {
-    let (lanes, len) = (Vector::<S, K>::LEN, sides[0].len + sides[1].len);
-    let mut keys = [K::LOWEST; LEAF_ROWS + SLACK];
-    for (side, first) in sides.iter().zip([0, sides[0].len]) {
-        for at in (0..side.len).step_by(lanes) {
-            store::<S, K>(
-                load::<S, K>(simd, side.padded_keys, at),
-                &mut keys,
-                first + at,
-            );
-        }
-    }
-    // Several vectors at once, or each addition would wait for the one before.
-    let mut at = 0;
-    while at < len {
-        at += match (len - at).div_ceil(lanes) {
-            ..=2 => rank_vectors::<S, K, 2>(simd, &keys, len, at, ranks),
-            3..=4 => rank_vectors::<S, K, 4>(simd, &keys, len, at, ranks),
-            _ => rank_vectors::<S, K, 6>(simd, &keys, len, at, ranks),
-        };
-    }
-}
-
-/// Ranks `N` vectors of keys from `at`, and returns how many keys that is.
-#[inline(always)]
-fn rank_vectors<S: Simd, K: Key, const N: usize>(
-    simd: S,
-    keys: &[K],
-    len: usize,
-    at: usize,
-    ranks: &mut [K],
-) -> usize {
-    let (lanes, one) = (Vector::<S, K>::LEN, one::<S, K>(simd));
-    let mut higher = [Vector::<S, K>::splat(simd, K::truncate(0)); N];
-    let mut vectors = higher;
-    for (index, vector) in vectors.iter_mut().enumerate() {
-        *vector = load::<S, K>(simd, keys, at + index * lanes);
-    }
-    for &key in &keys[..len] {
-        for (higher, vector) in higher.iter_mut().zip(vectors) {
-            *higher = vector.simd_lt(key).select(*higher + one, *higher);
-        }
-    }
-    for (index, higher) in higher.into_iter().enumerate() {
-        store::<S, K>(higher, ranks, at + index * lanes);
-    }
-    N * lanes
 }

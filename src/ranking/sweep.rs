@@ -3,9 +3,9 @@
 use super::buckets::{Buckets, running_totals};
 use super::curve_points::{Frontier, Grid, Point};
 use super::key::{Key, extremes, with_key};
-use super::partitioner::Partitioner;
+use super::partitioner::{Partitioner, Side};
 use super::stats::StepSums;
-use super::steps::Batch;
+use super::steps::Stepper;
 use super::{ByClass, RankOffset, RankRequest, RankStats, Scored, pairs};
 use crate::fault::Result;
 use crate::memory;
@@ -52,7 +52,7 @@ pub(super) struct Sweeper<K> {
 #[derive(Default)]
 struct Tools<K> {
     narrow: Partitioner<i32>,
-    batch: Option<Box<Batch<K>>>,
+    stepper: Option<Box<Stepper<K>>>,
 }
 
 impl<K: Key> Tools<K> {
@@ -82,8 +82,8 @@ impl<K: Key> Tools<K> {
 
         let (mut sums, mut gains, mut sketch) = (StepSums::default(), Vec::new(), Vec::new());
         let mut frontier = request.frontier.map(|limits| Frontier::new(limits, all));
-        let batch = self.batch.get_or_insert_with(Batch::new);
-        batch.sweep(bucket, above, &mut |steps| {
+        let stepper = self.stepper.get_or_insert_with(Stepper::new);
+        stepper.sweep(bucket, above, &mut |steps| {
             sums.add(request, &steps, all);
             Grid::of_weight(request.gains, all).mark(&steps, false, &mut gains);
             if is_drawn {
@@ -122,6 +122,22 @@ fn last_point<K: Key>(bucket: &Partitioner<K>, above: ByClass<f64>) -> Point {
 }
 
 impl<K: Key> Sweeper<K> {
+    /// For rows that fit in cache, and are already keys.
+    pub fn sweep_sides(
+        &mut self,
+        sides: ByClass<Side<K>>,
+        request: &RankRequest,
+        offset: RankOffset,
+        sink: PointSink,
+    ) -> Result<RankStats> {
+        let (bucket, weighted) = (&mut self.partitioner, sides[0].weights().is_some());
+        bucket.reset(sides.map(|side| side.len), weighted)?;
+        for (class, side) in sides.iter().enumerate() {
+            bucket.extend(class, side.keys(), side.weights().unwrap_or_default());
+        }
+        self.tools.sweep(bucket, request, offset, sink)
+    }
+
     pub fn sweep(
         &mut self,
         scored: &Scored,

@@ -111,7 +111,7 @@ def _retained(
     order = positions(columns, classes) if columns else None
     for rows in pieces:
         sides: Any = [(rows["truth"], rows["predicted"], [])]
-        shared = rows.get("scores"), order, rows.get("weights"), [], None, False
+        shared: Any = rows.get("scores"), order, rows.get("weights"), [], None, False
         _core.stage_rows([replay], sides, *shared)
     replay.settle(True)
     retained: Stored = replay.to_parts()["retained"]

@@ -1,0 +1,102 @@
+//! The calibration bins: which one a probability is in, and their sums.
+
+use super::rows::{Block, Classes};
+use crate::column::{Buffer, Dtype, Stream};
+use crate::metrics::Value;
+use crate::simd::vectorized;
+use crate::sums::Total;
+
+/// The weight of a bin, that of its positives, and the sum of its scores.
+pub(super) const BIN_SLOTS: usize = 3;
+pub(super) const MAX_BINS: usize = 256;
+
+/// Equal bins from 0 to 1. Each includes its upper edge, as the scores' own dtype rounds it.
+pub(super) struct Edges {
+    pub bins: usize,
+    pub dtype: Dtype,
+}
+
+impl Edges {
+    pub fn bins<'b>(&self, scores: &[f64], buffer: &'b mut Buffer<u8>) -> &'b [u8] {
+        match self.dtype {
+            Dtype::F32 => self.bins_between(scores, buffer, |edge| f64::from(edge as f32)),
+            Dtype::F16 => self.bins_between(scores, buffer, |edge| Dtype::F16.round(edge)),
+            _ => self.bins_between(scores, buffer, |edge| edge),
+        }
+    }
+
+    #[inline(always)]
+    fn bins_between<'b>(
+        &self,
+        scores: &[f64],
+        buffer: &'b mut Buffer<u8>,
+        round: impl Fn(f64) -> f64,
+    ) -> &'b [u8] {
+        // Adding this leaves the nearest integer in the low bits of a float.
+        const ROUNDER: f64 = (3_u64 << 51) as f64;
+        let count = self.bins as f64;
+        let bin = |&score: &f64| {
+            let nearest_edge = score * count + ROUNDER - ROUNDER;
+            let is_above = score > round(nearest_edge / count);
+            let bin = if is_above {
+                nearest_edge
+            } else {
+                nearest_edge - 1.0
+            };
+            let bin = if bin > 0.0 { bin } else { 0.0 };
+            let bin = if bin < count { bin } else { count - 1.0 };
+            (bin as f32 + (1 << 23) as f32).to_bits() as u8
+        };
+        vectorized!(buffer.fill(scores.iter().map(bin)))
+    }
+}
+
+pub(super) fn add_bins(slots: &mut [Total], block: &Block) {
+    // Neighbouring rows use separate sums, or each addition would wait for the one before.
+    const COPIES: usize = 4;
+    let Classes::Flags([truth, _]) = block.classes else {
+        return;
+    };
+    let scores = (block.operands)(Value::Score).truth;
+    let (mut buffer, mut cells) = (Buffer::<[[f64; 2]; COPIES]>::default(), Buffer::default());
+    let sums = buffer.fill(std::iter::repeat_n(
+        Default::default(),
+        2 * slots.len() / BIN_SLOTS,
+    ));
+    let cell = |(&bin, &flag): (&u8, &u8)| 2 * u16::from(bin) + u16::from(flag);
+    let cells = &*vectorized!(cells.fill(block.bins.iter().zip(truth).map(cell)));
+    let mut add = |copy: usize, cell: u16, more: [f64; 2]| {
+        let sum = &mut sums[usize::from(cell)][copy];
+        *sum = [sum[0] + more[0], sum[1] + more[1]];
+    };
+    let whole = if block.weights.is_none() {
+        cells.len() / COPIES * COPIES
+    } else {
+        0
+    };
+    let runs = cells[..whole]
+        .as_chunks::<COPIES>()
+        .0
+        .iter()
+        .zip(scores.as_chunks::<COPIES>().0);
+    for (run, (cells, scores)) in runs.enumerate() {
+        if (run * COPIES).is_multiple_of(Stream::ROWS) {
+            block
+                .ahead
+                .iter()
+                .for_each(|stream| stream.prefetch(run * COPIES));
+        }
+        (0..COPIES).for_each(|copy| add(copy, cells[copy], [1.0, scores[copy]]));
+    }
+    for row in whole..cells.len() {
+        let weight = block.weights.map_or(1.0, |weights| weights[row]);
+        add(row % COPIES, cells[row], [weight, weight * scores[row]]);
+    }
+    for (slots, classes) in slots.chunks_mut(BIN_SLOTS).zip(sums.chunks(2)) {
+        let sum =
+            |class: usize, part: usize| classes[class].iter().map(|copy| copy[part]).sum::<f64>();
+        slots[0] += sum(0, 0) + sum(1, 0);
+        slots[1] += sum(1, 0);
+        slots[2] += sum(0, 1) + sum(1, 1);
+    }
+}
