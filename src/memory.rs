@@ -69,8 +69,10 @@ pub struct Scratch<T> {
     elements: PhantomData<T>,
 }
 
-const MAX_KEPT: usize = 4;
+const MAX_KEPT: usize = 5;
 const MAX_KEPT_WORDS: usize = (1 << 20) / 8;
+/// One may be this large, which holds the keys of a range of spilled scores.
+const LARGEST_KEPT_WORDS: usize = 4 * MAX_KEPT_WORDS;
 
 thread_local! {
     static KEPT: RefCell<Vec<Vec<u64>>> = const { RefCell::new(Vec::new()) };
@@ -110,10 +112,16 @@ impl<T> Default for Scratch<T> {
 
 impl<T> Drop for Scratch<T> {
     fn drop(&mut self) {
-        if (1..=MAX_KEPT_WORDS).contains(&self.words.len()) {
+        if (1..=LARGEST_KEPT_WORDS).contains(&self.words.len()) {
             KEPT.with_borrow_mut(|kept| {
                 kept.push(std::mem::take(&mut self.words));
                 kept.sort_unstable_by_key(|words| std::cmp::Reverse(words.len()));
+                if kept
+                    .get(1)
+                    .is_some_and(|words| words.len() > MAX_KEPT_WORDS)
+                {
+                    kept.remove(1);
+                }
                 kept.truncate(MAX_KEPT);
             });
         }
@@ -156,7 +164,7 @@ fn ask_for_huge_pages<T>(_: &mut [T]) {}
 /// Calls `write` with the `place` of each code and the value beside it. It finds a few places at a
 /// time, since a read that follows a write waits until the place of that write is known.
 #[inline(always)]
-pub fn scatter<C: Copy, T: Copy, P>(
+pub fn scatter<C: Copy, T: Copy, P: Default>(
     codes: &[C],
     values: &[T],
     mut place: impl FnMut(C) -> P,
@@ -165,8 +173,12 @@ pub fn scatter<C: Copy, T: Copy, P>(
     let (codes, other_codes) = codes.as_chunks::<8>();
     let (values, other_values) = values.as_chunks::<8>();
     for (codes, values) in codes.iter().zip(values) {
-        for (place, &value) in codes.map(&mut place).into_iter().zip(values) {
-            write(place, value);
+        let mut places: [P; 8] = Default::default();
+        for (slot, &code) in places.iter_mut().zip(codes) {
+            *slot = place(code);
+        }
+        for (place, &value) in places.iter_mut().zip(values) {
+            write(std::mem::take(place), value);
         }
     }
     for (&code, &value) in other_codes.iter().zip(other_values) {

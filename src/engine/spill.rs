@@ -184,11 +184,9 @@ fn deal<T: Element>(column: &Column, first: usize, ranges: &[u16], starts: &[u32
     let (mut next, mut buffer) = ([0; SLOTS], Buffer::default());
     next[..starts.len()].copy_from_slice(starts);
     for (rows, ranges) in blocks(first..first + ranges.len()).zip(ranges.chunks(BLOCK)) {
-        for (&value, &range) in column.block::<T>(rows, &mut buffer).iter().zip(ranges) {
-            let next = &mut next[usize::from(range) % SLOTS];
-            into[*next as usize] = value;
-            *next += 1;
-        }
+        let place = |range: u16| memory::advance(&mut next[usize::from(range) % SLOTS]);
+        let values = column.block::<T>(rows, &mut buffer);
+        memory::scatter(ranges, values, place, |at, value| into[at] = value);
     }
 }
 

@@ -7,6 +7,7 @@ use crate::column::{BLOCK, Buffer};
 use crate::fault::Result;
 use crate::labels::{Counts, count_flags};
 use crate::metrics::{Stat, Value};
+use crate::simd::vectorized;
 use crate::sums::{Moments, Operands, Term, Total, largest, largest_of};
 use crate::{memory, parallel};
 
@@ -106,7 +107,7 @@ impl Table {
                     } else {
                         predicted
                     };
-                    let cells = crate::simd::vectorized!(count_flags(truth, predicted, weights));
+                    let cells = vectorized!(count_flags(truth, predicted, weights));
                     add_two_classes(self.stat, slots, cells);
                 }
                 // A table without room for classes leaves them to the kernel that counts labels.
@@ -117,6 +118,47 @@ impl Table {
             },
         }
         true
+    }
+
+    /// As [`Self::scatter`], for unweighted rows of two classes that far outnumber the groups.
+    /// Whole numbers can be added in any order, so each thread counts in a small table of its own.
+    fn tally(&mut self, parts: &[&Rows], groups: &[u32]) -> Result<()> {
+        let (cells, size) = (self.slots.len() / self.width, parts.len().div_ceil(2));
+        let (first, second) = groups.split_at(parts[..size].iter().map(|rows| rows.len).sum());
+        let halves = [(&parts[..size], first), (&parts[size..], second)];
+        let sides = if self.stat == Stat::Counts { 2 } else { 1 };
+        let tallies = parallel::map(halves.into_iter(), |(parts, mut groups)| {
+            let (mut tally, mut buffer) =
+                (memory::zeroed::<u32>(cells << sides)?, Buffer::default());
+            for flags in parts
+                .iter()
+                .map(|rows| [&rows.flags[0], &rows.flags[sides - 1]])
+            {
+                for (truth, predicted) in flags[0].chunks(BLOCK).zip(flags[1].chunks(BLOCK)) {
+                    let groups = groups.split_off(..truth.len()).unwrap_or_default();
+                    let place = |(&group, (&truth, &predicted)): (&u32, (&u8, &u8))| {
+                        group << sides | u32::from(truth) << (sides - 1) | u32::from(predicted)
+                    };
+                    let places = groups.iter().zip(truth.iter().zip(predicted)).map(place);
+                    vectorized!(buffer.fill(places))
+                        .iter()
+                        .for_each(|&at| tally[at as usize] += 1);
+                }
+            }
+            Ok(tally)
+        })?;
+        for (cell, slots) in self.slots.chunks_mut(self.width).enumerate() {
+            let count = |at: usize| {
+                f64::from(tallies[0][cell << sides | at] + tallies[1][cell << sides | at])
+            };
+            let counts = if sides == 2 {
+                [0, 1, 2, 3].map(count)
+            } else {
+                [count(0), 0.0, 0.0, count(1)]
+            };
+            add_two_classes(self.stat, slots, counts);
+        }
+        Ok(())
     }
 
     /// Adds each row to the cell of its group.
@@ -327,6 +369,13 @@ impl Totals {
     pub(super) fn scatter(&mut self, parts: &[&Rows], groups: &[u32], plan: &Plan) -> Result<()> {
         let max_threads = groups.len() / (16 * BLOCK);
         let scattered = parallel::map_with(self.tables.iter_mut(), max_threads, |(), table| {
+            let has_flags = plan.schema.has_binary_scores() && table.slots_per_class().is_some();
+            let is_dense = parts.len() > 1 && groups.len() * table.width >= 4 * table.slots.len();
+            // Nothing has been added if there is no room for a tally.
+            if has_flags && is_dense && !plan.schema.weighted && table.tally(parts, groups).is_ok()
+            {
+                return Ok(());
+            }
             let mut rest = groups;
             for rows in parts {
                 table.scatter(rows, rest.split_off(..rows.len).unwrap_or_default(), plan);

@@ -285,12 +285,14 @@ impl<K: Key> Tile<K> {
 }
 
 #[inline(never)]
-fn scatter<T: Copy, const RUNS: usize>(
+fn scatter<T: bytemuck::Pod, const RUNS: usize>(
     values: &[T],
     runs: &[u16],
     mut next: [u32; RUNS],
     into: &mut [T],
 ) {
+    // Lines that another core read last are claimed far more quickly in order than at random.
+    into.fill(T::zeroed());
     let place = |run: u16| memory::advance(&mut next[usize::from(run) % RUNS]);
     memory::scatter(runs, values, place, |at, value| into[at] = value);
 }

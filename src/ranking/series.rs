@@ -7,7 +7,7 @@ use super::key::{Key, with_key};
 use super::partition::SLACK;
 use super::partitioner::Side;
 use super::sweep::{PointSink, Sweeper};
-use super::{CurvePoints, RankOffset, RankRequest, RankStats, Scored, pairs};
+use super::{CurvePoints, Pairs, RankOffset, RankRequest, RankStats, Scored, pairs};
 use crate::column::{Column, blocks, fill_blocks};
 use crate::fault::Result;
 use crate::groups::{Distribution, Groups, Span};
@@ -19,6 +19,8 @@ use crate::simd::vectorized;
 const MAX_PARTS: usize = 512;
 /// This many keys are put in order of series within the L2 cache.
 const CACHED_ROWS: usize = 48 * 1024;
+/// More series than this do not have tied halves by chance.
+const MAX_TIED_HALVES: u32 = 4;
 
 /// Adds the rows of each series to its entry of `table`, which holds any rows with higher scores.
 /// `offset` places a series, given its number from the first and that entry.
@@ -133,18 +135,41 @@ impl Job<'_> {
         let sorted = Sorted::<K>::new(rows, table.len())?;
         let are_counted =
             self.request.needs_only_pairs() && self.request.sketch == 0 && rows.weights.is_none();
+        // Twice as many leading halves fit in a vector, and they settle a series unless they tie.
+        let mut halves = Scratch::<i32>::default();
+        let mut tries: u32 = if are_counted && size_of::<K>() == 8 {
+            MAX_TIED_HALVES
+        } else {
+            0
+        };
+        halves.reserve(if tries > 0 {
+            rows.runs.len() + SLACK
+        } else {
+            0
+        })?;
         vectorized!(simd => {
+            let keys = halves.iter_mut().zip(&sorted.keys[..rows.runs.len()]);
+            keys.for_each(|(half, key)| *half = (key.wide() >> 32) as i32);
             for (number, stats) in table.iter_mut().enumerate() {
-                let (series, sides) = (rows.first + number, sorted.sides(number));
+                let series = rows.first + number;
+                let sides = sorted.sides(number, &sorted.keys);
                 if sides[0].len + sides[1].len == 0 {
                     continue;
                 }
                 let offset = (self.offset)(series, stats);
-                stats.merge(&if are_counted && pairs::are_few(sides) {
-                    RankStats::of_lower_pairs(offset.above, pairs::count_few(simd, sides))
-                } else {
-                    sweeper.sweep_sides(sides, self.request, offset, PointSink { series, points })?
-                });
+                if !are_counted || !pairs::are_few(sides) {
+                    let sink = PointSink { series, points };
+                    stats.merge(&sweeper.sweep_sides(sides, self.request, offset, sink)?);
+                    continue;
+                }
+                let mut own = Pairs::default();
+                if tries > 0 {
+                    own = pairs::count_few(simd, sorted.sides(number, &halves));
+                }
+                if tries == 0 || own.tied > 0 {
+                    (own, tries) = (pairs::count_few(simd, sides), tries.saturating_sub(1));
+                }
+                stats.merge(&RankStats::of_lower_pairs(offset.above, own));
             }
             Ok(())
         })
@@ -191,12 +216,12 @@ impl<K: Key> Sorted<K> {
     }
 
     #[inline(always)]
-    fn sides(&self, series: usize) -> [Side<'_, K>; 2] {
+    fn sides<'a, T: Key>(&'a self, series: usize, keys: &'a [T]) -> [Side<'a, T>; 2] {
         [2 * series, 2 * series + 1].map(|run| {
             let start = self.starts[run] as usize;
             Side {
                 len: self.starts[run + 1] as usize - start,
-                padded_keys: &self.keys[start..],
+                padded_keys: &keys[start..],
                 padded_weights: bytemuck::cast_slice(self.weights.get(start..).unwrap_or_default()),
             }
         })

@@ -223,11 +223,14 @@ fn sweep_leaves<S: Simd, K: Key>(
     visit: &mut dyn FnMut(Steps<K>),
 ) {
     // Leaves set the order of additions, so their size must not follow the vector width.
-    let mut max_rows = BLOCK;
+    let (mut max_rows, mut refused) = (BLOCK, usize::MAX);
     partitioner.begin();
-    while let Some(leaf) =
-        partitioner.next_leaf(simd, |sides| sides[0].len + sides[1].len <= max_rows)
-    {
+    loop {
+        let limit = max_rows.min(std::mem::replace(&mut refused, usize::MAX) - 1);
+        let Some(leaf) = partitioner.next_leaf(simd, |sides| sides[0].len + sides[1].len <= limit)
+        else {
+            return batch.flush(true, visit);
+        };
         let (sides, bounds) = match leaf {
             Leaf::Mixed { sides, low, high } => (sides, [low, high]),
             Leaf::Tied(tie) => {
@@ -238,6 +241,12 @@ fn sweep_leaves<S: Simd, K: Key>(
             }
         };
         let rows = sides[0].len + sides[1].len;
+        // Nearly all the keys between a negative float and a positive one are of tiny numbers.
+        if rows > MAX_CELL && (bounds[0].wide() ^ bounds[1].wide()) < 0 {
+            refused = rows;
+            partitioner.put_back();
+            continue;
+        }
         batch.make_room(rows, visit);
         let (keys, sorted) = (
             sides.map(|side| side.keys()),
@@ -255,5 +264,4 @@ fn sweep_leaves<S: Simd, K: Key>(
             _ => batch.add_counted(items),
         }
     }
-    batch.flush(true, visit);
 }
