@@ -295,9 +295,11 @@ class Accumulator:
         self, name: str, column: Keys, sample: int | None, most: int
     ) -> list[tuple[Any, int]]:
         """Each with its first row, among a sample of the rows or all."""
-    def facts(self) -> tuple[bool, bool, list[float], list[float], list[float]]:
-        """Whether the scores lie in [0, 1] and add up to 1; the norm of each class's weights; and
-        the lowest and highest score of each predicted class."""
+    def are_probabilities(self) -> tuple[bool, bool]:
+        """Whether the scores lie in [0, 1], and whether those of each row add up to 1."""
+    def weight_norms(self) -> list[float]: ...
+    def extremes(self) -> tuple[list[float], list[float]]:
+        """The lowest score of each predicted class, and the highest."""
     def counts(self) -> Array:
         """For each class: TP, FP, FN, and whether it occurs."""
     def sums_of_squares(self) -> list[float] | None:

@@ -9,7 +9,7 @@ use super::plan::Source;
 use super::sweeps::{Job, scored};
 use super::{Accumulator, Entries, Fields, Key, Lane, Swept};
 use crate::column::{Buffer, Column, Dtype, Owned, blocks, with_element};
-use crate::fault::Result;
+use crate::fault::{Cause, Result};
 use crate::groups::Groups;
 use crate::memory;
 use crate::ranking::{CurvePoints, RankOffset, RankStats, draw, sweep_series};
@@ -113,8 +113,11 @@ impl Accumulator {
             ..Swept::default()
         };
         match entries.groups.filter(|_| count > 1) {
+            Some(codes) if codes.dtype() != Dtype::U32 => {
+                return Err(codes.fault(0, Cause::NotALabel));
+            }
             Some(codes) => {
-                let first = first as i64;
+                let first = first as u32;
                 swept.points = sweep_series(
                     &scored,
                     Groups {

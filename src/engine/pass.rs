@@ -268,8 +268,10 @@ impl<'a> Pass<'a> {
                 weights: weights.unwrap_or(Some(&[0.0; BLOCK][..rows.len()])),
                 operands: &operands,
             };
-            // Finite sums vouch for their block. Values that are only put in order have no sum.
-            if !part.add(&block, self.plan)? || !self.plan.lanes.is_empty() && !is_sound(&block) {
+            // Finite sums vouch for their block. But values that are only put in order have no sum,
+            // and a true zero is sound although it has no percentage error.
+            let needs_check = !self.plan.lanes.is_empty() || self.gathers(Value::PERCENTAGE_ERROR);
+            if !part.add(&block, self.plan)? || needs_check && !is_sound(&block) {
                 let read = self
                     .plan
                     .overall

@@ -8,7 +8,7 @@ use crate::fault::Result;
 use crate::labels::{Counts, count_flags};
 use crate::metrics::{Stat, Value};
 use crate::simd::vectorized;
-use crate::sums::{Moments, Operands, Term, Total, largest, largest_of};
+use crate::sums::{Moments, Operands, Total, largest, largest_of};
 use crate::{memory, parallel};
 
 /// The slots of a class in [`Stat::Counts`]. The last counts weighted rows, since a class that has
@@ -89,10 +89,7 @@ impl Table {
                     Some(weights) if !sum.is_finite() => operands.sum_of_weighted_rows(weights),
                     _ => sum,
                 };
-                // A true zero has no percentage error, and yet is a sound value.
-                let may_lack = value == Value::Term(Term::PercentageError);
-                let errors = || (block.operands)(Value::ERROR).sum(None);
-                return sum.is_finite() || may_lack && errors().is_finite();
+                return sum.is_finite() || value == Value::PERCENTAGE_ERROR;
             }
             Stat::AnyError if slots[0].value() > 0.0 => {}
             Stat::AnyError | Stat::LargestError => return add_largest(&mut slots[0], block),

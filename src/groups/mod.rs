@@ -7,29 +7,33 @@ use std::ops::Range;
 pub use distribute::{Distribution, Span};
 
 use crate::column::{Buffer, Column, fill_blocks};
-use crate::fault::Result;
+use crate::fault::{Cause, Result};
 use crate::labels::{self, Codebook};
 use crate::memory;
+use crate::simd::vectorized;
 
 /// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 64 * 1024;
 
 #[derive(Clone, Copy)]
 pub struct Groups<'a> {
+    /// Of dtype `u32`.
     pub codes: Column<'a>,
     /// The lowest code, which is read as zero.
-    pub first: i64,
+    pub first: u32,
     pub count: usize,
 }
 
 impl Groups<'_> {
     /// A block of codes, all below the count.
     pub fn read<'b>(&self, rows: Range<usize>, buffer: &'b mut Buffer<u32>) -> Result<&'b [u32]> {
-        let window = Codebook::Window {
-            lowest: self.first,
-            len: self.count,
-        };
-        window.codes(&self.codes, rows, buffer)
+        let (first, mut raw) = (self.first, Buffer::default());
+        let stored = self.codes.block::<u32>(rows.clone(), &mut raw);
+        let codes = vectorized!(buffer.fill(stored.iter().map(|code| code.wrapping_sub(first))));
+        if vectorized!(codes.iter().fold(0, |most, &code| code.max(most))) as usize >= self.count {
+            return Err(self.codes.fault(rows.start, Cause::StrayLabel));
+        }
+        Ok(codes)
     }
 }
 

@@ -21,6 +21,7 @@ pub enum Value {
 impl Value {
     pub const TRUTH: Self = Self::Term(Term::Given);
     pub const ERROR: Self = Self::Term(Term::Error(0.0));
+    pub const PERCENTAGE_ERROR: Self = Self::Term(Term::PercentageError);
     pub const ABSOLUTE_ERROR: Self = Self::Term(Term::AbsoluteError);
     pub const SQUARED_ERROR: Self = Self::Term(Term::SquaredError(0.0));
 }

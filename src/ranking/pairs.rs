@@ -254,8 +254,8 @@ fn compare_all<S: Simd, K: Key>(
         let (mut below, mut above) = ([zero; 2], [zero; 2]);
         for &key in few.keys() {
             for (half, vector) in vectors.into_iter().enumerate() {
-                tally::<S, K>(&mut below[half], vector.simd_lt(key), one);
-                tally::<S, K>(&mut above[half], vector.simd_gt(key), one);
+                tally::<S, K>(simd, &mut below[half], vector.simd_lt(key), one);
+                tally::<S, K>(simd, &mut above[half], vector.simd_gt(key), one);
             }
         }
         for half in 0..2 {

@@ -61,11 +61,17 @@ pub fn one<S: Simd, K: Key>(simd: S) -> Vector<S, K> {
 
 /// Adds [`one`] to the chosen lanes.
 #[inline(always)]
-pub fn tally<S: Simd, K: Key>(counts: &mut Vector<S, K>, chosen: Mask<S, K>, one: Vector<S, K>) {
+pub fn tally<S: Simd, K: Key>(
+    simd: S,
+    counts: &mut Vector<S, K>,
+    chosen: Mask<S, K>,
+    one: Vector<S, K>,
+) {
+    let splat = |value| Vector::<S, K>::splat(simd, K::truncate(value));
     // Elsewhere a mask is a vector of minus ones, and subtracting it takes one instruction.
     *counts = match has_mask_registers::<S, K>() {
         true => chosen.select(*counts + one, *counts),
-        false => *counts - chosen.select(one - one - one, one - one),
+        false => *counts - chosen.select(splat(-1), splat(0)),
     };
 }
 

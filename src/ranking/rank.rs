@@ -55,7 +55,7 @@ fn rank_vectors<S: Simd, K: Key, const N: usize>(
     }
     for &key in &keys[..len] {
         for (higher, vector) in higher.iter_mut().zip(vectors) {
-            tally::<S, K>(higher, vector.simd_lt(key), one);
+            tally::<S, K>(simd, higher, vector.simd_lt(key), one);
         }
     }
     for (index, higher) in higher.into_iter().enumerate() {

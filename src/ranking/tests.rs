@@ -112,6 +112,17 @@ fn curves_have_a_point_for_each_score_with_weight() {
 }
 
 #[test]
+fn scores_that_differ_only_in_their_last_bits_are_put_in_order() {
+    let random = &mut Random::new(2);
+    let coarse = |r: &mut Random| (1.0 + r.below(256) as f64 / 256.0).to_bits();
+    let values = random.vec(900, |r| f64::from_bits(coarse(r) + r.below(5) as u64));
+    let scores = Scores::new("last bits", &values, Layout::Packed, |x| x);
+    let flags = random.vec(values.len(), |r| r.pick(&[0, 1]));
+    check_curve(&scores, &flags, None);
+    check_curve(&scores, &flags, Some(&random.weights(values.len())));
+}
+
+#[test]
 fn the_largest_tiles_and_two_byte_histograms_lose_no_row() {
     const LEN: usize = 8 << 16;
     let random = &mut Random::new(1);

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pyarrow as pa
 import pytest
-from quickscore import Evaluator, evaluate
+from quickscore import BadValueError, Evaluator, evaluate
 
 from . import cases
 
@@ -18,9 +18,10 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memor
 @pytest.mark.parametrize("by", [None, np.zeros(1, int)], ids=["overall", "by group"])
 def test_small_batches_are_not_lost_beside_a_large_one(by):
     """Each of the ones would vanish if it were simply added to the float before it."""
-    evaluator, zero = Evaluator(["mae"]), np.zeros(1)
+    evaluator = Evaluator(["mae"])
     for error in 2.0**53, *[1.0] * 1023:
-        evaluator.update(y_true=zero, y_pred=np.full(1, error), by=by)
+        # Bare arrays would wait, and be added together.
+        evaluator.update({"y": [0.0], "p": [error]}, y_true="y", y_pred="p", by=by)
     report = evaluator.result()
     found = report["mae"] if by is None else report.groups.metrics["mae"][0]
     assert found == (2**53 + 1023) / 1024
@@ -107,3 +108,45 @@ def test_an_error_counts_its_row_from_the_start_of_the_data():
     with pytest.raises(ValueError, match="at row 17") as raised:
         evaluate(y_true=[0, 1] * 10, y_score=scores, memory_limit=1)
     assert raised.value.row == 17
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("task", ["binary", "multiclass", "labels", "regression"])
+def test_each_metric_alone_is_resampled_from_rows_that_may_leave_it_undefined(task, weights):
+    table = getattr(cases, task.replace("labels", "multiclass"))(60, groups=3)
+    if task == "regression":
+        table |= {"y": np.arange(60) % 3 * 1.5, "guess": table["p"] + 0.5}
+    table["y"] = np.where(table["g"] == 0, 0, table["y"])
+    role = {"y_score": "p"} if task in ("binary", "multiclass") else {"y_pred": "guess"}
+    roles = role | {"y_true": "y", "by": "g", "sample_weight": weights}
+    for name in cases.METRICS_OF[task]:
+        try:
+            plain = evaluate(table, **roles, metrics=[name])
+        except BadValueError:
+            continue
+        report = evaluate(table, **roles, metrics=[name], confidence=0.9, resamples=10)
+        assert report.metrics == pytest.approx(plain.metrics, nan_ok=True)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_true_zero_hides_no_bad_value_from_mape(bad):
+    with pytest.raises(BadValueError, match=r"y_pred has .* at row 2"):
+        evaluate(y_true=[0.0, 1.5, 2.5], y_pred=[1, 1, bad], metrics=["mape"])
+
+
+def test_spellings_of_yes_beside_a_third_class_are_pointed_out():
+    report = evaluate(y_true=["yes", "no", "maybe"], y_pred=["true", "no", "maybe"])
+    assert any("look alike, such as 'true', 'yes'" in note for note in report.notes)
+
+
+@pytest.mark.parametrize("metrics", [["roc_auc"], ["roc_auc", "tp", "fp", "fn", "tn"]])
+def test_many_small_groups_tell_apart_scores_that_differ_in_their_last_bits(metrics):
+    table = cases.binary(100_000, groups=2000)
+    table["p"] = np.where(table["g"] % 100 == 7, 0.5 + table["p"] * 1e-12, table["p"])
+    groups = evaluate(table, y_true="y", y_score="p", by="g", metrics=metrics).groups
+    assert groups.rows.tolist() == np.bincount(table["g"]).tolist()
+    for group in range(7, 2000, 50):
+        own = cases.part(table, table["g"] == group)
+        for name in metrics:
+            expected = cases.REFERENCES[name](own["y"], own["p"] > 0.5, own["p"], None)
+            assert groups.metrics[name][group] == expected

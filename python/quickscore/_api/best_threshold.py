@@ -51,10 +51,11 @@ def best_threshold(
     options = Options.checked(locals() | {"metrics": ["roc_auc"]})
     aim = Aim(frontier=goal.bounds(sample_weight is None))
     arrays = y_true, None, y_score, sample_weight, None
-    if not (state := precedents.follow(options, arrays, aim)):
-        wanted = slots_of(False, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-        gather(None, wanted, [state := State(options, aim)], plan_reading(options, wanted))
-        precedents.remember(state, arrays)
+    if outcome := precedents.follow(options, arrays, aim):
+        return outcome.cutoff(goal)
+    wanted = slots_of(False, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
+    gather(None, wanted, [state := State(options, aim)], plan_reading(options, wanted))
+    precedents.remember(state, arrays)
     if state.plan is None:
         raise InputError("y_true", "has no rows")
     return Outcome(state).cutoff(goal)

@@ -82,13 +82,13 @@ def evaluate(
     0.75
     """
     options = checked_options(
-        metrics, task, threshold, score_type, positive_when, pos_label, labels, missing,
-        confidence, resamples, seed, tables, bins, memory_limit, spill_dir,
+        metrics, labels, tables, spill_dir, task, threshold, score_type, positive_when, pos_label,
+        missing, confidence, resamples, seed, bins, memory_limit,
     )  # fmt: skip
     arrays = y_true, y_pred, y_score, sample_weight, by
     are_arrays = data is cluster is encoding is separator is decimal is None and not progress
-    if are_arrays and (state := precedents.follow(options, arrays)):
-        return Outcome(state).report()
+    if are_arrays and (outcome := precedents.follow(options, arrays)):
+        return outcome.report()
     wanted = slots_of(
         data is not None,
         y_true=y_true,

@@ -115,8 +115,17 @@ def _retained(
         _core.stage_rows([replay], sides, *shared)
     replay.settle(True)
     retained: Stored = replay.to_parts()["retained"]
-    for name in pieces[0].keys() & {"groups", "clusters"}:
-        retained[name] = np.concatenate([rows[name] for rows in pieces]).astype(np.uint32)
+
+    def joined(name: str, dtype: type) -> Array:
+        return np.concatenate([rows[name] for rows in pieces]).astype(dtype)
+
+    retained |= {
+        name: joined(name, np.uint32) for name in pieces[0].keys() & {"groups", "clusters"}
+    }
+    if (errors := retained["values"].get("percentage_error")) is not None:
+        # A true zero counted as the float epsilon, and the stored sum has it so.
+        shares = np.abs(joined("predicted", float)) / np.finfo(float).eps
+        retained["values"]["percentage_error"] = np.where(np.isnan(errors), shares, errors)
     return retained
 
 

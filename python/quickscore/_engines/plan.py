@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from .. import _core
@@ -28,7 +27,7 @@ class Aim(NamedTuple):
 REPORT = Aim()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Plan:
     options: Options
     aim: Aim
@@ -40,25 +39,18 @@ class Plan:
     # Whether those were taken to be 0, 1, 2 and so on without being told.
     assumed_columns: bool
 
+    def __post_init__(self) -> None:
+        options, columns = self.options, self.columns or (None,)
+        self.scale = Scale(
+            options.score_type, options.positive_when, options.threshold, len(columns)
+        )
+        self.weighted = "sample_weight" in self.roles
+        self.binary_scores = "y_score" in self.roles and len(columns) <= 2
+        self.pos_label = columns[1] if len(columns) == 2 else options.pos_label
+        self._compiled: dict[Reading, _core.Plan] = {}
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, tuple(getattr(self, field.name) for field in fields(self))
-
-    @cached_property
-    def pos_label(self) -> Any:
-        return self.columns[1] if self.columns and self.binary_scores else self.options.pos_label
-
-    @cached_property
-    def scale(self) -> Scale:
-        options, columns = self.options, len(self.columns or (0,))
-        return Scale(options.score_type, options.positive_when, options.threshold, columns)
-
-    @cached_property
-    def weighted(self) -> bool:
-        return "sample_weight" in self.roles
-
-    @cached_property
-    def binary_scores(self) -> bool:
-        return "y_score" in self.roles and self.scale.columns <= 2
 
     def metrics(self, task: str) -> tuple[str, ...]:
         scored, is_raw = "y_score" in self.roles, self.options.score_type == "raw"
@@ -81,10 +73,6 @@ class Plan:
         if (method := metric(name).interval) == "none":
             return None
         return "bootstrap" if self.weighted or "cluster" in self.roles else method
-
-    @cached_property
-    def _compiled(self) -> dict[Reading, _core.Plan]:
-        return {}
 
     def compiled(self, reading: Reading) -> _core.Plan:
         if reading not in self._compiled:

@@ -9,8 +9,8 @@ from typing import Any
 
 from .. import _core
 from .._meaning.options import Options
-from .._meaning.task import Reading
 from .plan import REPORT, Aim
+from .reporting import Outcome
 from .state import State
 
 MAX_PRECEDENTS = 4
@@ -19,7 +19,7 @@ MAX_LABELS = 1000
 
 
 @functools.lru_cache(64)
-def _precedents(options: Options, aim: Aim) -> list[tuple[State, Reading, _core.Repeater]]:
+def _precedents(options: Options, aim: Aim) -> list[tuple[State, _core.Repeater]]:
     return []
 
 
@@ -34,14 +34,12 @@ def remember(state: State, arrays: tuple[Any, ...]) -> None:
         empty = state.with_each(_core.Accumulator.emptied)
         if repeater := _core.Repeater.of([empty.accumulators[reading]], state.order, arrays):
             precedents = _precedents(state.options, state.aim)
-            precedents[:] = (empty, reading, repeater), *precedents[: MAX_PRECEDENTS - 1]
+            precedents[:] = (empty, repeater), *precedents[: MAX_PRECEDENTS - 1]
 
 
-def follow(options: Options, arrays: tuple[Any, ...], aim: Aim = REPORT) -> State | None:
-    """The state of these arrays, if they have a precedent."""
-    for empty, reading, repeater in _precedents(options, aim):
+def follow(options: Options, arrays: tuple[Any, ...], aim: Aim = REPORT) -> Outcome | None:
+    """The outcome for these arrays, if they have a precedent."""
+    for empty, repeater in _precedents(options, aim):
         if accumulator := repeater.afresh(*arrays):
-            state = empty.copy()
-            state.accumulators = {reading: accumulator}
-            return state
+            return Outcome(empty, accumulator)
     return None

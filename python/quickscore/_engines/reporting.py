@@ -25,19 +25,21 @@ from .state import State
 class Outcome:
     """What the engine finds once all rows are in."""
 
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self.plan, self.reading, self.accumulator = plan, reading, accumulator = state.leading()
+    def __init__(self, state: State, rows: _core.Accumulator | None = None) -> None:
+        """Given `rows`, the state only says what they mean."""
+        plan, reading, accumulator = state.leading()
+        self.state, self.plan, self.reading = state, plan, reading
+        self.accumulator = accumulator = rows or accumulator
         self.notes = task_notes(state.task, state.evidence)
         if dropped := state.dropped:
             were = "row was" if dropped == 1 else "rows were"
             self.notes.insert(0, f"{dropped:,} incomplete {were} dropped.")
-        in_unit_range, add_up_to_one, self.norms, lowest, highest = accumulator.facts()
+        in_unit_range, add_up_to_one = accumulator.are_probabilities()
         if plan.weighted:
             _require_usable(accumulator.weight)
         self.classes = classes = arrange_classes(plan, reading, accumulator, self.notes)
         if plan.binary_scores and "y_pred" in plan.roles:
-            score_rules.refuse_confidences(lowest, highest, plan.scale)
+            score_rules.refuse_confidences(*accumulator.extremes(), plan.scale)
         self.has_probabilities = plan.scale.has_probabilities(in_unit_range)
         self.selected = select_metrics(plan, reading, classes.task, in_unit_range, add_up_to_one)
         arrangement = classes.order, classes.averaged, self.selected.places
@@ -49,7 +51,7 @@ class Outcome:
         if not auc < 0.5 or self.plan.scale.positive_when is not None:
             return None
         # Weighted rows count as the number of equal rows that would vary as much.
-        pairs = zip(weights, self.norms, strict=True)
+        pairs = zip(weights, self.accumulator.weight_norms(), strict=True)
         rows = [(weight / norm) ** 2 if self.plan.weighted else weight for weight, norm in pairs]
         return score_rules.backwards(auc, rows, self.plan.scale)
 

@@ -34,22 +34,20 @@ class State:
     """Until all rows are in, `y_true` and `y_pred` may allow several readings. Each gets an
     accumulator, so that a late row can settle the task as an early one would."""
 
-    plan: Plan | None = None
-    task: Task | None = None
-    evidence = Evidence()
-    key_types: tuple[KeyType, ...] = ()
-    dropped = 0
-    # The column of each class in the last batch's matrix, if they were in another order.
-    order: list[int] | None = None
-    # Whether what the accumulators have staged belongs to a copy that has not replaced this state.
-    is_on_trial = False
-    # Sweeps the ordered values, if they lie on other machines.
-    sweep: Callable[["State"], list[Any]] | None = None
-
     def __init__(self, options: Options, aim: Aim = REPORT) -> None:
-        self.options, self.aim = options, aim
+        self.options, self.aim, self.dropped = options, aim, 0
+        self.plan: Plan | None = None
+        self.task: Task | None = None
+        self.evidence = Evidence()
+        self.key_types: tuple[KeyType, ...] = ()
         # The reading that holds for now comes first.
         self.accumulators: Accumulators = {}
+        # The column of each class in the last batch's matrix, if they were in another order.
+        self.order: list[int] | None = None
+        # Whether what is staged belongs to a copy that has not replaced this state.
+        self.is_on_trial = False
+        # Sweeps the ordered values, if they lie on other machines.
+        self.sweep: Callable[[State], list[Any]] | None = None
 
     def leading(self) -> tuple[Plan, Reading, _core.Accumulator]:
         for reading, accumulator in self.accumulators.items():
@@ -60,7 +58,7 @@ class State:
 
     def copy(self) -> "State":
         state = object.__new__(State)
-        state.__dict__ = self.__dict__.copy()
+        vars(state).update(vars(self))
         return state
 
     def trial(self) -> "State":

@@ -111,7 +111,7 @@ def choose_cutoff(
             raise _unreachable(goal)
         merit[~allowed] = -np.inf
     # Values that differ only by rounding are equally good. A difference of rates rounds as 1 does.
-    most = float(merit.max())
+    most = merit.item(merit.argmax())
     is_best = merit >= most - rounding * (1 if goal.name in ("youden", "mcc") else abs(most))
     prefers_recall = goal.name in ("precision", "specificity")
     index = int((np.where(is_best, tp, -1) if prefers_recall else is_best).argmax())
@@ -145,7 +145,7 @@ def _cut_between(scores: Array, positives: int, scale: Scale) -> Scale:
     # Neighbouring numbers have nothing between them. A cutoff is strict, so the outer one serves.
     for score in middle, outside:
         cut = scale.cutting_at(score)
-        if list(map(cut.predicts_positive, neighbours)) == [True, False]:
+        if cut.predicts_positive(neighbours) == [True, False]:
             return cut
     raise InputError(
         "y_score",

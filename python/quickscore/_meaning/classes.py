@@ -268,7 +268,7 @@ def check_predicted_labels(
         raise InputError(
             "y_true", f"and {{y_pred}} have {show(min(twins))} as text and as a number"
         )
-    notes = _look_alikes(sorted(texts))
+    notes = _look_alikes(in_order(texts and texts | (numbers & {0, 1})))
     if set(actual).isdisjoint(predicted) and not are_yes_or_no([*texts, *numbers]):
         ours, theirs = (show_some(in_order(side)) for side in (predicted, actual))
         problem = f"has the labels {ours}, but {{y_true}} has {theirs}, so none can be right"
@@ -279,12 +279,14 @@ def check_predicted_labels(
     return notes
 
 
-def _look_alikes(texts: list[str]) -> list[str]:
+def _look_alikes(labels: list[Any]) -> list[str]:
     """Cat and cat may be one class typed twice, or two as in a and A, so they are only pointed
-    out."""
-    first_spelling: dict[str, str] = {}
-    for label in texts:
-        plain = unicodedata.normalize("NFKC", label).casefold().strip(" .")
+    out. So are yes and true beside a third class."""
+    first_spelling: dict[Any, Any] = {}
+    for label in labels:
+        plain: Any = yes_or_no(label)
+        if plain is None:
+            plain = unicodedata.normalize("NFKC", label).casefold().strip(" .")
         if (other := first_spelling.setdefault(plain, label)) != label:
             return [
                 f"Labels that look alike, such as {show_some([other, label])}, are scored as "

@@ -22,7 +22,7 @@ DEFAULT_MEMORY = "1GiB"
 TABLES = ("gains", "calibration")
 MAX_BINS = 200
 MAX_RESAMPLES = 100_000
-PLAIN = frozenset({type(None), str, int, float, bool, tuple})
+PLAIN = frozenset({type(None), str, tuple})
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,20 +61,29 @@ class Options:
         ]
 
 
-def checked_options(metrics: Any, *others: Any) -> Options:
+def checked_options(
+    metrics: Any, labels: Any, tables: Any, spill_dir: Any, *scalars: Any
+) -> Options:
     """From every option in order. Plain values are checked only once, which small calls need."""
-    values = tuple(metrics) if type(metrics) is list else metrics, *others
-    if others[5] is None and PLAIN.issuperset(map(type, values)):
+    metrics = tuple(metrics) if type(metrics) is list else metrics
+    if (
+        labels is None
+        and type(metrics) in PLAIN
+        and type(tables) in PLAIN
+        and type(spill_dir) in PLAIN
+    ):
         try:
-            return _checked_once(*values)
+            return _checked_once(metrics, labels, tables, spill_dir, *scalars)
         except TypeError:
             pass
-    return _checked(*values)
+    return _checked(metrics, labels, tables, spill_dir, *scalars)
 
 
 def _checked(*values: Any) -> Options:
     plain = (value.item() if isinstance(value, np.generic) else value for value in values)
-    options = Options(*(CHECKS[name](name, own) for name, own in zip(CHECKS, plain, strict=True)))
+    options = Options(
+        **{name: CHECKS[name](name, own) for name, own in zip(CHECKS, plain, strict=True)}
+    )
     for name in ("resamples", "seed") if options.confidence is None else ():
         if getattr(options, name) != getattr(Options, name):
             raise InputError(name, "only affects intervals, so it needs confidence=")
@@ -206,6 +215,9 @@ def _bytes(option: str, given: Any) -> int:
 
 CHECKS = {
     "metrics": _metrics,
+    "labels": _labels,
+    "tables": lambda option, given: _names(option, () if given is None else given, _table),
+    "spill_dir": _folder,
     "task": _choice("classification", "regression", None),
     "threshold": _number(
         Real,
@@ -216,7 +228,6 @@ CHECKS = {
     "score_type": _choice("logit", "raw", None),
     "positive_when": _choice("high", "low", None),
     "pos_label": _pos_label,
-    "labels": _labels,
     "missing": _choice("raise", "drop"),
     "confidence": _number(
         Real, lambda value: 0 < value < 1, "between 0 and 1, such as 0.95", optional=True
@@ -225,9 +236,7 @@ CHECKS = {
         Integral, lambda value: 2 <= value <= MAX_RESAMPLES, f"from 2 to {MAX_RESAMPLES:,}"
     ),
     "seed": _number(Integral, lambda value: 0 <= value < 2**64, "a whole number from 0"),
-    "tables": lambda option, given: _names(option, () if given is None else given, _table),
     "bins": _number(Integral, lambda value: 1 <= value <= MAX_BINS, f"from 1 to {MAX_BINS}"),
     "memory_limit": _bytes,
-    "spill_dir": _folder,
 }
 DEFAULTS = [getattr(Options, name) for name in CHECKS]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,15 +74,13 @@ class Scale(NamedTuple):
         """Scores that are higher for the positives. It is its own inverse."""
         return -scores if self.is_low else scores
 
-    def predicts_positive(self, score: Any) -> bool:
-        """Whether a NumPy number is beyond the cutoff, once that is rounded to its type."""
-        with np.errstate(over="ignore"):
-            cut = (
-                type(score)(self.boundary).item()
-                if score.dtype.kind == "f"
-                else self.whole_boundary
-            )
-        return bool(score.item() < cut if self.is_low else score.item() > cut)
+    def predicts_positive(self, scores: Array) -> list[bool]:
+        """Whether each is beyond the cutoff, once that is rounded to their dtype."""
+        cut = self.boundary if scores.dtype.kind == "f" else self.whole_boundary
+        if scores.dtype.char in "ef":
+            with np.errstate(over="ignore"):
+                cut = scores.dtype.type(cut).item()
+        return [score < cut if self.is_low else score > cut for score in scores.tolist()]
 
     def cutting_at(self, score: float) -> "Scale":
         """This scale with a boundary at the score, or as near to it as a threshold can say."""

@@ -226,15 +226,17 @@ impl Accumulator {
             .collect()
     }
 
-    fn facts(&self) -> (bool, bool, ByClass<f64>, ByClass<f64>, ByClass<f64>) {
-        let facts = self.inner.facts;
-        (
-            !facts.outside_unit_range,
-            !facts.sums_differ_from_one,
-            facts.weight_norms,
-            facts.lowest,
-            facts.highest,
-        )
+    fn are_probabilities(&self) -> (bool, bool) {
+        let facts = &self.inner.facts;
+        (!facts.outside_unit_range, !facts.sums_differ_from_one)
+    }
+
+    fn weight_norms(&self) -> ByClass<f64> {
+        self.inner.facts.weight_norms
+    }
+
+    fn extremes(&self) -> (ByClass<f64>, ByClass<f64>) {
+        (self.inner.facts.lowest, self.inner.facts.highest)
     }
 
     fn counts<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
