@@ -160,7 +160,14 @@ impl Table {
 
     /// Adds each row to the cell of its group.
     fn scatter(&mut self, rows: &Rows, groups: &[u32], plan: &Plan) {
-        let cells = groups.iter().map(|&group| group as usize);
+        const ROWS_AHEAD: usize = 24;
+        let (start, width) = (self.slots.as_ptr(), self.width);
+        let cells = groups.iter().enumerate().map(move |(row, &group)| {
+            if let Some(&later) = groups.get(row + ROWS_AHEAD) {
+                memory::prefetch(start.wrapping_add(later as usize * width), 1);
+            }
+            group as usize
+        });
         let weights = plan.schema.weighted.then_some(&rows.weights[..]);
         let weighted = cells
             .clone()

@@ -275,12 +275,9 @@ impl Accumulator {
         }
         let columns = self.inner.group_keys()?.into_iter();
         let packed = columns.map(|(keys, ids)| {
-            pack(
-                py,
-                groups
-                    .iter()
-                    .map(|&group| keys.get(ids[group as usize] as usize)),
-            )
+            // Apart, the loads of many groups overlap.
+            let ids = memory::collect(groups.iter().map(|&group| ids[group as usize]))?;
+            pack(py, ids.iter().map(|&id| keys.get(id as usize)))
         });
         Ok((packed.collect::<PyResult<_>>()?, self.objects.list(py)))
     }

@@ -7,12 +7,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::parts::export_rows;
-use crate::column::{Dtype, Owned};
+use crate::column::{BLOCK, Dtype, Owned};
 use crate::engine::{self, Swept};
 use crate::python::arrays::{Floats, contiguous, export, export_owned};
 use crate::python::run;
 use crate::ranking::{ByClass, CurvePoints, Point};
-use crate::{formulas, memory};
+use crate::{formulas, memory, parallel};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -60,17 +60,21 @@ impl Finished {
             order.as_slice()?,
         );
         let mut columns = memory::zeroed::<f64>(width * order.len())?;
-        for (place, &group) in order.iter().enumerate() {
-            let own = figures
-                .chunks(width)
-                .nth(group as usize)
-                .ok_or_else(|| PyValueError::new_err("no such group"))?;
-            columns[place..]
-                .iter_mut()
-                .step_by(order.len())
-                .zip(own)
-                .for_each(|(slot, figure)| *slot = *figure);
+        if order
+            .iter()
+            .any(|&group| group as usize >= figures.len() / width)
+        {
+            return Err(PyValueError::new_err("no such group"));
         }
+        run(py, columns.len(), || {
+            let tasks = columns.chunks_mut(order.len().max(1)).enumerate();
+            parallel::map_with(tasks, order.len() / BLOCK / 16, |(), (figure, column)| {
+                for (slot, &group) in column.iter_mut().zip(order) {
+                    *slot = figures[group as usize * width + figure];
+                }
+                Ok(())
+            })
+        })?;
         Ok(export(py, columns)
             .reshape([width, order.len()])?
             .into_any())
