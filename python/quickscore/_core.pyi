@@ -202,8 +202,14 @@ class CsvError(ValueError):
 @final
 class CsvLayout:
     def __new__(
-        cls, separator: str, least_cells: int, most_cells: int, columns: list[tuple[int, str]]
-    ) -> CsvLayout: ...
+        cls,
+        dialect: tuple[str, str, bool],
+        least_cells: int,
+        most_cells: int,
+        columns: list[tuple[int, str]],
+    ) -> CsvLayout:
+        """The dialect is the separator; "doubled", "backslash" or "none" for how a quote is escaped
+        inside quotes; and whether all text is quoted, so that a bare NA is no value."""
     def unfinished(self, text: str, /) -> str:
         """What follows the last whole record."""
 
@@ -284,7 +290,7 @@ class Accumulator:
     memory: int
     def __new__(cls, plan: Plan, labels: list[tuple[Any, int]] = ..., /) -> Accumulator: ...
     def settle(self, keep: bool) -> None:
-        """Commits or abandons what was staged. Until then it can only stage more."""
+        """Commits or abandons what was staged. Staging again commits it too."""
     def fork(self, more_rows: int) -> Accumulator: ...
     def emptied(self) -> Accumulator:
         """One with the same plan and labels, and no rows."""

@@ -3,12 +3,13 @@
 //! General CSV readers refuse a block for one `91%` or `,,`, and lose count of lines after a quoted
 //! line break. This one knows every row's line, so that any later error can name it.
 
+mod ends;
 mod numbers;
 mod records;
 
 use std::borrow::Cow;
 
-pub use records::whole_records;
+pub use records::{Dialect, Quoting, whole_records};
 use records::{OpenQuote, Records};
 
 use crate::labels::Dictionary;
@@ -16,6 +17,7 @@ use crate::parallel;
 
 /// The least text worth handing to another thread.
 const TASK_BYTES: usize = 256 * 1024;
+const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -25,7 +27,7 @@ pub enum Kind {
 }
 
 pub struct Layout {
-    pub separator: u8,
+    pub dialect: Dialect,
     /// The cells that a row must have. It may have more, if those past the header's are empty.
     pub least_cells: usize,
     pub most_cells: usize,
@@ -57,6 +59,8 @@ pub struct BadLine {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Problem {
     OpenQuote,
+    /// A quoted cell spans lines that are each a row in their own right.
+    HiddenRows,
     Cells(usize),
     /// A wanted column, and its text.
     NotANumber(usize, String),
@@ -72,9 +76,10 @@ impl Layout {
         text: &'a str,
         mut visit: impl FnMut(usize, &[Cow<'a, str>]) -> Result<bool, Problem>,
     ) -> Result<usize, BadLine> {
-        let (mut records, mut cells) = (Records::new(text, self.separator), Vec::new());
+        let (mut records, mut cells) = (Records::new(text, self.dialect), Vec::new());
+        let has_numbers = self.has_numbers();
         while !records.is_done() {
-            let (line, mut count, mut filled) = (records.lines, 0, 0);
+            let (start, line, mut count, mut filled) = (records.at, records.lines, 0, 0);
             let bad = |problem| BadLine { line, problem };
             cells.clear();
             let record = records.next(|cell| {
@@ -87,10 +92,15 @@ impl Layout {
                 }
             });
             record.map_err(|OpenQuote| bad(Problem::OpenQuote))?;
-            if filled == 0 {
+            let record = || &text[start..records.at.min(text.len())];
+            let fits = count >= self.least_cells && filled <= self.most_cells;
+            if filled == 0 || (has_numbers || !fits) && is_rule(&text.as_bytes()[start..]) {
                 continue;
             }
-            if count < self.least_cells || filled > self.most_cells {
+            if records.lines > line + 1 && self.hides_rows(record()) {
+                return Err(bad(Problem::HiddenRows));
+            }
+            if !fits {
                 return Err(bad(Problem::Cells(count)));
             }
             if !visit(line, &cells).map_err(bad)? {
@@ -100,9 +110,44 @@ impl Layout {
         Ok(records.lines)
     }
 
+    fn has_numbers(&self) -> bool {
+        self.columns.iter().any(|&(_, kind)| kind != Kind::Text)
+    }
+
+    /// Whether each line of a record is a row too. Prose may have the right number of commas by
+    /// chance, so beside those it takes numbers in their places, or a quote that stands alone.
+    #[cold]
+    fn hides_rows(&self, record: &str) -> bool {
+        let by_line = Self {
+            dialect: Dialect {
+                quoting: Quoting::None,
+                ..self.dialect
+            },
+            columns: self.columns.clone(),
+            ..*self
+        };
+        let number = |cell: &str| numbers::parse(cell, b'.').or_else(|| numbers::parse(cell, b','));
+        let (mut complete_rows, mut has_lone_quote) = (0, false);
+        let read = by_line.each_row(record, |line, cells| {
+            has_lone_quote |= line == 0 && cells.iter().any(|cell| cell == "\"");
+            let mut is_complete = true;
+            for &(at, _) in self.columns.iter().filter(|(_, kind)| *kind != Kind::Text) {
+                is_complete &= !number(&cells[at]).ok_or(Problem::HiddenRows)?.is_nan();
+            }
+            complete_rows += usize::from(is_complete);
+            Ok(true)
+        });
+        let is_likely = self.dialect.separator == b'\t' || self.has_numbers() || has_lone_quote;
+        read.is_ok() && complete_rows > 1 && is_likely
+    }
+
     /// The decimal mark of the first number that allows only one. Failing that, a point is assumed
     /// unless `doubt_points`. `None` if no number has a mark.
     pub fn find_decimal(&self, text: &str, doubt_points: bool) -> Result<Option<u8>, BadLine> {
+        let has_commas = self.dialect.separator != b',' || text.contains('"');
+        if !self.has_numbers() || !text.contains('.') && !(has_commas && text.contains(',')) {
+            return Ok(None);
+        }
         let (mut found, mut assumed, mut doubt) = (None, None, None);
         self.each_row(text, |line, cells| {
             for (column, &(position, _)) in self
@@ -138,7 +183,7 @@ impl Layout {
     pub fn read(&self, mut text: &str, decimal: u8) -> Result<Table, BadLine> {
         let mut pieces = Vec::new();
         while text.len() > 2 * TASK_BYTES
-            && let len @ 1.. = whole_records(text, self.separator, TASK_BYTES)
+            && let len @ 1.. = whole_records(text, self.dialect, TASK_BYTES)
         {
             let (piece, rest) = text.split_at(len);
             pieces.push(piece);
@@ -174,13 +219,15 @@ impl Layout {
 
     fn read_piece(&self, text: &str, decimal: u8) -> Result<Table, BadLine> {
         let mut table = self.table(text.len() / (8 * self.most_cells));
+        // Most labels are one byte, whose code needs no hashing once it is known.
+        let mut byte_codes = vec![[UNKNOWN; 256]; self.columns.len()];
         table.lines = self.each_row(text, |line, cells| {
             for (column, (values, &(position, _))) in
                 table.columns.iter_mut().zip(&self.columns).enumerate()
             {
                 let cell = &cells[position];
                 values
-                    .push(cell, decimal)
+                    .push(cell, decimal, &mut byte_codes[column])
                     .ok_or_else(|| Problem::NotANumber(column, cell.to_string()))?;
             }
             table.row_lines.push(line as u32);
@@ -190,12 +237,35 @@ impl Layout {
     }
 }
 
+/// Whether the first line only draws a line, as in a table that was printed.
+#[inline(always)]
+fn is_rule(text: &[u8]) -> bool {
+    let is_drawn = |byte: &&u8| {
+        matches!(
+            byte,
+            b'-' | b'=' | b'+' | b':' | b'|' | b',' | b';' | b' ' | b'\t'
+        )
+    };
+    let (line, rest) = text.split_at(text.iter().take_while(is_drawn).count());
+    matches!(rest, [] | [b'\r' | b'\n', ..])
+        && line.windows(3).any(|own| own == b"---" || own == b"===")
+}
+
 impl Values {
     #[inline(always)]
-    fn push(&mut self, cell: &str, decimal: u8) -> Option<()> {
+    fn push(&mut self, cell: &str, decimal: u8, byte_codes: &mut [u32; 256]) -> Option<()> {
         match self {
             Self::Floats(values) => values.push(numbers::parse(cell, decimal)?),
-            Self::Text(codes, dictionary) => codes.push(dictionary.code(cell.as_bytes())),
+            Self::Text(codes, dictionary) => codes.push(match cell.as_bytes() {
+                &[byte] => {
+                    let known = &mut byte_codes[usize::from(byte)];
+                    if *known == UNKNOWN {
+                        *known = dictionary.code(&[byte]);
+                    }
+                    *known
+                }
+                text => dictionary.code(text),
+            }),
             Self::Integers(values, missing) if numbers::is_missing(cell) => {
                 missing.push(values.len() as u32);
                 values.push(0);

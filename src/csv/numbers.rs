@@ -1,9 +1,11 @@
 //! Numbers as people and spreadsheets write them.
 
 /// What stands for no value, in any letter case.
-const MISSING: [&str; 9] = [
-    "", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n",
+const MISSING: [&str; 12] = [
+    "", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "?", "---",
 ];
+
+const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 
 pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
@@ -27,6 +29,10 @@ pub fn parse(cell: &str, decimal: u8) -> Option<f64> {
 /// or trailing minus or an accountant's brackets in the form that Rust reads.
 pub fn plain_spelling(cell: &str, decimal: u8) -> Option<String> {
     let (negative, digits, percent) = strip_signs(cell);
+    // A spreadsheet's accounting format writes zero as a currency sign and a dash.
+    if negative && digits.is_empty() && !percent && cell.contains(CURRENCIES) {
+        return Some("0".into());
+    }
     let digits = digits.trim_start_matches('+');
     let end = digits
         .find([char::from(decimal), 'e', 'E'])
@@ -56,7 +62,7 @@ pub fn plain_spelling(cell: &str, decimal: u8) -> Option<String> {
 
 /// Whether the number is negative, its digits and marks, and whether it is a percentage.
 fn strip_signs(cell: &str) -> (bool, &str, bool) {
-    let currency = |c: char| matches!(c, '$' | '€' | '£' | '¥') || c.is_whitespace();
+    let currency = |c: char| CURRENCIES.contains(&c) || c.is_whitespace();
     let bracketed = cell
         .strip_prefix('(')
         .and_then(|cell| cell.strip_suffix(')'));
@@ -83,6 +89,6 @@ fn is_grouped(whole: &str, is_separator: impl Fn(char) -> bool) -> bool {
 
 /// Whether a cell can be read with a decimal point, and with a decimal comma, if that matters.
 pub fn readings(cell: &str) -> Option<[bool; 2]> {
-    cell.contains(['.', ','])
+    (cell.contains(['.', ',']) && !is_missing(cell))
         .then(|| [b'.', b','].map(|decimal| parse(cell, decimal).is_some()))
 }

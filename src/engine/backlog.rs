@@ -2,7 +2,7 @@
 //!
 //! A batch may wait only if nothing in it can be refused later. Every rule for numbers allows an
 //! interval, so that holds if its labels and keys are known and its numbers lie between some that
-//! were accepted.
+//! were accepted. Nor may it need a spill, which can fail.
 
 use super::{Accumulator, Keys, Task};
 use crate::column::{BLOCK, Buffer, Column, Owned, blocks, with_element};
@@ -81,7 +81,10 @@ impl Backlog {
             )
         };
         let ranged = self.columns.iter().zip(&self.accepted);
-        rows.end < MAX_ROWS && !self.accepted.is_empty() && ranged.enumerate().all(is_safe)
+        rows.end < MAX_ROWS
+            && accumulator.can_hold(rows.end)
+            && !self.accepted.is_empty()
+            && ranged.enumerate().all(is_safe)
     }
 
     /// Forgets the rows, which every accumulator has taken.

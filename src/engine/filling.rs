@@ -120,11 +120,7 @@ impl Accumulator {
 
     #[inline]
     fn make_room_in_lanes(&mut self, rows: usize, borrows: bool) -> Result<()> {
-        if self.held_rows() + rows
-            > self
-                .plan
-                .max_held_rows(self.lanes[0].tapes.scores.dtype().size())
-        {
+        if !self.can_hold(rows) {
             self.spill(true)?;
         }
         for (lane, &source) in self.lanes.iter_mut().zip(&self.plan.lanes) {
@@ -138,7 +134,16 @@ impl Accumulator {
         Ok(())
     }
 
-    pub(super) fn held_rows(&self) -> usize {
+    /// Whether so many more rows fit without spilling.
+    #[inline]
+    pub(super) fn can_hold(&self, rows: usize) -> bool {
+        let most = |lane: &Lane| self.plan.max_held_rows(lane.tapes.scores.dtype().size());
+        self.lanes
+            .first()
+            .is_none_or(|lane| self.held_rows() + rows <= most(lane))
+    }
+
+    fn held_rows(&self) -> usize {
         let rows = |lane: &Lane| lane.held() / self.plan.width(self.plan.lanes[0]);
         self.lanes.first().map_or(0, rows)
     }

@@ -89,6 +89,7 @@ impl Table {
                     Some(weights) if !sum.is_finite() => operands.sum_of_weighted_rows(weights),
                     _ => sum,
                 };
+                // A true zero is sound but has no percentage error, so the pass checks for itself.
                 return sum.is_finite() || value == Value::PERCENTAGE_ERROR;
             }
             Stat::AnyError if slots[0].value() > 0.0 => {}
@@ -118,11 +119,12 @@ impl Table {
     }
 
     /// As [`Self::scatter`], for unweighted rows of two classes that far outnumber the groups.
-    /// Whole numbers can be added in any order, so each thread counts in a small table of its own.
-    fn tally(&mut self, parts: &[&Rows], groups: &[u32]) -> Result<()> {
+    /// Whole numbers can be added in any order, so each half of the rows has a small table.
+    fn count_in_halves(&mut self, parts: &[&Rows], groups: &[u32]) -> Result<()> {
         let (cells, size) = (self.slots.len() / self.width, parts.len().div_ceil(2));
         let (first, second) = groups.split_at(parts[..size].iter().map(|rows| rows.len).sum());
         let halves = [(&parts[..size], first), (&parts[size..], second)];
+        // A place in a table is a group, then a bit for the truth, and perhaps one for the prediction.
         let sides = if self.stat == Stat::Counts { 2 } else { 1 };
         let tallies = parallel::map(halves.into_iter(), |(parts, mut groups)| {
             let (mut tally, mut buffer) =
@@ -376,7 +378,10 @@ impl Totals {
             let has_flags = plan.schema.has_binary_scores() && table.slots_per_class().is_some();
             let is_dense = parts.len() > 1 && groups.len() * table.width >= 4 * table.slots.len();
             // Nothing has been added if there is no room for a tally.
-            if has_flags && is_dense && !plan.schema.weighted && table.tally(parts, groups).is_ok()
+            if has_flags
+                && is_dense
+                && !plan.schema.weighted
+                && table.count_in_halves(parts, groups).is_ok()
             {
                 return Ok(());
             }

@@ -5,7 +5,7 @@ use pyo3::types::{PyList, PyString};
 
 use super::arrays::export;
 use super::unknown;
-use crate::csv::{self, BadLine, Kind, Layout, Problem, Values};
+use crate::csv::{self, BadLine, Dialect, Kind, Layout, Problem, Quoting, Values};
 
 pyo3::create_exception!(quickscore._core, CsvError, PyValueError);
 
@@ -13,6 +13,7 @@ impl From<BadLine> for PyErr {
     fn from(BadLine { line, problem }: BadLine) -> Self {
         CsvError::new_err(match problem {
             Problem::OpenQuote => (line, "open quote", 0, String::new()),
+            Problem::HiddenRows => (line, "hidden rows", 0, String::new()),
             Problem::Cells(count) => (line, "cells", count, String::new()),
             Problem::NotANumber(column, text) => (line, "not a number", column, text),
             Problem::Ambiguous(column, text) => (line, "ambiguous", column, text),
@@ -34,7 +35,7 @@ pub struct CsvLayout(Layout);
 impl CsvLayout {
     #[new]
     fn new(
-        separator: char,
+        dialect: (char, String, bool),
         least_cells: usize,
         most_cells: usize,
         columns: Vec<(usize, String)>,
@@ -49,8 +50,19 @@ impl CsvLayout {
             _ => Err(unknown("kind", &kind)),
         };
         let columns = columns.into_iter().map(column).collect::<PyResult<_>>()?;
+        let (separator, quoting, quotes_text) = dialect;
+        let quoting = match quoting.as_str() {
+            "doubled" => Quoting::Doubled,
+            "backslash" => Quoting::Backslash,
+            "none" => Quoting::None,
+            other => return Err(unknown("quoting", other)),
+        };
         Ok(Self(Layout {
-            separator: ascii(separator)?,
+            dialect: Dialect {
+                separator: ascii(separator)?,
+                quoting,
+                quotes_text,
+            },
             least_cells,
             most_cells: most_cells.max(1),
             columns,
@@ -58,7 +70,7 @@ impl CsvLayout {
     }
 
     fn unfinished<'a>(&self, py: Python, text: &'a str) -> &'a str {
-        &text[py.detach(|| csv::whole_records(text, self.0.separator, text.len()))..]
+        &text[py.detach(|| csv::whole_records(text, self.0.dialect, text.len()))..]
     }
 
     fn find_decimal(&self, py: Python, text: &str, doubt_points: bool) -> PyResult<Option<char>> {

@@ -139,7 +139,7 @@ pub fn partition<S: Simd, K: Key, const WEIGHTED: bool>(
     }
     let rest = first_lanes::<S, K>(simd, span.len - done);
     step!(1, rest);
-    let _ = done;
+    debug_assert!(done > span.len);
     span.len - moved
 }
 

@@ -138,3 +138,26 @@ def test_an_earlier_call_never_changes_a_report(seed):
     # Lists have no precedents.
     listed = [{name: array.tolist() for name, array in arrays.items()} for arrays in calls]
     assert [outcome(own, options) for own in calls] == [outcome(own, options) for own in listed]
+
+
+def test_rows_that_were_accepted_never_need_a_spill_that_fails(tmp_path):
+    evaluator, added = qs.Evaluator(["roc_auc"], memory_limit=1, spill_dir=tmp_path / "absent"), 0
+
+    def feed():
+        nonlocal added
+        for added in range(0, ROWS, 10):  # noqa: B007
+            evaluator.update(y_true=BINARY[:10], y_score=AMOUNTS[:10])
+
+    with pytest.raises(OSError, match="cannot spill"):
+        feed()
+    assert pickle.loads(pickle.dumps(evaluator)).result().rows == added
+
+
+def test_keys_that_were_all_missing_do_not_settle_their_type():
+    arrays, evaluator = {"y_true": np.arange(2), "y_score": AMOUNTS[:2]}, qs.Evaluator()
+    for keys in [np.nan, np.nan], [1.0, 2.0]:
+        report = qs.evaluate(**arrays, by=np.array(keys))
+        evaluator.update(**arrays, by=np.array(keys))
+    assert list(map(type, report.groups.by["group"])) == [float, float]
+    with pytest.raises(ValueError, match="mixes floats and text"):
+        evaluator.update(**arrays, by=["1", "a"])

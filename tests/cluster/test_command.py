@@ -8,6 +8,7 @@ import pytest
 from dropin.outcomes import run_python
 from quickscore._command.main import main
 from quickscore._engines.dask import partitions
+from quickscore._sources.paths import find_files
 
 from .setups import assert_same_values, table
 
@@ -32,7 +33,7 @@ def test_files(run, tmp_path, form, more):
     frame = table()
     if form == "row groups":
         frame.to_parquet("data", row_group_size=70)
-        assert len(partitions.file_partitions("data", {})) == 3
+        assert len(partitions.file_partitions(find_files("data").files, {})) == 3
     elif form == "csv":
         (tmp_path / "data").mkdir()
         for label, part in frame.groupby("y"):
@@ -83,3 +84,13 @@ def test_an_address_where_nothing_listens(tmp_path):
     assert message.startswith("quickscore: ")
     assert address in message
     assert "\n" not in message
+
+
+def test_workers_agree_on_whether_none_is_a_label(shared_client, tmp_path, capfd):
+    (tmp_path / "a.csv").write_text("y,p\nNone,None\nNone,None\n")
+    flags = ["--true", "y", "--pred", "p", "--missing", "drop", "--format", "json"]
+    for labels, rows in ("Mild", 3), ("1", 1):
+        (tmp_path / "b.csv").write_text(f"y,p\n{labels},{labels}\n")
+        assert main([str(tmp_path), *flags, "--scheduler", shared_client.scheduler.address]) == 0
+        result = json.loads(capfd.readouterr().out)
+        assert (result["rows"], result["files"]["read"]) == (rows, 2)

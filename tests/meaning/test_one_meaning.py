@@ -2,11 +2,16 @@
 order, in batches and on Dask."""
 
 import csv
+import gzip
 import itertools
+import json
+from functools import partial
 
 import dask
 import dask.dataframe as dd
+import duckdb
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -29,6 +34,7 @@ LABELS = [
     [1.0, 2.0, 3.0],
     ["cat", "dog", "owl"],
     ["yes", "Yes", "no", "maybe"],
+    ["None", "mild", "NA"],
 ]
 KEYS = [["a", "b"], ["g2", "g10", "g1"], ["x", None], [2, 10]]
 
@@ -76,6 +82,7 @@ def outcome(score):
         found = score().to_dict()
     except InputError:
         return "refused"
+    found.pop("files", None)
     for group in found["groups"]:
         # A text file cannot show that its keys are numbers.
         group["by"] = {name: key and str(key) for name, key in group["by"].items()}
@@ -109,11 +116,31 @@ def interfaces(table, given, random, folder):
             write(part, paths[-1])
         return evaluate(paths, **given)
 
-    def write_csv(part, path):
+    def cells(part):
+        return [part.column_names, *zip(*part.to_pydict().values(), strict=True)]
+
+    def write_csv(part, path, **dialect):
         with path.open("w", newline="") as file:
-            csv.writer(file).writerows(
-                [part.column_names, *zip(*part.to_pydict().values(), strict=True)]
-            )
+            file.write(dialect.pop("title", ""))
+            csv.writer(file, **dialect).writerows(cells(part))
+
+    def write_json_lines(part, path):
+        # As Spark does, without the fields that are null.
+        rows = [
+            {name: own for name, own in row.items() if own is not None} for row in part.to_pylist()
+        ]
+        rows[0] = part.to_pylist()[0]
+        path.write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+
+    def write_workbook(part, path):
+        book = openpyxl.Workbook()
+        for row in ["A title"], *cells(part):
+            book.active.append(row)
+        book.save(path)
+
+    def write_arrow(part, path):
+        with pa.ipc.new_file(str(path), part.schema) as writer:
+            writer.write_table(part)
 
     def updated():
         evaluator = Evaluator(**options)
@@ -134,7 +161,7 @@ def interfaces(table, given, random, folder):
         with dask.config.set(scheduler="synchronous"):
             return evaluate(dd.from_pandas(frame, npartitions=3), **given)
 
-    return {
+    found = {
         "lists": lambda: evaluate(shuffled().to_pydict(), **given),
         "NumPy": lambda: evaluate(
             dict(zip(table, map(in_numpy, shuffled().columns), strict=True)), **given
@@ -145,10 +172,28 @@ def interfaces(table, given, random, folder):
         "stream": lambda: evaluate(iter(parts()), **given),
         "CSV": lambda: files("csv", write_csv),
         "Parquet": lambda: files("parquet", pq.write_table),
+        "TSV": lambda: files("tsv", partial(write_csv, delimiter="\t", title="# A comment\n\n")),
+        "JSON Lines": lambda: files("jsonl.gz", write_json_lines),
+        "JSON": lambda: files(
+            "json", lambda part, path: path.write_text(json.dumps(part.to_pylist()))
+        ),
+        "Arrow files": lambda: files("arrow", write_arrow),
+        "workbook": lambda: files("xlsx", write_workbook),
+        "DuckDB": lambda: evaluate(duckdb.from_arrow(shuffled()), **given),
         "updates": updated,
         "merges": merged,
         "Dask": on_dask,
     }
+    # A workbook cannot tell 1.0 from 1.
+    if any(pa.types.is_floating(whole[name].type) for name in {"y", given.get("y_pred", "y")}):
+        del found["workbook"]
+    # In text, None and NA are missing values unless there is a word beside them.
+    if "mild" not in [*table["y"], *table.get("p", [])] and {"None", "NA"} & {
+        *table["y"],
+        *table.get("p", []),
+    }:
+        del found["CSV"], found["TSV"], found["workbook"]
+    return found
 
 
 @pytest.mark.parametrize("seed", range(10))

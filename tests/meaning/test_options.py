@@ -46,6 +46,8 @@ CHANGES = {
     "encoding": "latin-1",
     "separator": ";",
     "decimal": ",",
+    "header": False,
+    "sheet": "March",
 }
 # These have no say in the result for sound rows, and tests of their own.
 WITHOUT_SAY = {"task", "missing", "memory_limit", "spill_dir", "progress"}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from quickscore import evaluate
+from quickscore import InputError, evaluate
 
 FILES = Path(__file__).parent / "files"
 CLEAN = (FILES / "clean.csv").read_text(encoding="utf-8")
@@ -43,3 +43,9 @@ def scored(data, **options):
 
 def predicted(data, **options):
     return evaluate(data, **{"y_true": "label", "y_pred": "pred"} | options).to_dict()
+
+
+def refusal(data, score=scored, **options):
+    with pytest.raises(InputError) as raised:
+        score(data, **options)
+    return str(raised.value)

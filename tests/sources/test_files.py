@@ -3,20 +3,28 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
+import os
+import pickle
+import sqlite3
+import struct
+import tarfile
 import threading
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 from quickscore import evaluate
 from quickscore._input.containers import unwrap
 from quickscore._sources import files, sizes
-from quickscore._sources.tables import Reading
+from quickscore._sources.reading import Reading
 
-from .sample import CLEAN, RECORDS, TABLE, assert_usual, group_sizes, predicted, scored
+from .sample import CLEAN, RECORDS, TABLE, assert_usual, predicted, refusal, scored
 
 
 def written(write, *arguments, **options):
@@ -42,7 +50,8 @@ def zipped(*members):
     return sink.getvalue()
 
 
-TEXT = CLEAN.encode()
+TEXT, ROWS = CLEAN.encode(), pa.table(TABLE).to_pylist()
+LINES = "\n".join(map(json.dumps, ROWS)).encode()
 FORMATS = {
     "parquet": parquet(TABLE, row_group_size=4),
     "arrow": arrow(TABLE),
@@ -55,6 +64,11 @@ FORMATS = {
     "zst": pa.compress(TEXT, "zstd", asbytes=True),
     "lz4": pa.compress(TEXT, "lz4", asbytes=True),
     "zip": zipped("scores.csv", "__MACOSX/._scores.csv"),
+    "jsonl": LINES,
+    "json": json.dumps(ROWS, indent=1).encode(),
+    "jsonl.bz2": bz2.compress(LINES),
+    "xlsx": written(lambda sink: pd.DataFrame(TABLE).to_excel(sink, index=False)),
+    "ods": written(lambda sink: pd.DataFrame(TABLE).to_excel(sink, engine="odf", index=False)),
     "parquet.gz": gzip.compress(parquet(TABLE)),
 }
 
@@ -78,7 +92,7 @@ def test_gzip_members_follow_one_another(saved):
 
 
 def test_archives_of_several_files_are_refused(saved):
-    with pytest.raises(ValueError, match="save the table as CSV"):
+    with pytest.raises(ValueError, match="zip archive of several files"):
         scored(saved(zipped("a.csv", "b.csv")))
 
 
@@ -104,7 +118,7 @@ def test_errors_name_column_row_and_file(write, saved):
 
 @pytest.mark.parametrize("form", ["parquet", "arrow", "arrows", "npy"])
 def test_batches_keep_to_their_size(form, saved):
-    (file,) = files.find_files(saved(FORMATS[form]))
+    (file,) = files.find_files(saved(FORMATS[form])).files
     batches = list(files.read_file(file, {("y_score", None): "p"}, Reading(3, False)))
     assert max(batch.rows for batch in batches) <= sizes.MIN_ROWS
     scores = [unwrap(batch.one("y_score"), "p") for batch in batches]
@@ -128,28 +142,6 @@ def test_npy_columns(saved):
             evaluate(y_true=label, y_score=saved(content, "bad.npy"))
 
 
-def test_each_file_is_read_once(saved, tmp_path):
-    path = saved(CLEAN, "runs/a[1].csv")
-    saved(CLEAN, "runs/deep/b.csv")
-    (tmp_path / "runs" / "latest.csv").symlink_to(path)
-    assert scored(path)["rows"] == 10
-    for data in path.parent, tmp_path / "**", tmp_path / "**/*.csv", [path, path.parent]:
-        assert scored(data)["rows"] == 20
-    with pytest.raises(FileNotFoundError, match="no data file at"):
-        scored([path, tmp_path / "*.parquet"])
-
-
-@pytest.mark.parametrize("pattern", ["", "*"])
-def test_what_is_not_data_is_skipped(pattern, saved, tmp_path):
-    for name in "_SUCCESS", "_metadata", ".a.csv.crc", "README.md", "_temporary/0/a.csv":
-        saved("not data", name)
-    saved(CLEAN, "a.csv")
-    assert_usual(scored(tmp_path / pattern, by="region"))
-    saved("not data", "notes.txt")
-    with pytest.raises(ValueError, match=r"notes\.txt has no column"):
-        scored(tmp_path / pattern)
-
-
 def test_empty_parts_among_others(saved, tmp_path):
     with pytest.raises(ValueError, match="is empty"):
         scored(saved("", "0.csv"))
@@ -162,24 +154,10 @@ def test_empty_parts_among_others(saved, tmp_path):
         scored(tmp_path)
 
 
-def test_delta_tables_are_refused(saved, tmp_path):
-    saved(parquet(TABLE), "part-0.parquet")
-    saved("{}", "_delta_log/0.json")
-    with pytest.raises(ValueError, match="Delta table"):
-        scored(tmp_path)
-
-
 @pytest.mark.parametrize("keys", [["region"], ["label"], ["region", "label"]])
 def test_partitioned_folders(keys, tmp_path):
     pq.write_to_dataset(pa.table(TABLE), tmp_path, keys)
     assert_usual(scored(tmp_path, by="region"))
-
-
-def test_folder_keys(saved, tmp_path):
-    for folder in "_year=2024/city=A%2FB", "_year=2025/city=__HIVE_DEFAULT_PARTITION__":
-        saved(CLEAN, f"{folder}/a.csv")
-    assert group_sizes(scored(tmp_path, by="_year")) == {(2024,): 10, (2025,): 10}
-    assert group_sizes(scored(tmp_path, by="City")) == {("A/B",): 10, (None,): 10}
 
 
 @pytest.mark.parametrize("content", [TEXT, *FORMATS.values()][:5], ids=range(5))
@@ -194,12 +172,6 @@ def test_labels_in_folders_meet_those_in_files(labels, keys, tmp_path):
     table = pa.table({"label": [first, second, second, first], "pred": [first] + [second] * 3})
     pq.write_to_dataset(table.append_column("id", [range(4)]), tmp_path, keys)
     assert predicted(tmp_path, metrics=["accuracy"])["metrics"] == {"accuracy": 0.75}
-
-
-def test_text_files_take_labels_from_folders(saved, tmp_path):
-    saved("p\n0.9\n0.4\n", "label=yes/a.csv")
-    saved("p\n0.5\n", "label=no/a.csv")
-    assert scored(tmp_path)["metrics"]["roc_auc"] == 0.5
 
 
 @pytest.mark.parametrize("names", [("a.csv", "b.parquet"), ("b.csv", "a.parquet")])
@@ -220,3 +192,115 @@ def test_reading_ahead_ends_with_an_error(saved, tmp_path):
         with pytest.raises(ValueError, match=r"line 2 of .*b\.csv"):
             scored(tmp_path)
     assert threading.active_count() <= threads
+
+
+OTHER_ROWS = {name: values[::-1] * 2 for name, values in TABLE.items()}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("form", ["parquet", "arrow", "arrows", "npy", "zip", "xlsx"])
+def test_joined_files_are_refused(form, order, saved):
+    other = {"parquet": parquet(OTHER_ROWS), "arrow": arrow(OTHER_ROWS)}.get(form, FORMATS[form])
+    assert "joined" in refusal(saved(b"".join([FORMATS[form], other][::order]), "joined"))
+
+
+@pytest.mark.parametrize("codec", [bz2, gzip, lzma])
+def test_later_streams_are_read_or_refused(codec, saved):
+    first, second = codec.compress(TEXT[:50]), codec.compress(TEXT[50:])
+    for padding in b"", bytes(4), bytes(2**19):
+        assert_usual(scored(saved(first + padding + second + padding), by="region"))
+    lines = codec.compress(TEXT[: TEXT.index(b"\n", 50) + 1])
+    for rest in b"x" + second[1:], second[:-9], second[:20] + bytes(9) + second[29:]:
+        assert "cannot be read" in refusal(saved(lines + rest))
+
+
+def test_a_skippable_frame_may_come_first(saved):
+    assert_usual(scored(saved(struct.pack("<III", 0x184D2A50, 4, 7) + FORMATS["zst"]), by="region"))
+
+
+@pytest.mark.parametrize("name", ["PAR1", "ARROW1", "BZh9", "ORC", "[id]", "{id}"])
+def test_a_header_may_begin_like_another_format(name, saved):
+    assert scored(saved(f"{name},label,p\n3,0,0.1\n3,1,0.8\n"))["rows"] == 2
+
+
+@pytest.mark.parametrize("change", ["cut", "rewritten"])
+@pytest.mark.parametrize("form", ["csv", "jsonl", "npy", "parquet"])
+def test_a_file_that_changes_while_it_is_read_is_refused(form, change, saved):
+    many = {"label": [0, 1] * 200_000, "p": [0.25, 0.75] * 200_000}
+    content = {
+        "csv": lambda: b"label,p\n" + b"0,0.25\n1,0.75\n" * 200_000,
+        "jsonl": lambda: b'{"label":0,"p":0.25}\n' * 200_000,
+        "npy": lambda: written(np.save, np.rec.fromarrays(many.values(), names=list(many))),
+        "parquet": lambda: parquet(many, row_group_size=1000),
+    }[form]()
+    (file,) = files.find_files(path := saved(content)).files
+    batches = files.read_file(file, {("y_score", None): "p"}, Reading(2**16, False))
+    next(batches)
+    if change == "cut":
+        os.truncate(path, 0)
+    else:
+        os.utime(path, ns=(0, 0))
+    with pytest.raises(ValueError, match="changed while it was being read"):
+        list(batches)
+
+
+def test_npy_names_may_be_in_any_script(saved):
+    with pytest.warns(UserWarning, match="3.0"):
+        content = written(np.save, np.rec.fromarrays([[0, 1], [0.2, 0.7]], names=["метка", "p"]))
+    assert scored(saved(content), y_true="метка")["rows"] == 2
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_npy_columns_are_read_in_slices(order, saved):
+    random = np.random.default_rng(0)
+    arrays = {"y_true": np.arange(500) % 3, "y_score": random.dirichlet([1, 1, 1], 500).copy(order)}
+    paths = {role: saved(written(np.save, own), f"{role}.npy") for role, own in arrays.items()}
+    assert evaluate(**paths, memory_limit=1).metrics == pytest.approx(evaluate(**arrays).metrics)
+
+
+def in_sqlite(path):
+    connection = sqlite3.connect(path)
+    pd.DataFrame(TABLE).to_sql("a_table", connection)
+    connection.close()
+
+
+def in_tar(path):
+    with tarfile.open(path, "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("a.csv"))
+
+
+NOT_READ = {
+    "Stata": lambda path: pd.DataFrame(TABLE).to_stata(path, version=118),
+    "a Stata": lambda path: pd.DataFrame(TABLE).to_stata(path, version=114),
+    "ORC": lambda path: pyarrow.orc.write_table(pa.table(TABLE), path),
+    "NumPy archive": lambda path: path.write_bytes(written(np.savez, **TABLE)),
+    "pickle": lambda path: path.write_bytes(pickle.dumps(TABLE)),
+    "neither an array of records": lambda path: pd.DataFrame(TABLE).to_json(path),
+    "nor a record on each line": lambda path: path.write_text(json.dumps(TABLE, indent=1)),
+}
+
+
+@pytest.mark.parametrize("kind", NOT_READ)
+def test_other_formats_are_named_with_a_line_that_loads_them(kind, tmp_path):
+    NOT_READ[kind](path := tmp_path / "scores")
+    message = refusal(path)
+    assert kind in message
+    table = eval(
+        message.partition("pass the table from ")[2], {"pandas": pd, "np": np, "pyarrow": pa}
+    )
+    assert scored(table)["metrics"] == pytest.approx(scored(TABLE)["metrics"])
+
+
+@pytest.mark.parametrize(
+    ("write", "kind"),
+    [
+        (in_sqlite, "SQLite"),
+        (in_tar, "tar archive"),
+        (lambda path: path.write_bytes(b"$FL2@(#) SPSS DATA FILE"), "SPSS"),
+        (lambda path: path.write_bytes(bytes(12) + bytes.fromhex("c2ea8160b31411cf")), "SAS"),
+        (lambda path: path.write_text("% Weka\n@RELATION scores\n"), "ARFF"),
+    ],
+)
+def test_other_formats_are_named(write, kind, tmp_path):
+    write(path := tmp_path / "scores")
+    assert kind in refusal(path).removeprefix(str(path))

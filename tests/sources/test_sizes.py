@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from quickscore._input.containers import unwrap
-from quickscore._sources.tables import Reading, read
+from quickscore._sources.reading import Reading
+from quickscore._sources.tables import read
 
 from .test_arrow import VECTOR, sparse
 
@@ -56,4 +57,4 @@ def test_long_labels_in_parquet_are_not_repeated_in_memory(encoding, tmp_path):
     pq.write_table(pa.table({"x": labels * (ROWS // 2)}), tmp_path / "a.parquet", **options)
     first, *others = batches(tmp_path / "a.parquet")
     assert unwrap(first.one("y_true"), "x").names == labels
-    assert bool(others) == bool(encoding)
+    assert any(batch.rows for batch in others) == bool(encoding)

@@ -55,7 +55,11 @@ def test_names_match_however_accents_are_stored(saved):
 
 
 def test_a_row_of_data_never_passes_for_a_numbered_header(saved):
-    assert predicted(saved("0,1\n1,1\n0,1\n"), y_true="0", y_pred="1")["rows"] == 2
+    path, columns = saved("0,1\n1,1\n0,1\n"), {"y_true": "0", "y_pred": "1"}
+    with pytest.raises(ValueError, match=r"header or a row.*header=True or header=False"):
+        predicted(path, **columns)
+    assert [predicted(path, **columns, header=own)["rows"] for own in (True, False)] == [2, 3]
+    assert scored(saved("0,1\n1,0.9\n0,0.2\n"), y_true=0, y_score=1)["rows"] == 2
     with pytest.raises(ValueError, match="no column '0'"):
         predicted(saved("1,1\n1,1\n0,1\n0,0\n"), y_true="0", y_pred="1")
 

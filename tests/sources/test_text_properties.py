@@ -2,16 +2,22 @@
 
 import csv
 import io
+import os
 import random
+import re
 
 import numpy as np
 import pytest
+from quickscore import InputError
 from quickscore._sources.paths import File
-from quickscore._sources.tables import Reading
+from quickscore._sources.reading import Reading
 from quickscore._sources.text import TextFile
 
 PIECES = [*"ab7é漢,;|\t \"'.#", '""', "\n", "\r\n", "\r"]
 TITLES = ["", "Scores", "Exported 2024-01-31, 12:00; final", '"open', "key and p", ",,,", "# x"]
+# More make a long run: QUICKSCORE_FUZZ_SEEDS=2000 pytest tests/sources/test_text_properties.py
+SEEDS = range(int(os.environ.get("QUICKSCORE_FUZZ_SEEDS", 10)))
+NUMBER = re.compile(r"\d")
 WANTED = {("y_score", None): "p", ("by", "key"): "key"}
 
 
@@ -65,14 +71,75 @@ def by_quickscore(text, block):
             yield scores[row], keys.names[code], batch.place(row)
 
 
-@pytest.mark.parametrize("seed", range(10))
+def may_hide_rows(text, separator):
+    """Whether a quoted cell spans two lines that each have a number in a cell of their own."""
+    lines = list(io.StringIO(text, newline=""))
+    reader, start = csv.reader(lines, delimiter=separator), 0
+    for _ in reader:
+        cells = (
+            [cell.strip() for cell in line.split(separator)]
+            for line in lines[start : reader.line_num]
+        )
+        if sum(len(own) > 1 and any(map(NUMBER.search, own)) for own in cells) > 1:
+            return True
+        start = reader.line_num
+    return False
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_cells_and_lines(seed):
-    draw = random.Random(seed)
+    draw, agreed = random.Random(seed), 0
     for _ in range(60):
         text, separator, titles = random_file(draw)
         expected = list(by_csv_module(text, separator, titles))
+        body = "".join(list(io.StringIO(text, newline=""))[titles:])
         for block in draw.randint(1, 9), draw.randint(10, 200), 2**20:
-            assert list(by_quickscore(text, block)) == expected, text
+            try:
+                found = list(by_quickscore(text, block))
+            except InputError:
+                found = None
+            agreed += found == expected
+            if found != expected:
+                assert may_hide_rows(body, separator), text
+                assert found is None or len(found) > len(expected), text
+    assert agreed > 160
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("quoting", ["none", "backslash"])
+def test_other_ways_of_quoting_lose_no_row(quoting, seed):
+    """Each file is read whole or refused. With tabs and no quoting, none is refused."""
+    draw, read = random.Random(seed), 0
+    for _ in range(60):
+        separator, names = draw.choice(",\t\t|"), draw.sample(["p", "key", "text"], 3)
+        pieces = ["a", "b c", '"', '"', *([separator, "\n"] if quoting == "backslash" else [])]
+        rows = [
+            {
+                "p": draw.random(),
+                "key": "k",
+                "text": "".join(draw.choices(pieces, k=draw.randint(1, 4))),
+            }
+            for _ in range(draw.randrange(1, 12))
+        ]
+
+        def cell(value, separator=separator):
+            is_plain = quoting == "none" or not {*str(value)} & {'"', separator, "\n"}
+            return str(value) if is_plain else '"' + value.replace('"', '\\"') + '"'
+
+        lines = [names, *([cell(row[name]) for name in names] for row in rows)]
+        text = "".join(separator.join(line) + "\n" for line in lines)
+        for block in draw.randint(1, 60), 2**20:
+            try:
+                scores = [score for score, *_ in by_quickscore(text, block)]
+            except InputError:
+                scores = [np.nan]
+            # The engine refuses a missing score.
+            if np.isnan(scores).any():
+                assert quoting == "backslash" or separator == ",", text
+                continue
+            read += 1
+            assert scores == [row["p"] for row in rows], text
+    assert read > 60
 
 
 def test_any_text_gives_rows_or_an_input_error():

@@ -54,6 +54,8 @@ def compare(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
 ) -> Comparison:
     """Scores several models on the same rows, and tests each against the first.
 
@@ -116,7 +118,15 @@ def compare(
         Options.checked(given | {option: choices.get(name) for option, choices in by_model.items()})
         for name in models
     ]
-    reading = plan_reading(options, wanted, encoding, separator, decimal)
+    reading = plan_reading(
+        options,
+        wanted,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+        sheet=sheet,
+    )
     states = [State(own, Aim(is_paired=True)) for own in each]
     with Progress(progress) as bar:
         gather(data, wanted, states, reading, bar, share)

@@ -43,13 +43,15 @@ def evaluate(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
 ) -> Report:
     """Scores predictions with many metrics at once: exactly, and in bounded memory.
 
     Args:
-        data: A path, glob or folder (Parquet, CSV, Arrow or .npy); a pandas, Polars, Arrow or Dask
-            table; or a stream of tables. The arguments below then name its columns. Without it,
-            they are arrays.
+        data: A path, glob or folder (CSV, Parquet, Arrow, JSON, workbooks or .npy); a pandas,
+            Polars, Arrow, DuckDB or Dask table; or a stream of tables. The arguments below then
+            name its columns. Without it, they are arrays.
         y_true: The true labels or amounts.
         y_score: Scores for the positive class; or for each class, as a matrix or a dict by class.
         y_pred: Predicted labels or amounts.
@@ -77,6 +79,8 @@ def evaluate(
         encoding: Of text files. By default UTF-8.
         separator: Of text files. By default it is found from the header.
         decimal: The decimal mark of text files. By default it is found from the numbers.
+        header: False for a text file or a sheet without one, whose columns are then 0, 1 and so on.
+        sheet: Of a workbook. By default, the one that has the columns.
 
     >>> evaluate(y_true=[0, 1, 0, 1], y_score=[0.1, 0.3, 0.5, 0.9])["roc_auc"]
     0.75
@@ -86,7 +90,8 @@ def evaluate(
         missing, confidence, resamples, seed, bins, memory_limit,
     )  # fmt: skip
     arrays = y_true, y_pred, y_score, sample_weight, by
-    are_arrays = data is cluster is encoding is separator is decimal is None and not progress
+    are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
+    are_arrays = are_arrays and not progress
     if are_arrays and (outcome := precedents.follow(options, arrays)):
         return outcome.report()
     wanted = slots_of(
@@ -98,7 +103,15 @@ def evaluate(
         by=by,
         cluster=cluster,
     )
-    reading = plan_reading(options, wanted, encoding, separator, decimal)
+    reading = plan_reading(
+        options,
+        wanted,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+        sheet=sheet,
+    )
     with Progress(progress) as bar:
         if is_on_dask(data, wanted):
             from .._engines.dask.job import gathered_on_dask

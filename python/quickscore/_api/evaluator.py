@@ -15,6 +15,7 @@ from .._errors import InputTypeError
 from .._meaning.options import DEFAULT_MEMORY, Options
 from .._report.report import Report
 from .._sources.batch import Slot
+from .._sources.reading import Reading
 from .._sources.tables import in_memory, read, slots_of
 from .._types import ArrayLike, Label
 
@@ -22,7 +23,7 @@ from .._types import ArrayLike, Label
 class Evaluator:
     """Scores any number of batches as if they were one, in bounded memory.
 
-    The options are those of `evaluate` but for `progress`; those for reading text go to `update`.
+    The options are those of `evaluate` but for `progress`; those for reading files go to `update`.
     An evaluator can be pickled, and shared between threads.
 
     >>> evaluator = Evaluator(metrics=["roc_auc", "f1"])
@@ -73,9 +74,11 @@ class Evaluator:
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
+        header: bool | None = None,
+        sheet: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        are_arrays = data is cluster is encoding is separator is decimal is None
+        are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
         if are_arrays and type(y_true) is list:
             y_true, y_score, y_pred = map(_as_array, (y_true, y_score, y_pred))
         with self._lock:
@@ -92,7 +95,16 @@ class Evaluator:
                 cluster=cluster,
             )
             before, self._repeater = self._settled(), None
-            state, repeater = _added(before, data, wanted, encoding, separator, decimal), None
+            reading = plan_reading(
+                before.options,
+                wanted,
+                encoding=encoding,
+                separator=separator,
+                decimal=decimal,
+                header=header,
+                sheet=sheet,
+            )
+            state, repeater = _added(before, data, wanted, reading), None
             # A batch with incomplete rows has not shown that the engine takes its form.
             if are_arrays and state.dropped == before.dropped and state.is_repeatable():
                 given = y_true, y_pred, y_score, sample_weight, by
@@ -131,9 +143,9 @@ class Evaluator:
         self._start(stored.load(found))
 
 
-def _added(before: State, data: Any, wanted: dict[Slot, Any], *text_options: str | None) -> State:
+def _added(before: State, data: Any, wanted: dict[Slot, Any], reading: Reading) -> State:
     """The state to replace the one before, which is left as it is."""
-    reading, state = plan_reading(before.options, wanted, *text_options), before
+    state = before
     if before.task is not None or list(before.accumulators) == ["amounts"]:
         reading.regression = before.task == "regression" or before.task is None
     with contextlib.closing(complete(read(data, wanted, reading), reading)) as batches:

@@ -17,6 +17,7 @@ examples:
   quickscore scores.csv --true label --score old --score new      (compares two models)
   quickscore scores.csv --true label --score p --confidence 0.95 --html report.html
   quickscore scores.csv --true label --score p --best-threshold recall --min-precision 0.9
+  quickscore --sql "from 'truth.csv' full join 'scores.parquet' using (id)" --true y --score p
   gzip -dc scores.csv.gz | quickscore - --true label --score p
 """
 
@@ -55,7 +56,7 @@ def parser() -> argparse.ArgumentParser:
         nargs="*",
         action="store",
         metavar="FILE",
-        help="CSV, TSV, Parquet, Arrow or .npy files, globs or folders; - is standard input",
+        help="files of CSV, Parquet, JSON, Excel and more; globs or folders; - is standard input",
     )
     command.add_argument("--version", action="version", version=f"quickscore {__version__}")
 
@@ -150,6 +151,13 @@ def parser() -> argparse.ArgumentParser:
         add(flag, type=float, metavar="X", help="a limit on the cutoffs to consider")
 
     add = command.add_argument_group("input and output").add_argument
+    add("--sql", metavar="QUERY", help="score the rows of this DuckDB query, in place of files")
+    add("--sheet", metavar="NAME", help="of workbooks (default: the one that has the columns)")
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether text files have one; without it, columns are 0, 1 and so on",
+    )
     add("--encoding", metavar="NAME", help="of text files (default: utf-8)")
     add("--separator", metavar="CHARACTER", help="of text files (default: found from the header)")
     add(
@@ -201,6 +209,8 @@ def message(error: BaseException) -> str:
 def with_flags(text: str) -> str:
     """With flags in place of Python's arguments."""
     flags = _flags()
+    text = text.replace(" header=True", " --header").replace(" header=False", " --no-header")
+    text = text.replace("--header is False", "--no-header is given")
 
     def as_flag(found: re.Match[str]) -> str:
         flag, value = flags[found[1]], found[2]

@@ -16,10 +16,14 @@ from .._errors import InputError, NoSuchColumnError, import_extra
 from .._inference.cutoff import Goal
 from .._meaning.options import Options
 from .._meaning.spelling import label_of
+from .._report.notes import left_out
 from .._report.progress import Progress
 from .._report.saving import saved
-from .._sources.tables import Reading, can_read_again, read, slots_of
+from .._sources.paths import find_files
+from .._sources.reading import FILE_OPTIONS, Reading
+from .._sources.tables import can_read_again, read, slots_of
 from .arguments import message, parser, with_flags
+from .outputs import check_outputs, choose_format
 
 # What a shell reports for a program ended by SIGPIPE.
 CLOSED_PIPE = 141
@@ -68,9 +72,8 @@ def _flush() -> None:
 def run(given: dict[str, Any]) -> None:
     output, html = given.pop("output", None), given.pop("html", None)
     output = None if output == "-" else output
-    suffix = os.path.splitext(output or "")[1][1:].lower()
-    form = given.pop("format", suffix if suffix in ("json", "csv") else "table")
-    _check_outputs(given["files"], output=output, html=html)
+    form = choose_format(given.pop("format", None), output)
+    check_outputs(given, output=output, html=html)
     if html and set(given) & set(CUTOFF_OPTIONS):
         raise InputError("html", "is for reports: run again with the cutoff found, as threshold=")
     if _are_classes(given):
@@ -90,7 +93,8 @@ def run(given: dict[str, Any]) -> None:
     if html:
         import_extra("matplotlib", "plot")
     given.setdefault("progress", sys.stderr.isatty())
-    result = _score(given)
+    with _opened(given) as data:
+        result = _score(data, given)
     if form != "json":
         for part in result, *getattr(result, "models", {}).values():
             notes = getattr(part, "notes", [])
@@ -105,27 +109,13 @@ def run(given: dict[str, Any]) -> None:
     if output:
         saved(text, output)
     else:
-        sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+        # Only a table is for the terminal. Data must not change with the locale.
+        encoding = sys.stdout.encoding if form == "table" else "utf-8"
+        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
         sys.stdout.buffer.flush()
     if form == "csv":
         for note in getattr(result, "notes", ()):
             print(f"Note: {note}", file=sys.stderr)
-
-
-def _check_outputs(files: list[str], **outputs: str | None) -> None:
-    """Before the work, rather than after it."""
-    for option, path in outputs.items():
-        if path and not os.path.isdir(os.path.dirname(os.path.abspath(path))):
-            raise InputError(option, f"is in a folder that does not exist: {path}")
-        if path and os.path.isdir(path):
-            raise InputError(option, f"must name a file, but {path} is a folder")
-        if path and os.path.isfile(path) and files:
-            from .._sources.paths import find_files
-
-            if any(
-                file.path != "-" and os.path.samefile(file.path, path) for file in find_files(files)
-            ):
-                raise InputError(option, f"would overwrite the input {path}")
 
 
 def _are_classes(given: dict[str, Any]) -> bool:
@@ -135,7 +125,7 @@ def _are_classes(given: dict[str, Any]) -> bool:
         return False
     if not files or not can_read_again(files):
         return len({column.split("=", 1)[0] for column in columns}) > 1
-    reading = Reading(1, False, given.get("encoding"), given.get("separator"), given.get("decimal"))
+    reading = Reading(1, False, **_file_options(given))
     try:
         with contextlib.closing(
             read(
@@ -150,6 +140,10 @@ def _are_classes(given: dict[str, Any]) -> bool:
     return False
 
 
+def _file_options(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: given.get(name) for name in FILE_OPTIONS}
+
+
 def _for_models(option: str, values: list[str], compares: bool) -> Any:
     """One value for all models, or a dict from those given as MODEL=VALUE."""
     pairs = [value.rpartition("=") for value in values]
@@ -161,10 +155,26 @@ def _for_models(option: str, values: list[str], compares: bool) -> Any:
     return by_model
 
 
-def _score(given: dict[str, Any]) -> Any:
-    data = given.pop("files") or None
-    if data is None and not given["y_true"].endswith(".npy"):
-        raise InputError("a FILE", "is needed, or - for standard input")
+def _opened(given: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
+    """The files, the rows of a query, or None if each column is a file."""
+    files, query = given.pop("files"), given.pop("sql", None)
+    if query is None:
+        if not files and not given["y_true"].endswith(".npy"):
+            raise InputError("a FILE", "is needed, or - for standard input, or sql=")
+        return contextlib.nullcontext(files or None)
+    if files or "scheduler" in given:
+        raise InputError(
+            "sql", "names its own files, and cannot be combined with FILE or scheduler="
+        )
+    from .._sources.sql import queried
+
+    options = Options.checked(
+        {name: given[name] for name in given.keys() & {"memory_limit", "spill_dir"}}
+    )
+    return queried(query, options.memory_limit, options.spill_dir)
+
+
+def _score(data: Any, given: dict[str, Any]) -> Any:
     if "labels" in given:
         given["labels"] = list(map(label_of, given["labels"]))
     models = {role: given.pop(role) for role in ("y_score", "y_pred") if role in given}
@@ -192,7 +202,7 @@ def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
         given["metrics"] = ["roc_auc"]
     options = Options.checked(given)
     wanted = slots_of(data is not None, **{role: given.get(role) for role in ROLES})
-    reading = plan_reading(options, wanted, *map(given.get, ("encoding", "separator", "decimal")))
+    reading = plan_reading(options, wanted, **_file_options(given))
     aim = Aim(frontier=goal.bounds("sample_weight" not in given) if goal else None)
     with Progress(given["progress"]) as bar, contextlib.ExitStack() as stack:
         if "scheduler" in given:
@@ -200,13 +210,15 @@ def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
             from .._engines.dask.job import gathered_on_dask
             from .._engines.dask.partitions import file_partitions
 
-            partitions = file_partitions(data or [given["y_true"]], wanted)
+            found = find_files(data or [given["y_true"]])
+            partitions = file_partitions(found.files, wanted)
             state = stack.enter_context(gathered_on_dask(partitions, options, reading, bar, aim))
+            state.files = found.tally()
         else:
             state = State(options, aim)
             gather(data, wanted, [state], reading, bar)
-        if goal and state.dropped:
-            print(f"Note: incomplete rows dropped: {state.dropped:,}.", file=sys.stderr)
+        for note in left_out(state.dropped, state.files.skipped) if goal else ():
+            print(f"Note: {note}", file=sys.stderr)
         return Outcome(state).cutoff(goal) if goal else Outcome(state).report()
 
 

@@ -1,16 +1,18 @@
 """Reads a source into the engine, on this machine."""
 
 import contextlib
+import copy
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .._errors import InputError, show
 from .._meaning.options import Options, stated_task
 from .._report.progress import Progress
 from .._sources.batch import Batch, Slot
+from .._sources.marks import Marks
 from .._sources.missing import without_incomplete
-from .._sources.tables import Reading, can_read_again, in_memory, read
+from .._sources.reading import Reading
+from .._sources.tables import can_read_again, in_memory, read
 from .columns import labels_in
 from .state import State
 
@@ -18,25 +20,12 @@ from .state import State
 BATCH_SHARE = 8
 
 
-def plan_reading(
-    options: Options,
-    wanted: dict[Slot, Any],
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-) -> Reading:
-    if separator is not None:
-        separator = {"tab": "\t", "\\t": "\t"}.get(separator, separator)
-        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise InputError("separator", f"must be one ASCII character, not {show(separator)}")
-    if decimal not in (None, ".", ","):
-        raise InputError("decimal", f"must be '.' or ',', not {show(decimal)}")
-    if encoding == "":
-        raise InputError("encoding", "is empty")
+def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any) -> Reading:
     task = stated_task(options, frozenset([role for role, _ in wanted]))
-    regression, drops_rows = task and task == "regression", options.missing == "drop"
-    size = options.memory_limit // BATCH_SHARE
-    return Reading(size, regression, encoding, separator, decimal, False, drops_rows)
+    size, drops_rows = options.memory_limit // BATCH_SHARE, options.missing == "drop"
+    listed = [*(options.labels or ()), *(part for role, part in wanted if role == "y_score")]
+    marks = Marks(("y_score", None) in wanted, listed)
+    return Reading(size, task and task == "regression", drops_rows, marks, **file_options)
 
 
 def gather(
@@ -54,7 +43,8 @@ def gather(
         if not found:
             # Other columns matter only if they can take a row away.
             truth = wanted if reading.drops_rows else {("y_true", None): wanted["y_true", None]}
-            found.append(true_labels(read(data, truth, dataclasses.replace(reading)), enough))
+            again = dataclasses.replace(reading, marks=copy.copy(reading.marks))
+            found.append(true_labels(read(data, truth, again), enough))
         return found[0]
 
     lends = in_memory(data)
@@ -62,9 +52,11 @@ def gather(
     batches = complete(read(data, wanted, reading), reading)
     try:
         for batch in batches:
-            for state, own in zip(states, share(batch) if share else [batch], strict=True):
+            for state, own in zip(
+                states, share(batch) if share and batch.rows else [batch] * len(states), strict=True
+            ):
                 state.add(own, finder, lends)
-            if bar:
+            if bar and batch.rows:
                 bar.batch(batch)
     finally:
         batches.close()

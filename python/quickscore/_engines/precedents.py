@@ -25,7 +25,7 @@ def _precedents(options: Options, aim: Aim) -> list[tuple[State, _core.Repeater]
 
 def remember(state: State, arrays: tuple[Any, ...]) -> None:
     # Rows that may be dropped are read in slices, whose sums round differently.
-    if state.plan is None or state.options.missing == "drop":
+    if not state.is_repeatable() or state.options.missing == "drop":
         return
     _, reading, accumulator = state.leading()
     # Without a task, only their values say whether floats are amounts.

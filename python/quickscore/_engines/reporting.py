@@ -31,9 +31,8 @@ class Outcome:
         self.state, self.plan, self.reading = state, plan, reading
         self.accumulator = accumulator = rows or accumulator
         self.notes = task_notes(state.task, state.evidence)
-        if dropped := state.dropped:
-            were = "row was" if dropped == 1 else "rows were"
-            self.notes.insert(0, f"{dropped:,} incomplete {were} dropped.")
+        if state.dropped or state.files.skipped:
+            self.notes[:0] = explanations.left_out(state.dropped, state.files.skipped)
         in_unit_range, add_up_to_one = accumulator.are_probabilities()
         if plan.weighted:
             _require_usable(accumulator.weight)
@@ -96,6 +95,7 @@ class Outcome:
             groups,
             list(dict.fromkeys(notes)) if notes else notes,
             self.state.dropped,
+            self.state.files,
             scale,
             selected.has_predictions and "y_pred" not in plan.roles,
             plan.options.confidence,

@@ -22,7 +22,7 @@ from .._meaning.task import (
     observe_numbers,
     readings,
 )
-from .._sources.batch import Batch, argument_name
+from .._sources.batch import NO_FILES, Batch, argument_name
 from .._sources.keys import read_keys
 from . import columns, labels
 from .plan import REPORT, Aim, Plan, make_plan, usual_plan
@@ -35,7 +35,8 @@ class State:
     accumulator, so that a late row can settle the task as an early one would."""
 
     def __init__(self, options: Options, aim: Aim = REPORT) -> None:
-        self.options, self.aim, self.dropped = options, aim, 0
+        self.options, self.aim = options, aim
+        self.dropped, self.files = 0, NO_FILES
         self.plan: Plan | None = None
         self.task: Task | None = None
         self.evidence = Evidence()
@@ -84,11 +85,12 @@ class State:
 
     def is_repeatable(self) -> bool:
         """Whether the engine would refuse any batch of the last one's form that changed what the
-        rows mean. It knows every label so far, but not whether amounts have had a fraction."""
+        rows mean. It knows every label so far, but not whether amounts have had a fraction, nor
+        the type of keys that have all been missing."""
         is_settled = (
             self.task or "labels" in self.accumulators or Seen.FRACTION in self.evidence.seen
         )
-        return bool(self.accumulators and is_settled)
+        return bool(self.accumulators and is_settled) and all(own.kinds for own in self.key_types)
 
     def __sizeof__(self) -> int:
         """A cluster asks this to decide what to spill, and what is cheap to move."""
@@ -109,7 +111,7 @@ class State:
                 self._stage(batch, find_labels, lends)
         except InputError as error:
             raise batch.explain(self._earliest(error, batch, find_labels)) from None
-        self.dropped += batch.dropped
+        self.dropped, self.files = self.dropped + batch.dropped, self.files.plus(batch.files)
 
     def _earliest(self, error: InputError, batch: Batch, find_labels: Any) -> InputError:
         """Columns are checked in turn, so a later one may have an earlier bad row."""
@@ -239,8 +241,8 @@ class State:
         for name in self.options.differences(other.options):
             if name != "labels" or not is_excused:
                 raise InputError(name, "differs between the two, so they cannot be merged")
+        self.dropped, self.files = self.dropped + other.dropped, self.files.plus(other.files)
         if not (theirs := other.plan):
-            self.dropped += other.dropped
             return
         plan = self.plan or dataclasses.replace(theirs, options=self.options, aim=self.aim)
         plan.require_same_inputs(theirs.roles, theirs.by)
@@ -260,4 +262,4 @@ class State:
                 labels.two_classes(plan, *met)
         _core.stage_merge([*ours.values()], [*more.values()])
         self.plan, self.task, self.evidence, self.key_types = plan, task, evidence, key_types
-        self.accumulators, self.dropped = ours, self.dropped + other.dropped
+        self.accumulators = ours

@@ -14,6 +14,7 @@ from .. import _core
 from .._meaning.keys import KeyType
 from .._meaning.options import Options
 from .._meaning.task import Evidence, Seen
+from .._sources.batch import FileTally
 from . import format_1
 from .plan import REPORT, Aim, Plan
 from .state import State
@@ -28,6 +29,7 @@ def dump(state: State) -> dict[str, Any]:
         "format": FORMAT,
         "options": dataclasses.asdict(state.options),
         "dropped": state.dropped,
+        "files": tuple(state.files),
         "task": state.task,
         "evidence": (state.evidence.seen.value, sorted(state.evidence.words)),
         "form": plan and (sorted(plan.roles), plan.by, plan.columns, plan.assumed_columns),
@@ -44,6 +46,7 @@ def load(stored: dict[str, Any], aim: Aim = REPORT) -> State:
         return format_1.load(stored)
     state = State(Options(**stored["options"]), aim)
     state.dropped, state.task = stored["dropped"], stored["task"]
+    state.files = FileTally(*stored.get("files", ()))
     state.evidence = Evidence(Seen(stored["evidence"][0]), frozenset(stored["evidence"][1]))
     state.key_types = tuple(KeyType(frozenset(kinds), at) for kinds, at in stored["key_types"])
     if stored["form"]:

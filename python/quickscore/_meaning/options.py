@@ -64,7 +64,8 @@ class Options:
 def checked_options(
     metrics: Any, labels: Any, tables: Any, spill_dir: Any, *scalars: Any
 ) -> Options:
-    """From every option in order. Plain values are checked only once, which small calls need."""
+    """From every option, in the order of `CHECKS`. Values that cannot change are checked only once,
+    which small calls need."""
     metrics = tuple(metrics) if type(metrics) is list else metrics
     if (
         labels is None
@@ -177,7 +178,7 @@ def _builtin(value: Any) -> Any:
         return str.__str__(value)
     if isinstance(value, bool | None):
         return value
-    return int(value) if isinstance(value, Integral) else float(value)
+    return int(value) if isinstance(value, Integral) else float(value) + 0.0
 
 
 def _folder(option: str, given: Any) -> str | None:

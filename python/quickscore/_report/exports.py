@@ -59,6 +59,8 @@ def as_dict(report: "Report") -> dict[str, Any]:
         "notes": list(report.notes),
         "dropped": report.dropped,
     }
+    if report.files.read > 1 or report.files.skipped:
+        found["files"] = {"read": report.files.read, "skipped": list(report.files.skipped)}
     if report.task != "regression":
         found["threshold"] = report.threshold
         found |= stated(report.scale)

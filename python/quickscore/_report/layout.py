@@ -50,6 +50,8 @@ def heading(report: "Report") -> str:
         else f"{report.task.capitalize()} classification"
     )
     parts = [f"{task}, {report.rows:,} row{'s' * (report.rows != 1)}"]
+    if files := report.files.read:
+        parts[0] += f" from {files:,} file{'s' * (files != 1)}"
     if report.task == "binary":
         positive = report.labels[1]
         parts.append(f"positive class: {'absent' if positive is None else name(positive)}")

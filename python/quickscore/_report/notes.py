@@ -1,15 +1,28 @@
-"""Notes on the values that a report lacks."""
+"""Notes on the rows, files and values that a report lacks."""
 
 import math
+import os
 
 import numpy as np
 
 from .. import _core
-from .._errors import show_some
+from .._errors import printable, show_some
 from .._meaning.classes import Classes
 from .._meaning.metrics import metric
 from .._types import Array
 from .results import Results
+
+SHOWN_FILES = 6
+
+
+def left_out(dropped: int, skipped: tuple[str, ...]) -> list[str]:
+    were = "row was" if dropped == 1 else "rows were"
+    notes = [f"{dropped:,} incomplete {were} dropped."] if dropped else []
+    # Markers and checksums come last, since nobody would miss them.
+    paths = sorted(skipped, key=lambda path: os.path.basename(path).startswith((".", "_")))
+    shown = ", ".join(map(printable, paths[:SHOWN_FILES]))
+    more = f" and {len(paths) - SHOWN_FILES:,} more" if len(paths) > SHOWN_FILES else ""
+    return notes + [f"Skipped, as holding no data to score: {shown}{more}."] * bool(paths)
 
 
 def undefined(values: dict[str, float], explained: list[str]) -> list[str]:

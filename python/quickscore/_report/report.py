@@ -9,6 +9,7 @@ import numpy as np
 
 from .._errors import InputError, near_matches
 from .._meaning.scores import Scale
+from .._sources.batch import FileTally
 from . import exports
 from .arrow import as_arrow, key_columns
 from .layout import Grid, grids, heading
@@ -33,6 +34,8 @@ class Report(Printed, Mapping[str, float]):
     groups: Results | None
     notes: list[str]
     dropped: int
+    # How many were `read`, and the paths of those `skipped`.
+    files: FileTally
     # How any scores were read, and whether they gave the predicted classes.
     scale: Scale | None
     predicts_by_score: bool

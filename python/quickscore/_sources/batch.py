@@ -5,7 +5,7 @@ import functools
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._errors import RULES, BadValueError, InputError, NoSuchColumnError, near_matches, show
 
@@ -21,6 +21,17 @@ def argument_name(slot: Slot) -> str:
     return role if part is None else f"{role}[{part!r}]"
 
 
+class FileTally(NamedTuple):
+    read: int = 0
+    skipped: tuple[str, ...] = ()
+
+    def plus(self, other: "FileTally") -> "FileTally":
+        return FileTally(self.read + other.read, self.skipped + other.skipped)
+
+
+NO_FILES = FileTally()
+
+
 @dataclass
 class Batch:
     columns: dict[Slot, Any]
@@ -34,6 +45,8 @@ class Batch:
     # The share of the whole source that has been read, if that is known.
     progress: float | None = None
     dropped: int = 0
+    # A last batch without rows says which files there were.
+    files: FileTally = NO_FILES
 
     def form(self) -> tuple[frozenset[str], tuple[str, ...]]:
         """The arguments that were given, and the names of the columns of group keys."""

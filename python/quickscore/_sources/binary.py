@@ -1,18 +1,20 @@
 """Reads the formats that know their columns' types: Parquet, Arrow IPC and .npy."""
 
-import math
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 
 from .._errors import InputError, import_extra
 from .._input.containers import hold
-from .._types import Array
 from .batch import Batch, Slot, find_columns, row_place
+from .npy import NpyArray
 from .paths import File
+from .reading import Reading
 from .sizes import MAX_FILE_ROWS, rows_for
-from .tables import Reading, cut, table_column, table_names
+from .streams import joined, refuse_joined
+from .tables import cut, table_column, table_names
 
 # Parquet's reader holds two levels of two bytes beside each value, and grows its buffers twofold.
 PARQUET_VALUE_BYTES = 24
@@ -21,15 +23,19 @@ MIN_DICTIONARY_BYTES = 2**21
 
 
 def read_parquet(
-    source: str | IO[bytes],
+    stream: IO[bytes],
+    path: str | None,
     file: File,
     wanted: dict[Slot, Any],
     reading: Reading,
     row_groups: list[int] | None,
 ) -> Iterator[Batch]:
-    parquet = import_extra("pyarrow.parquet", "files")
+    """Arrow reads faster through its own files than through Python's, so it takes any `path`."""
+    parquet, source = import_extra("pyarrow.parquet", "files"), path or stream
     with parquet.ParquetFile(source) as outline:
         names, metadata = outline.schema_arrow.names, outline.metadata
+    footer = stream.seek(0, os.SEEK_END) - metadata.serialized_size
+    refuse_joined(stream, file, b"PAR1", footer - _end_of_data(metadata))
     wanted = file.inside(wanted, names)
     columns = find_columns(wanted.values(), names, file.name)
     groups = range(metadata.num_row_groups) if row_groups is None else row_groups
@@ -48,8 +54,18 @@ def read_parquet(
         rows = rows_for(reading.batch_bytes, row_bytes)
         for table in reader.iter_batches(rows, row_groups, columns, use_threads=False):
             progress = (first + len(table)) / metadata.num_rows
-            yield from _batches(table, file, wanted, reading, first, progress)
+            place = row_place(first, file.name)
+            yield from table_batches(table, file, wanted, reading, place, progress)
             first += len(table)
+
+
+def _end_of_data(metadata: Any) -> int:
+    if not metadata.num_row_groups or not metadata.num_columns:
+        return 0
+    chunk = metadata.row_group(metadata.num_row_groups - 1).column(metadata.num_columns - 1)
+    return int(
+        (chunk.dictionary_page_offset or chunk.data_page_offset) + chunk.total_compressed_size
+    )
 
 
 def _parquet_layout(
@@ -105,54 +121,49 @@ def read_arrow(
         table.validate(full=True)
         for start in range(0, len(table), MAX_FILE_ROWS):
             is_last = start + MAX_FILE_ROWS >= len(table)
-            part, share = table.slice(start, MAX_FILE_ROWS), progress if is_last else None
-            yield from _batches(part, file, wanted, reading, first + start, share)
+            part, place = table.slice(start, MAX_FILE_ROWS), row_place(first + start, file.name)
+            yield from table_batches(
+                part, file, wanted, reading, place, progress if is_last else None
+            )
         first += len(table)
+    if has_footer:
+        last_read = stream.tell()
+        refuse_joined(
+            stream, file, b"ARROW1", stream.seek(0, os.SEEK_END) - last_read * bool(count)
+        )
+    elif stream.read(1):
+        raise joined(file)
 
 
 def read_npy(
     stream: IO[bytes], file: File, wanted: dict[Slot, Any], reading: Reading
 ) -> Iterator[Batch]:
-    formats = np.lib.format
-    is_first_version = formats.read_magic(stream) == (1, 0)
-    shape, fortran_order, dtype = (
-        formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
-    )(stream)
-    offset, names = stream.tell(), table_names(np.empty((0, *shape[1:]), dtype))
-    if dtype.hasobject or not names:
+    array = NpyArray(file.name, stream)
+    if not (names := table_names(np.empty((0, *array.shape[1:]), array.dtype))):
         raise InputError(
-            file.name,
-            "must hold a matrix or records of numbers or text; a single column goes in y_true= "
-            "or y_score=",
+            file.name, "must hold a matrix or records; a single column goes in y_true= or y_score="
         )
-    wanted = file.inside(wanted, names)
-    rows = rows_for(reading.batch_bytes, dtype.itemsize * math.prod(shape[1:]))
-    for first in range(0, shape[0], rows):
-        # Mapped anew each time, so that the pages already read do not count as memory in use.
-        table = np.memmap(stream, dtype, "r", offset, shape, "F" if fortran_order else "C")
-        part = np.asarray(table[first : first + rows])
-        yield from _batches(part, file, wanted, reading, first, (first + len(part)) / shape[0])
+    wanted, rows = file.inside(wanted, names), rows_for(reading.batch_bytes, array.row_bytes)
+    for first in range(0, len(array), rows):
+        part, place = array[first : first + rows], row_place(first, file.name)
+        yield from table_batches(
+            part, file, wanted, reading, place, (first + len(part)) / len(array)
+        )
 
 
-def load_npy(path: str) -> Array:
-    try:
-        return np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError) as error:
-        raise InputError(path, f"cannot be read: {error}") from error
-
-
-def _batches(
+def table_batches(
     table: Any,
     file: File,
     wanted: dict[Slot, Any],
     reading: Reading,
-    first: int,
-    progress: float | None,
+    place: Callable[[int], str],
+    progress: float | None = None,
 ) -> Iterator[Batch]:
     """A table that was small in the file may still need cutting, as sparse vectors do."""
     columns = {
         slot: hold(table_column(table, name, file.name), file.name) for slot, name in wanted.items()
     }
-    for start, end, part in cut(columns, len(table), reading):
-        share = progress if end == len(table) else None
-        yield Batch(part, end - start, row_place(first + start, file.name), {}, progress=share)
+    rows = len(next(iter(table.values()), ()) if isinstance(table, dict) else table)
+    for start, end, part in cut(columns, rows, reading):
+        share = progress if end == rows else None
+        yield Batch(part, end - start, lambda row, at=start: place(at + row), {}, progress=share)  # type: ignore[misc]

@@ -1,45 +1,45 @@
 """Reads files, each by what its first bytes say it is."""
 
 import contextlib
-import importlib
-import io
+import dataclasses
+import functools
 import os
 import queue
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 
 from .._core import ArrowColumn
-from .._errors import InputError, import_extra
+from .._errors import InputError
+from .._input.containers import adapt
 from .._input.forms import Coded
 from .._meaning.spelling import label_of
-from .batch import LABEL_ROLES, Batch, Slot, column_names, find_column
+from . import streams
+from .batch import LABEL_ROLES, Batch, Slot, column_names, find_column, row_place
 from .binary import read_arrow, read_npy, read_parquet
+from .formats import format_of
+from .marks import Marks, MarksInDoubt
 from .paths import File, find_files
-from .tables import Reading
+from .reading import Reading
 from .text import read_text
 
-PARQUET, ARROW, ARROW_STREAM, NPY = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff", b"\x93NUMPY"
-ZIP = b"PK\x03\x04"
-CODECS = {
-    b"\x1f\x8b": "gzip",
-    b"BZh": "bz2",
-    b"\xfd7zXZ": "lzma",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"\x04\x22\x4d\x18": "lz4",
-    ZIP: "zip",
-}
+NEED_TO_SEEK = "zip", "workbook", "parquet", "arrow", "npy"
+# As in a gzip of a zip of a workbook. Any more are a bomb or a mistake.
+MAX_LAYERS = 3
 
 
 def read_files(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
-    files = find_files(data)
+    found = find_files(data)
+    files = found.files
     sizes = [0 if file.path == "-" else os.path.getsize(file.path) for file in files]
+    if reading.marks and all(file.path != "-" and os.path.isfile(file.path) for file in files):
+        reading.marks.look_ahead = functools.partial(notice_labels, files, wanted, reading)
 
     def batches() -> Iterator[Batch]:
-        done, total, has_text = 0, sum(sizes), False
+        done, total = 0, sum(sizes)
         for file, size in zip(files, sizes, strict=True):
             for batch in read_file(file, wanted, reading):
                 batch.progress = (
@@ -47,13 +47,34 @@ def read_files(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator
                     if batch.progress is None or not size
                     else (done + batch.progress * size) / total
                 )
-                has_text |= batch.from_text
                 yield batch
             done += size
-        reading.require_text(has_text)
+        reading.require_used()
+        yield Batch({}, 0, row_place(0), {}, files=found.tally())
 
     # A pipe may never answer, and small files are read before a thread would start.
     return _read_ahead(batches()) if min(sizes) > 0 and sum(sizes) > 2**22 else batches()
+
+
+def notice_labels(
+    files: Iterable[File], wanted: dict[Slot, Any], reading: Reading, marks: Marks
+) -> None:
+    """Shows `marks` the labels of the files, for as long as they could matter."""
+    reading = dataclasses.replace(reading, marks=None)
+    for file in files:
+        with contextlib.closing(read_file(file, wanted, reading)) as batches:  # type: ignore[type-var]
+            for batch in batches:
+                for role in LABEL_ROLES if batch.rows else ():
+                    marks.notice(_text_labels(batch.columns.get((role, None), [])))
+                if marks.is_settled() or reading.regression:
+                    return
+
+
+def _text_labels(column: Any) -> Iterable[Any]:
+    form = adapt(column, "y_true")[0]
+    if isinstance(form, Coded):
+        return form.names
+    return set(np.asarray(form).flat) if form.dtype.kind in "UO" else ()
 
 
 def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -95,6 +116,7 @@ def read_file(
         stream = stack.enter_context(
             open(file.path if is_path else sys.stdin.fileno(), "rb", closefd=is_path)
         )
+        stamp = streams.stamp_of(stream) if streams.is_regular(stream) else None
         try:
             for batch in _read_stream(stream, stack, file, wanted, reading, row_groups):
                 batch.columns = {
@@ -105,13 +127,16 @@ def read_file(
                 }
                 batch.names = column_names(wanted)
                 yield batch
-        except (InputError, ImportError, MemoryError):
-            raise
         except Exception as error:
+            if stamp:
+                streams.require_unchanged(stream, stamp, file.name)
+            if isinstance(error, InputError | ImportError | MemoryError | MarksInDoubt):
+                raise
             # Each decoder has its own classes for a file that is cut short or corrupt.
-            raise InputError(
-                file.name, f"cannot be read: {repr(str(error).strip())[1:-1]}"
-            ) from error
+            cause = repr(str(error).strip())[1:-1]
+            raise InputError(file.name, f"cannot be read: {cause}") from error
+        if stamp:
+            streams.require_unchanged(stream, stamp, file.name)
 
 
 def _key_column(file: File, name: Any, role: str, batch: Batch) -> Any:
@@ -133,61 +158,50 @@ def _is_stored_text(column: Any) -> bool:
 
 
 def _read_stream(
-    raw: io.BufferedReader,
+    raw: IO[bytes],
     stack: contextlib.ExitStack,
     file: File,
     wanted: dict[Slot, Any],
     reading: Reading,
     row_groups: list[int] | None,
 ) -> Iterator[Batch]:
-    start = raw.peek(8)[:8]
-    stream: Any = raw
-    if codec := next((name for magic, name in CODECS.items() if start.startswith(magic)), None):
-        stream = stack.enter_context(io.BufferedReader(_decompressed(raw, codec, stack, file)))
-        start = stream.peek(8)[:8]
-    if start.startswith((PARQUET, ARROW, NPY)) and (codec or not raw.seekable()):
-        stream = _seekable_copy(stream, stack)
-
-    if start.startswith(PARQUET):
-        # Arrow reads faster through its own files than through Python's.
-        source = file.path if stream is raw and file.path != "-" else stream
-        yield from read_parquet(source, file, wanted, reading, row_groups)
-    elif start.startswith((ARROW, ARROW_STREAM)):
-        yield from read_arrow(stream, file, wanted, reading, start.startswith(ARROW))
-    elif start.startswith(NPY):
+    kind, stream = _unpacked(raw, stack, file)
+    if kind == "parquet":
+        path = file.path if stream is raw and file.path != "-" else None
+        yield from read_parquet(stream, path, file, wanted, reading, row_groups)
+    elif kind in ("arrow", "arrow stream"):
+        yield from read_arrow(stream, file, wanted, reading, has_footer=kind == "arrow")
+    elif kind == "npy":
         yield from read_npy(stream, file, wanted, reading)
-    else:
-        size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
-        for batch in read_text(stream, file, wanted, reading):
+    elif kind == "workbook":
+        from .workbook import read_workbook
+
+        yield from read_workbook(stream, file, wanted, reading)
+    elif kind != "nothing":
+        from .json_rows import read_json
+
+        size = streams.stamp_of(raw)[0] if streams.is_regular(raw) else 0
+        for batch in (read_json if kind == "json" else read_text)(stream, file, wanted, reading):
             batch.progress = raw.tell() / size if size else None
             yield batch
 
 
-def _seekable_copy(stream: IO[bytes], stack: contextlib.ExitStack) -> IO[bytes]:
-    import shutil
-    import tempfile
-
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(stream, copy)
-    copy.seek(0)
-    return copy
-
-
-def _decompressed(stream: IO[bytes], codec: str, stack: contextlib.ExitStack, file: File) -> Any:
-    if codec in ("zstd", "lz4"):
-        return import_extra("pyarrow", "files").CompressedInputStream(stream, codec)
-    if codec != "zip":
-        return importlib.import_module(codec).open(stream)
-    import zipfile
-
-    archive = zipfile.ZipFile(stream if stream.seekable() else _seekable_copy(stream, stack))
-    members = [
-        name
-        for name in archive.namelist()
-        if not name.endswith("/") and not name.startswith("__MACOSX")
-    ]
-    if len(members) != 1:
-        raise InputError(
-            file.name, "is a workbook or an archive of several files: save the table as CSV"
-        )
-    return archive.open(members[0])
+def _unpacked(raw: IO[bytes], stack: contextlib.ExitStack, file: File) -> tuple[str, IO[bytes]]:
+    """The format inside any compression, and its bytes."""
+    stream, can_seek = raw, streams.is_regular(raw)
+    for layer in range(MAX_LAYERS + 1):
+        head, stream = streams.with_head(stream, can_seek)
+        # Spark compresses even a part that has no rows.
+        kind = format_of(head, file.path, file.name) if head or not layer else "nothing"
+        if kind in NEED_TO_SEEK and not can_seek:
+            stream = streams.seekable_copy(stream, stack)
+        if kind == "zip":
+            if (member := streams.only_member(stream, file)) is None:
+                return "workbook", stream
+            stream = stack.enter_context(member)
+        elif kind in streams.CODECS:
+            stream = stack.enter_context(streams.decompressed(stream, kind))
+        else:
+            return kind, stream
+        can_seek = False
+    raise InputError(file.name, f"is compressed more than {MAX_LAYERS} times over")

@@ -4,21 +4,27 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from .._errors import InputError
-from .batch import Slot, loosely
+from .batch import FileTally, Slot, loosely
+from .stale import refuse_copies, refuse_table_formats
 
-# What describes the data beside it, or marks a job as done.
 NOT_DATA = re.compile(
-    r".*\.(md|json|ya?ml|crc|log|html|png|py|ipynb)|readme(\.txt)?|thumbs\.db|desktop\.ini"
-    r"|_success|_(common_)?metadata|_(started|committed)_\w+",
+    # What describes the data beside it, or marks a job as done.
+    r".*\.(md|ya?ml|crc|log|html|png|py|ipynb)|readme(\.txt)?|thumbs\.db|desktop\.ini"
+    r"|_success|_(common_)?metadata|_(started|committed)_\w+"
+    # What editors and downloads leave behind.
+    r"|.*(~|\.(bak|backup|old|orig|tmp|swp|crdownload|_copying_))|~\$.*|#.*#",
     re.IGNORECASE,
 )
 # These have a header even without rows, so a file of no bytes is a write that failed.
 NEVER_EMPTY = re.compile(
-    r".*\.(parquet|parq|pq|arrows?|feather|ipc|npy|gz|bz2|xz|zst|lz4|zip)", re.IGNORECASE
+    r".*\.(parquet|parq|pq|arrows?|feather|ipc|npy|gz|bz2|xz|zst|lz4|zip|xls[xmb]?|ods)",
+    re.IGNORECASE,
 )
+# Where Hadoop and Spark keep the output of tasks that have not been accepted.
+UNFINISHED = "_temporary"
 
 
 class File(NamedTuple):
@@ -38,55 +44,90 @@ class File(NamedTuple):
         return {slot: name for slot, name in wanted.items() if loosely(name) not in outside}
 
 
-def find_files(data: Any) -> list[File]:
+class Found(NamedTuple):
+    files: list[File]
+    # The paths of the files and folders that were passed over.
+    skipped: list[str]
+
+    def tally(self) -> FileTally:
+        return FileTally(len(self.files), tuple(self.skipped))
+
+
+def find_files(data: Any) -> Found:
+    given = list(map(os.fspath, data if isinstance(data, list | tuple) else [data]))
     # By their real path, so that a file that is matched or linked twice is read once.
     distinct: dict[str, str] = {}
-    for given in map(os.fspath, data if isinstance(data, list | tuple) else [data]):
-        found = list(_expanded(os.path.expanduser(given)))
-        if not found:
-            raise FileNotFoundError(f"there is no data file at {given}")
+    skipped, searched = list[str](), list[str]()
+    for name in map(os.path.expanduser, given):
+        is_named = name == "-" or (os.path.exists(name) and not os.path.isdir(name))
+        found = [name] if is_named else _searched(name, skipped)
+        searched += [] if is_named else found
         for path in found:
             distinct.setdefault(os.path.realpath(path), path)
-    paths = [path for path in distinct.values() if not _is_blank(path)] or list(distinct.values())
-    keys = list(map(_folder_keys, paths))
-    # Folder names are text, but a key that is a plain number everywhere was one when written.
-    for name in {name for known in keys for name in known}:
-        keyed = [known for known in keys if known.get(name) is not None]
-        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", known[name]) for known in keyed):
-            for known in keyed:
-                known[name] = int(known[name])
-    return list(map(File, paths, keys))
+    paths = list(distinct.values())
+    # A shell may have expanded a pattern into several names.
+    if searched or len(paths) > 1:
+        refuse_table_formats(distinct)
+    for is_passed_over in _is_unfinished, _is_blank:
+        if kept := [path for path in paths if not is_passed_over(path)]:
+            skipped += filter(is_passed_over, paths)
+            paths = kept
+    refuse_copies(filter(set(searched).__contains__, paths))
+    files = list(map(File, paths, _all_folder_keys(paths)))
+    return Found(files, sorted(set(skipped).difference(paths)))
 
 
-def _expanded(given: str) -> Iterator[str]:
-    if os.path.isdir(given) and given != "-":
-        yield from _in_folder(given)
-    elif given == "-" or os.path.exists(given):
-        yield given
-    else:
-        for path in sorted(glob.glob(given, recursive=True)):
-            if os.path.isdir(path):
-                yield from () if _is_hidden(os.path.basename(path)) else _in_folder(path)
-            elif not NOT_DATA.fullmatch(os.path.basename(path)):
-                yield path
+def _searched(name: str, skipped: list[str]) -> list[str]:
+    """The data files of a folder or a pattern. Anything else is added to `skipped`."""
+    found: list[str] = []
+    for path, is_visible in _in_folder(name, set()) if os.path.isdir(name) else _matched(name):
+        is_data = is_visible and not NOT_DATA.fullmatch(os.path.basename(path))
+        (found if is_data else skipped).append(path)
+    # Beside files of another kind, JSON describes them.
+    if others := [path for path in found if not path.lower().endswith(".json")]:
+        skipped += (path for path in found if path.lower().endswith(".json"))
+    if not found:
+        raise FileNotFoundError(f"there is no data file at {name}")
+    return others or found
 
 
-def _in_folder(folder: str) -> Iterator[str]:
-    names = sorted(os.listdir(folder))
-    if "_delta_log" in names:
-        raise InputError(
-            folder,
-            "is a Delta table, whose files also hold deleted rows: from Python, pass "
-            "polars.scan_delta(path)",
-        )
-    for name in names:
-        path = os.path.join(folder, name)
-        if _is_hidden(name):
-            continue
-        if os.path.isdir(path):
-            yield from _in_folder(path)
-        elif not NOT_DATA.fullmatch(name):
-            yield path
+def _in_folder(folder: str, seen: set[str]) -> Iterator[tuple[str, bool]]:
+    """Each file, and whether it is visible. A hidden folder is listed, but not entered."""
+    if (real := os.path.realpath(folder)) not in seen:
+        seen.add(real)
+        for name in sorted(os.listdir(folder)):
+            path = os.path.join(folder, name)
+            if os.path.isdir(path) and not _is_hidden(name):
+                yield from _in_folder(path, seen)
+            else:
+                yield path, not _is_hidden(name)
+
+
+def _matched(pattern: str) -> Iterator[tuple[str, bool]]:
+    """As `_in_folder`. A hidden folder counts only if the pattern spells out its name."""
+    spelt, seen = PurePath(pattern).parts, set[str]()
+    for path in sorted(set(_globbed(*spelt))):
+        is_folder, parts = os.path.isdir(path), PurePath(path).parts
+        folders = enumerate(parts if is_folder else parts[:-1], 1)
+        if hidden := [end for end, name in folders if _is_hidden(name) and name not in spelt]:
+            yield os.path.join(*parts[: hidden[0]]), False
+        else:
+            yield from _in_folder(path, seen) if is_folder else [(path, True)]
+
+
+def _globbed(*parts: str) -> Iterator[str]:
+    """With `**` followed here, since `glob` would go round and round a link to a parent folder."""
+    if "**" not in parts:
+        yield from glob.glob(os.path.join("", *parts))
+        return
+    above, below = parts[: parts.index("**")], parts[parts.index("**") + 1 :] or ("*",)
+    seen = set()
+    for root in _globbed(*above) if above else [os.curdir]:
+        for folder, names, _ in os.walk(root, followlinks=True):
+            is_new = (real := os.path.realpath(folder)) not in seen
+            seen.add(real)
+            names[:] = sorted(name for name in names if is_new and not name.startswith("."))
+            yield from _globbed(glob.escape(str(PurePath(folder))), *below) if is_new else ()
 
 
 def _is_hidden(name: str) -> bool:
@@ -94,10 +135,25 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
+def _is_unfinished(path: str) -> bool:
+    return UNFINISHED in PurePath(path).parts[:-1]
+
+
 def _is_blank(path: str) -> bool:
     """Whether this is a part without rows, as Spark writes them."""
     is_empty = path != "-" and os.path.isfile(path) and not os.path.getsize(path)
     return is_empty and not NEVER_EMPTY.fullmatch(path)
+
+
+def _all_folder_keys(paths: list[str]) -> list[dict[str, Any]]:
+    """Folder names are text, but a key that is a plain number everywhere was one when written."""
+    keys = list(map(_folder_keys, paths))
+    for name in {name for known in keys for name in known}:
+        keyed = [known for known in keys if known.get(name) is not None]
+        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", known[name]) for known in keyed):
+            for known in keyed:
+                known[name] = int(known[name])
+    return keys
 
 
 def _folder_keys(path: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core import ArrowColumn
 from .._input.numbers import READABLE
+from .npy import NpyArray
 
 # Fewer rows would cost more in calls than they save in memory.
 MIN_ROWS = 8
@@ -26,6 +27,8 @@ def copied_bytes(column: Any, copies_all: bool) -> int:
     """About what reading a row allocates. Numbers that are read in place cost nothing."""
     if type(column) is np.ndarray and column.dtype.char in READABLE and not copies_all:
         return 0
+    if isinstance(column, NpyArray):
+        return column.row_bytes
     if isinstance(column, ArrowColumn):
         return column.row_bytes if copies_all or not column.is_in_place else 0
     if isinstance(column, list | tuple):

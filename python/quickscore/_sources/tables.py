@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,36 +22,12 @@ from .batch import (
     find_columns,
     row_place,
 )
+from .npy import NpyArray
+from .reading import Reading
 from .sizes import MIN_ROWS, copied_bytes, guessed_bytes, rows_for
 
 OBJECTS = np.dtype(object)
 SCALARS = str, bytes, int, float, np.generic
-
-
-@dataclass
-class Reading:
-    """How to read a source."""
-
-    # About what a reader may allocate for one batch.
-    batch_bytes: int
-    # Whether y_true and y_pred are amounts. If None, a text file sets it on meeting one.
-    regression: bool | None
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    # Whether a text file has shown labels that are words. From then on NA and None are, too.
-    has_words: bool = False
-    # Whether incomplete rows will be dropped, which copies even the columns read in place.
-    drops_rows: bool = False
-
-    def __post_init__(self) -> None:
-        self.is_open = self.regression is None
-
-    def require_text(self, was_read: bool) -> None:
-        """Refuses the options for text files if none was read."""
-        for name in () if was_read else ("encoding", "separator", "decimal"):
-            if getattr(self, name) is not None:
-                raise InputError(name, "applies only to text files, and the data has none")
 
 
 def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
@@ -127,7 +102,9 @@ def can_read_again(data: Any) -> bool:
     if is_files(data):
         from .paths import find_files
 
-        return all(file.path != "-" and os.path.isfile(file.path) for file in find_files(data))
+        return all(
+            file.path != "-" and os.path.isfile(file.path) for file in find_files(data).files
+        )
     return in_memory(data) or hasattr(data, "collect_schema") or hasattr(data, "scanner")
 
 
@@ -148,9 +125,8 @@ def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch
     if is_on_dask(data, wanted):
         raise OnDaskError("the data", "is on Dask: pass it to evaluate(), or use .compute()")
     if in_memory(data):
-        reading.require_text(False)
+        reading.require_used()
         return _sliced(data, wanted, reading)
-    reading.require_text(is_files(data))
     for slot, name in wanted.items():
         if not isinstance(name, str | int):
             raise InputTypeError(
@@ -160,6 +136,7 @@ def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch
         from .files import read_files
 
         return read_files(data, wanted, reading)
+    reading.require_used()
     return _streamed(_tables(data, list(wanted.values()), reading.batch_bytes), wanted, reading)
 
 
@@ -210,9 +187,7 @@ def _column(data: Any, names: list[Any] | None, slot: Slot, value: Any) -> Any:
             raise InputTypeError(
                 argument_name(slot), f"names the column {value!r}, but no table or file was given"
             )
-        from .binary import load_npy
-
-        return load_npy(os.fspath(value))
+        return NpyArray(os.fspath(value))
     return value if type(value) is np.ndarray else hold(value, argument_name(slot))
 
 
@@ -243,7 +218,11 @@ def cut(
     step = max(reading.batch_bytes // row_bytes if row_bytes else rows, MIN_ROWS)
     for start in range(0, rows, step):
         part = {
-            slot: _unboxed(column if rows <= step else take(column, slice(start, start + step)))
+            slot: _unboxed(
+                column
+                if rows <= step and not isinstance(column, NpyArray)
+                else take(column, slice(start, start + step))
+            )
             for slot, column in columns.items()
         }
         yield start, min(rows, start + step), part
@@ -268,6 +247,12 @@ def _length(column: Any, slot: Slot) -> int:
 
 def _tables(data: Any, names: list[Any], batch_bytes: int) -> Iterable[Any]:
     """The tables of a stream, with no more columns than needed where it can leave them out."""
+    if type(data).__name__ == "DuckDBPyRelation":
+        # Quoted, since DuckDB would take a bare name for an expression.
+        quoted = (
+            name.replace('"', '""') for name in find_columns(names, data.columns, "the query")
+        )
+        data = data.project(", ".join(f'"{name}"' for name in quoted))
     if hasattr(data, "collect_schema"):
         schema = data.collect_schema()
         columns = find_columns(names, schema.names(), "the table")

@@ -11,19 +11,15 @@ import numpy as np
 from .. import _core
 from .._errors import InputError, show
 from .._input.forms import Coded
+from .._meaning.spelling import is_spelt_as_float
 from .._meaning.task import cells_hold_amounts
+from .._types import Array
 from .batch import LABEL_ROLES, Batch, Slot, argument_name, column_names, find_column
-from .cells import (
-    are_huge_integers,
-    as_keys,
-    as_labels,
-    has_words,
-    without_third_na,
-    without_words,
-)
-from .header import find_header
+from .cells import are_huge_integers, as_keys, as_labels
+from .header import find_header, first_lines
 from .paths import File
-from .tables import Reading
+from .reading import TEXT_OPTIONS, Reading
+from .total_rows import TotalRows
 
 BOM = "\ufeff"
 BLOCK_CHARACTERS = 2**23
@@ -31,12 +27,15 @@ BLOCK_CHARACTERS = 2**23
 MAX_RECORD_CHARACTERS = 2**24
 # The text from which the kind of each column is judged.
 SAMPLE_CHARACTERS = 2**16
+# Far more than the start of a row of totals.
+END_CHARACTERS = 2**12
 
 
 def read_text(
     stream: IO[bytes], file: File, wanted: dict[Slot, Any], reading: Reading
 ) -> Iterator[Batch]:
     encoding = reading.encoding or "utf-8"
+    reading.used |= TEXT_OPTIONS
     try:
         decoded = io.TextIOWrapper(stream, encoding, newline="")
     except LookupError:
@@ -44,58 +43,75 @@ def read_text(
             "encoding", f"must name one that Python knows, not {show(encoding)}"
         ) from None
     try:
-        with decoded:
-            yield from TextFile(decoded, file, wanted, reading).batches()
+        yield from TextFile(decoded, file, wanted, reading).batches()
     except UnicodeError:
         examples = 'encoding="utf-16" or encoding="cp1252"'
         raise InputError(
             file.name, f"is not {encoding} text. Name its encoding, as in {examples}"
         ) from None
+    finally:
+        decoded.detach()
 
 
 class TextFile:
     def __init__(
-        self, stream: IO[str], file: File, wanted: dict[Slot, Any], reading: Reading
+        self,
+        stream: IO[str],
+        file: File,
+        wanted: dict[Slot, Any],
+        reading: Reading,
+        sheet: str | None = None,
     ) -> None:
-        self.stream, self.source, self.reading = stream, file.name, reading
+        """`sheet` names the sheet of a workbook that the text stands for."""
+        self.stream, self.source, self.reading = stream, sheet or file.name, reading
+        self.unit, separator = ("row", ",") if sheet else ("line", reading.separator)
         # A block is held as bytes, as text, and then as columns.
         self.block = min(BLOCK_CHARACTERS, max(2**20, reading.batch_bytes // 4))
         head, line_end = stream.read(self.block), stream.readline(MAX_RECORD_CHARACTERS)
-        self._require_short(len(line_end), 0)
+        if len(line_end) >= MAX_RECORD_CHARACTERS:
+            raise self._too_long("")
         head = head.removeprefix(BOM) + line_end
-        needed = list(file.inside(wanted, []).values())
-        self.header = find_header(head, needed, reading.separator, self.source)
+        lines, needed = first_lines(head), file.inside(wanted, [])
+        self.header = find_header(lines, needed, separator, reading.header, self.source, self.unit)
         names = self.header.names
         self.wanted = file.inside(wanted, names)
         self.positions = [find_column(name, names, self.source) for name in self.wanted.values()]
-        self.text, self.line = head[self.header.end :], self.header.lines + 1
-        self.decimal = reading.decimal
-        self.kinds = self._choose_kinds()
+        self.text = head[sum(map(len, lines[: self.header.lines])) :]
+        self.line, self.decimal, self.quoting = self.header.lines + 1, reading.decimal, "doubled"
+        self.kinds = self._first_kinds()
 
     def _layout(self, kinds: list[str]) -> _core.CsvLayout:
-        names = self.header.names
+        separator, names, _, is_quoted = self.header
         # A row may leave out the cells under a header's trailing separators.
         last = max([0, *self.positions, *(index for index, name in enumerate(names) if name)])
         columns = list(zip(self.positions, kinds, strict=True))
-        return _core.CsvLayout(self.header.separator, last + 1, len(names), columns)
+        return _core.CsvLayout((separator, self.quoting, is_quoted), last + 1, len(names), columns)
 
-    def _choose_kinds(self) -> list[str]:
-        """Scores are floats however they begin, unless they are integers too large for that."""
-        layout, sample = self._layout(["text"] * len(self.positions)), self.text[:SAMPLE_CHARACTERS]
-        if len(sample) < len(self.text):
-            sample = sample.removesuffix(layout.unfinished(sample))
-        with self._explained():
-            columns, _, _ = layout.read(sample, ".")
-        cells = {slot: texts for slot, (_, texts) in zip(self.wanted, columns, strict=True)}
-        self._notice_amounts(columns)
+    def _read_in_some_quoting(self, text: str, is_last: bool) -> tuple[Any, ...]:
+        """Reads on in another way of quoting if the text makes sense only in that one. If none
+        does, the fault is that of the way which got furthest."""
+        ways = [self.quoting]
+        faults = []
+        for self.quoting in ways:
+            try:
+                return self._read(text, is_last)
+            except _core.CsvError as error:
+                faults.append(error)
+            if ways == ["doubled"]:
+                ways += ["backslash"] * ('\\"' in text)
+                # Text with commas is always quoted, but that with tabs often never is.
+                ways += ["none"] * ('"' in text and self.header.separator not in ",;")
+        raise self._explained(*max(faults, key=lambda fault: fault.args[0]).args)
 
-        def kind(role: str, texts: list[str]) -> str:
-            if role == "y_score":
-                return "integer" if are_huge_integers(texts) else "float"
-            is_amount = role in LABEL_ROLES and self.reading.regression
-            return "float" if is_amount or role == "sample_weight" else "text"
-
-        return [kind(role, texts) for (role, _), texts in cells.items()]
+    def _first_kinds(self) -> list[str]:
+        """A sample spares reading a whole block of amounts as labels. Its faults can wait."""
+        layout, sample = self._layout(["text"] * len(self.wanted)), self.text[:SAMPLE_CHARACTERS]
+        with contextlib.suppress(_core.CsvError):
+            self._notice_amounts(
+                layout.read(sample.removesuffix(layout.unfinished(sample)), ".")[0]
+            )
+        numbers = "y_score", "sample_weight", *(LABEL_ROLES if self.reading.regression else ())
+        return ["float" if role in numbers else "text" for role, _ in self.wanted]
 
     def _notice_amounts(self, columns: list[tuple[Any, Any]]) -> bool:
         """While the task is open, labels are read as text, until one proves to be an amount."""
@@ -108,40 +124,57 @@ class TextFile:
         return False
 
     def batches(self) -> Iterator[Batch]:
-        layout, text = self._layout(self.kinds), self.text
-        self.text = ""
+        text, self.text, totals = self.text, "", TotalRows(self.header.separator)
         while text:
             more = self.stream.read(self.block)
-            unfinished = layout.unfinished(text) if more else ""
+            *table, unfinished = self._read_in_some_quoting(text, is_last=not more)
             if len(unfinished) < len(text):
-                yield self._batch(text[: len(text) - len(unfinished)])
-            self._require_short(len(unfinished), self.line)
+                batch, end = self._batch(*table), len(text) - len(unfinished)
+                totals.add(batch, text[:END_CHARACTERS], text[max(0, end - END_CHARACTERS) : end])
+                yield batch
             text = unfinished + more
+        totals.refuse()
 
-    def _require_short(self, characters: int, line: int) -> None:
-        if characters >= MAX_RECORD_CHARACTERS:
-            where = f"from line {line} " if line else ""
-            raise InputError(
-                self.source,
-                f"has a row {where}longer than {MAX_RECORD_CHARACTERS:,} characters, which is the "
-                "limit. Is a quote left open?",
-            )
+    def _too_long(self, where: str) -> InputError:
+        return InputError(
+            self.source,
+            f"has a row {where}longer than {MAX_RECORD_CHARACTERS:,} characters, which is the "
+            "limit. Is a quote left open?",
+        )
 
-    def _batch(self, text: str) -> Batch:
+    def _read(self, text: str, is_last: bool) -> tuple[Any, ...]:
+        """What `CsvLayout.read` gives for the whole records, and then the text that is left."""
         layout = self._layout(self.kinds)
-        with self._explained():
-            # Where cells end at semicolons, a point may well separate thousands.
-            self.decimal = self.decimal or layout.find_decimal(text, self.header.separator == ";")
-            columns, row_lines, lines = layout.read(text, self.decimal or ".")
-        if self._notice_amounts(columns):
-            pairs = zip(self.wanted, self.kinds, strict=True)
-            self.kinds = ["float" if role in LABEL_ROLES else kind for (role, _), kind in pairs]
-            return self._batch(text)
+        unfinished = "" if is_last else layout.unfinished(text)
+        whole = text[: len(text) - len(unfinished)]
+        # Where cells end at semicolons, a point may well separate thousands.
+        self.decimal = self.decimal or layout.find_decimal(whole, self.header.separator == ";")
+        columns, row_lines, lines = layout.read(whole, self.decimal or ".")
+        if len(unfinished) >= MAX_RECORD_CHARACTERS:
+            raise _core.CsvError(lines, "too long", 0, "")
+        kinds = self._later_kinds(columns, whole)
+        if kinds != self.kinds:
+            self.kinds = kinds
+            return self._read(text, is_last)
+        return columns, row_lines, lines, unfinished
+
+    def _later_kinds(self, columns: list[Any], text: str) -> list[str]:
+        """Labels may prove to be amounts, and scores to be integers that a float would round."""
+        kinds, are_amounts = self.kinds.copy(), self._notice_amounts(columns)
+        for index, ((role, _), (values, _)) in enumerate(zip(self.wanted, columns, strict=True)):
+            if role in LABEL_ROLES and are_amounts:
+                kinds[index] = "float"
+            elif role == "y_score" and kinds[index] == "float" and _reach_2_to_53(values):
+                cells = self._layout(["text"] * len(kinds)).read(text, ".")[0][index][1]
+                kinds[index] = "integer" if are_huge_integers(cells) else "float"
+        return kinds
+
+    def _batch(self, columns: list[Any], row_lines: Array, lines: int) -> Batch:
         first, self.line = self.line, self.line + lines
         batch = Batch(
             {},
             len(row_lines),
-            lambda row: f"line {first + int(row_lines[row])} of {self.source}",
+            lambda row: f"{self.unit} {first + int(row_lines[row])} of {self.source}",
             column_names(self.wanted),
             from_text=True,
         )
@@ -183,60 +216,60 @@ class TextFile:
                 for slot, cells in batch.columns.items()
                 if slot[0] in LABEL_ROLES
             }
-        self.reading.has_words = self.reading.has_words or any(map(has_words, labels.values()))
-        for slot, column in labels.items():
-            if ("y_score", None) in self.wanted:
-                column = without_third_na(column)
-            batch.columns[slot] = column if self.reading.has_words else without_words(column)
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except _core.CsvError as error:
-            line, problem, index, text = error.args
-            place = f"line {self.line + line}"
-            if problem == "open quote":
-                raise InputError(
-                    self.source, f"has a quote on {place} that is never closed"
-                ) from None
-            if problem == "cells":
-                cells = f"{index} cell{'s' * (index != 1)}"
-                raise InputError(
-                    self.source,
-                    f"has {cells} on {place}, but its header has {len(self.header.names)}",
-                ) from None
-            if text.lstrip(BOM) == self.header.names[self.positions[index]]:
-                raise _second_header(f"{place} of {self.source}") from None
-            found = f"has {show(text)} at {place} of {self.source}"
-            column = f"column {show(list(self.wanted.values())[index])}"
-            if (
-                self.reading.is_open
-                and list(self.wanted)[index][0] in LABEL_ROLES
-                and problem != "ambiguous"
-                and not re.search(r"\d", text)
-            ):
-                raise InputError(
-                    column,
-                    f"{found}, which is not a number as other values are. If all are class "
-                    'labels, set task="classification"',
-                ) from None
-            if problem == "ambiguous":
-                raise InputError(
-                    column,
-                    f"{found}, which could be a decimal or thousands. "
-                    'Say which mark is the decimal with decimal="," or decimal="."',
-                ) from None
-            hint = (
-                f" with the decimal mark {self.decimal!r}"
-                if self.decimal and re.fullmatch(r"\W*\d*[.,][\d\W]*", text)
-                else ""
+        if marks := self.reading.marks:
+            labels = dict(
+                zip(labels, marks.applied(list(labels.values()), self.source), strict=True)
             )
-            raise InputError(
-                column,
-                f"{found}, which is not "
-                f"{'a whole number' if self.kinds[index] == 'integer' else 'a number'}{hint}",
-            ) from None
+        batch.columns |= labels
+
+    def _explained(self, line: int, problem: str, index: int, text: str) -> InputError:
+        """From the arguments of a `CsvError`."""
+        place = f"{self.unit} {self.line + line}"
+        if problem == "too long":
+            return self._too_long(f"from {place} ")
+        if problem == "open quote":
+            return InputError(self.source, f"has a quote on {place} that is never closed")
+        if problem == "hidden rows":
+            problem = f"has a quote on {place} that takes in the next rows"
+            return InputError(self.source, f'{problem}. Write a quote that is text as """"')
+        if problem == "cells":
+            return InputError(self.source, self._wrong_width(index, place))
+        if text.lstrip(BOM) == self.header.names[self.positions[index]]:
+            return _second_header(f"{place} of {self.source}")
+        (role, _), name = list(self.wanted.items())[index]
+        found = f"has {show(text)} at {place} of {self.source}, which"
+        return InputError(
+            f"column {show(name)}", f"{found} {self._no_number(problem, role, index, text)}"
+        )
+
+    def _wrong_width(self, cells: int, place: str) -> str:
+        width = len(self.header.names)
+        first = "first row" if self.reading.header is False else "header"
+        problem = f"has {cells} cell{'s' * (cells != 1)} on {place}, but its {first} has {width}"
+        if cells == width + 1 and self.header.separator != "," and self.line < 3:
+            problem += ". If rows begin with their names, put a name above those too"
+        return problem
+
+    def _no_number(self, problem: str, role: str, index: int, text: str) -> str:
+        if problem == "ambiguous":
+            return (
+                "could be a decimal or thousands. Say which mark is the decimal with "
+                'decimal="," or decimal="."'
+            )
+        if self.reading.is_open and role in LABEL_ROLES and not re.search(r"\d", text):
+            advice = 'If all are class labels, set task="classification"'
+            return f"is not a number as other values are. {advice}"
+        if self.kinds[index] == "integer":
+            return "is not a whole number below 2**63, as the other scores are"
+        is_misread = self.decimal and is_spelt_as_float(text) and re.search("[.,]", text)
+        return "is not a number" + (
+            f" with the decimal mark {self.decimal!r}" if is_misread else ""
+        )
+
+
+def _reach_2_to_53(values: Array) -> bool:
+    extremes = (extreme.reduce(values, initial=0) for extreme in (np.fmin, np.fmax))
+    return bool(max(map(abs, extremes)) >= 2**53)
 
 
 def _second_header(place: str) -> InputError:

@@ -49,7 +49,8 @@ fn unless_refused<T>(py: Python, outcome: PyResult<T>) -> PyResult<Option<T>> {
 
 enum Intake {
     Held,
-    TooLarge,
+    /// Many rows, or a matrix.
+    NotHeld,
     OtherForm,
 }
 
@@ -92,7 +93,7 @@ impl Repeater {
         let outcome = match self.take_in(arguments) {
             Ok(Intake::Held) if self.may_wait(py, waiting) => py.check_signals().map(|()| true),
             Ok(Intake::Held) => self.flush(py).map(|()| true),
-            Ok(Intake::TooLarge) => self
+            Ok(Intake::NotHeld) => self
                 .flush(py)
                 .and_then(|()| self.stage(py, arguments))
                 .map(|()| true),
@@ -164,7 +165,7 @@ impl Repeater {
         Ok(if index > 0 {
             Intake::Held
         } else {
-            Intake::TooLarge
+            Intake::NotHeld
         })
     }
 

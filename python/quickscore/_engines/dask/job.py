@@ -15,13 +15,14 @@ from ... import _core
 from ..._errors import BadValueError, InputError
 from ..._meaning.options import Options
 from ..._report.progress import Progress
-from ..._sources.tables import Reading
+from ..._sources.marks import Marks, MarksInDoubt
+from ..._sources.reading import FILE_OPTIONS, Reading
 from .. import exchange
 from ..exchange import Cuts, Entries, Sweep
 from ..local import complete, true_labels
 from ..plan import REPORT, Aim
 from ..state import State
-from .partitions import Partition, Source
+from .partitions import InFile, Partition, Source
 from .tasks import active_client, first_error, numbered, pick, step, tree
 
 # Bundles made by one task. More ranges than this take further rounds, each of which moves the
@@ -42,21 +43,39 @@ def gathered_on_dask(
     aim: Aim = REPORT,
 ) -> Iterator[State]:
     """The state of all partitions. Their scores wait on the workers until the block ends."""
-    reading.require_text(any(source.may_be_text for source, _ in partitions))
+    if any(source.may_be_text for source, _ in partitions):
+        reading.used.update(FILE_OPTIONS)
+    reading.require_used()
     for name in "spill_dir", "resamples", "seed":
         if getattr(options, name) != getattr(Options, name):
             raise InputError(name, "has no effect on Dask")
     job, empty = Job(bar), State(options, aim._replace(is_spread=True))
     try:
-        try:
-            state = job.summarise(partitions, empty, reading, None)
-        except LabelsNeeded as needed:
-            job.release()
-            own = (step(_labels, *needed.args, at, reading)(*rows) for at, rows in partitions)
-            state = job.summarise(partitions, empty, reading, tree(_union, list(own)).compute())
-        yield state
+        yield _gathered(job, partitions, empty, reading)
     finally:
         # Or a traceback would keep the cluster at work, and its memory full.
+        job.release()
+
+
+def _gathered(job: "Job", partitions: list[Partition], empty: State, reading: Reading) -> State:
+    """Starts again whenever a partition needs to know the labels of the others."""
+    labels, needed_labels, marks = None, 0, reading.marks or Marks(False)
+    marks.look_ahead = _ask_for_marks
+    while True:
+        try:
+            if needed_labels:
+                own = (step(_labels, needed_labels, at, reading)(*rows) for at, rows in partitions)
+                labels = tree(_union, list(own)).compute()
+            return job.summarise(partitions, empty, reading, labels)
+        except LabelsNeeded as needed:
+            (needed_labels,) = needed.args
+        except MarksInDoubt:
+            marks.look_ahead = None
+            files = {own.name: own for own, _ in partitions if isinstance(own, InFile)}
+            for found in dask.compute(
+                *(step(own.noticed, reading, marks)() for own in files.values())
+            ):
+                marks.merge(found)
         job.release()
 
 
@@ -138,6 +157,10 @@ class Job:
 
 class LabelsNeeded(Exception):
     """A partition lacks some of the labels that a matrix of scores has columns for."""
+
+
+def _ask_for_marks(_: Marks) -> None:
+    raise MarksInDoubt
 
 
 def _labels(enough: int, source: Source, reading: Reading, *blocks: Any) -> set[Any]:

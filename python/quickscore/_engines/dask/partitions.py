@@ -1,5 +1,6 @@
 """Dask collections and files, as partitions that a worker can read."""
 
+import copy
 import itertools
 import os
 from collections.abc import Iterator
@@ -12,9 +13,11 @@ import numpy as np
 from ..._errors import InputError, InputTypeError, import_extra
 from ..._input.containers import library, take
 from ..._sources.batch import Batch, Slot, argument_name, column_names, row_place
-from ..._sources.files import read_file
-from ..._sources.paths import File, find_files
-from ..._sources.tables import Reading, in_memory, read, table_column
+from ..._sources.files import notice_labels, read_file
+from ..._sources.marks import Marks
+from ..._sources.paths import File
+from ..._sources.reading import Reading
+from ..._sources.tables import in_memory, read, table_column
 from .tasks import pick, step
 
 # Enough to hide the cost of a task, and little enough for a small worker.
@@ -60,12 +63,18 @@ class InFile:
         self.may_be_text = row_groups is None
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
-        return read_file(self.file, self.wanted, replace(reading), self.row_groups)
+        own = replace(reading, marks=copy.deepcopy(reading.marks))
+        return read_file(self.file, self.wanted, own, self.row_groups)
+
+    def noticed(self, reading: Reading, marks: Marks) -> Marks:
+        """A copy of `marks` that has seen this file's labels."""
+        notice_labels([self.file], self.wanted, reading, marks := copy.deepcopy(marks))
+        return marks
 
 
-def file_partitions(data: Any, wanted: dict[Slot, Any]) -> list[Partition]:
+def file_partitions(files: list[File], wanted: dict[Slot, Any]) -> list[Partition]:
     partitions = []
-    for file in find_files(data):
+    for file in files:
         if file.path == "-" or not os.path.isfile(file.path):
             raise InputError(file.name, "cannot be read by a cluster's workers")
         file = file._replace(path=os.path.abspath(file.path))

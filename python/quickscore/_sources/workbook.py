@@ -1,0 +1,111 @@
+"""Reads a sheet of a workbook, as the text that a spreadsheet would save for it."""
+
+import csv
+import datetime
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from typing import IO, Any
+
+from .._errors import InputError, NoSuchColumnError, import_extra, near_matches, show, show_some
+from .batch import Batch, Slot, loosely
+from .header import MAX_TITLE_LINES, find_header, first_lines
+from .paths import File
+from .reading import Reading
+from .streams import text_stream
+from .text import TextFile
+
+# A sheet is held whole. This is a few million cells in the most wasteful format.
+MAX_BYTES = 2**28
+MAX_UNPACKED_BYTES = 2**31
+ROWS_AT_A_TIME = 1000
+
+
+def read_workbook(
+    stream: IO[bytes], file: File, wanted: dict[Slot, Any], reading: Reading
+) -> Iterator[Batch]:
+    reading.used |= {"sheet", "header", "decimal"}
+    _require_small(stream, file)
+    calamine = import_extra("python_calamine", "files")
+    with calamine.CalamineWorkbook.from_filelike(stream) as book:
+        sheets = [
+            own for own in book.sheets_metadata if own.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
+        names = [own.name for own in sheets if own.visible == calamine.SheetVisibleEnum.Visible]
+        if reading.sheet is not None:
+            names = [_named(reading.sheet, [own.name for own in sheets], file)]
+        sheet = _sheet_with_columns(book, names, file, wanted, reading)
+        source = _source(sheet, file)
+        with text_stream(map(str.encode, _text(sheet))) as text:
+            yield from TextFile(text, file, wanted, reading, source).batches()
+
+
+def _require_small(stream: IO[bytes], file: File) -> None:
+    import zipfile
+
+    size, unpacked = stream.seek(0, os.SEEK_END), 0
+    if size <= MAX_BYTES and zipfile.is_zipfile(stream):
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+    if size > MAX_BYTES or unpacked > MAX_UNPACKED_BYTES:
+        limit = f"{MAX_BYTES >> 20} MiB, or {MAX_UNPACKED_BYTES >> 30} GiB unpacked"
+        raise InputError(file.name, f"is past the limit for a workbook ({limit}). Save it as CSV")
+    stream.seek(0)
+
+
+def _named(name: Any, names: list[str], file: File) -> str:
+    for own in sorted(names, key=lambda own: own != name):
+        if loosely(own) == loosely(name):
+            return own
+    raise InputError(file.name, f"has no sheet {show(name)}. {near_matches(str(name), names)}")
+
+
+def _sheet_with_columns(
+    book: Any, names: list[str], file: File, wanted: dict[Slot, Any], reading: Reading
+) -> Any:
+    found, misses, needed = [], [], file.inside(wanted, [])
+    for name in names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        head = "".join(itertools.islice(_text(sheet), MAX_TITLE_LINES // ROWS_AT_A_TIME + 1))
+        try:
+            if sheet.height:
+                find_header(
+                    first_lines(head), needed, ",", reading.header, _source(sheet, file), "row"
+                )
+                # Only the last is kept, since two are refused anyway.
+                found.append(name)
+                chosen = sheet
+        except NoSuchColumnError as error:
+            misses.append(error)
+    if len(found) > 1:
+        problem = f"has those columns on the sheets {show_some(found)}"
+        raise InputError(file.name, f"{problem}. Choose one with sheet=")
+    if found:
+        return chosen
+    if len(misses) == 1:
+        raise misses[0]
+    columns = show_some(list(dict.fromkeys(needed.values())))
+    raise NoSuchColumnError(file.name, f"has the columns {columns} on none of {show_some(names)}")
+
+
+def _source(sheet: Any, file: File) -> str:
+    return f"sheet {show(sheet.name)} of {file.name}"
+
+
+def _text(sheet: Any) -> Iterator[str]:
+    """A line for each row. Columns keep their places, from A."""
+    rows, margin = sheet.iter_rows(preserve_errors=True), [""] * (sheet.start or (0, 0))[1]
+    while some := list(itertools.islice(rows, ROWS_AT_A_TIME)):
+        csv.writer(text := io.StringIO()).writerows([*margin, *map(_cell, row)] for row in some)
+        yield text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        # A spreadsheet has only one type of number.
+        return int(value) if value.is_integer() and abs(value) <= 2**53 else value
+    if isinstance(value, str):
+        return " ".join(value.splitlines())
+    if isinstance(value, int | datetime.date | datetime.time | datetime.timedelta):
+        return value
+    return value.value
