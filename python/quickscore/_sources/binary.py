@@ -1,7 +1,7 @@
-"""Reads the formats that know their columns' types: Parquet, Arrow IPC and .npy."""
+"""Reads the formats that know their columns' types: Arrow IPC and .npy."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -15,88 +15,6 @@ from .reading import Reading
 from .sizes import MAX_FILE_ROWS, rows_for
 from .streams import joined, refuse_joined
 from .tables import cut, table_column, table_names
-
-# Parquet's reader holds two levels of two bytes beside each value, and grows its buffers twofold.
-PARQUET_VALUE_BYTES = 24
-# Writers stop adding to a dictionary at about half of this.
-MIN_DICTIONARY_BYTES = 2**21
-
-
-def read_parquet(
-    stream: IO[bytes],
-    path: str | None,
-    file: File,
-    wanted: dict[Slot, Any],
-    reading: Reading,
-    row_groups: list[int] | None,
-) -> Iterator[Batch]:
-    """Arrow reads faster through its own files than through Python's, so it takes any `path`."""
-    parquet, source = import_extra("pyarrow.parquet", "files"), path or stream
-    with parquet.ParquetFile(source) as outline:
-        names, metadata = outline.schema_arrow.names, outline.metadata
-    footer = stream.seek(0, os.SEEK_END) - metadata.serialized_size
-    refuse_joined(stream, file, b"PAR1", footer - _end_of_data(metadata))
-    wanted = file.inside(wanted, names)
-    columns = find_columns(wanted.values(), names, file.name)
-    groups = range(metadata.num_row_groups) if row_groups is None else row_groups
-    row_bytes, coded = _parquet_layout(metadata, groups, columns, reading.batch_bytes)
-    skipped = range(row_groups[0] if row_groups else 0)
-    first = sum(metadata.row_group(group).num_rows for group in skipped)
-    with parquet.ParquetFile(
-        source,
-        metadata=metadata,
-        read_dictionary=coded,
-        # Without these two options, whole column chunks are held in memory.
-        pre_buffer=False,
-        buffer_size=2**20,
-        page_checksum_verification=True,
-    ) as reader:
-        rows = rows_for(reading.batch_bytes, row_bytes)
-        for table in reader.iter_batches(rows, row_groups, columns, use_threads=False):
-            progress = (first + len(table)) / metadata.num_rows
-            place = row_place(first, file.name)
-            yield from table_batches(table, file, wanted, reading, place, progress)
-            first += len(table)
-
-
-def _end_of_data(metadata: Any) -> int:
-    if not metadata.num_row_groups or not metadata.num_columns:
-        return 0
-    chunk = metadata.row_group(metadata.num_row_groups - 1).column(metadata.num_columns - 1)
-    return int(
-        (chunk.dictionary_page_offset or chunk.data_page_offset) + chunk.total_compressed_size
-    )
-
-
-def _parquet_layout(
-    metadata: Any, groups: Iterable[int], columns: list[str], batch_bytes: int
-) -> tuple[float, list[str]]:
-    """About what a row of some columns takes once read, and the text to read as dictionaries."""
-    row_groups = [group for group in map(metadata.row_group, groups) if group.num_rows]
-    prefixes, row_bytes, coded = tuple(f"{name}." for name in columns), 0.0, []
-    for index, leaf in enumerate(metadata.schema):
-        if not row_groups or not f"{leaf.path}.".startswith(prefixes):
-            continue
-        chunks = [(group.column(index), group.num_rows) for group in row_groups]
-        if leaf.path not in columns:
-            row_bytes += PARQUET_VALUE_BYTES * max(part.num_values / rows for part, rows in chunks)
-        elif leaf.physical_type != "BYTE_ARRAY":
-            row_bytes += max(leaf.length, 8)
-        elif all(_has_small_dictionary(part, batch_bytes) for part, _ in chunks):
-            row_bytes += 8
-            coded.append(leaf.path)
-        else:
-            row_bytes += 8 + 2 * max(part.total_uncompressed_size / rows for part, rows in chunks)
-    return row_bytes, coded
-
-
-def _has_small_dictionary(chunk: Any, batch_bytes: int) -> bool:
-    """A reader keeps a chunk's whole dictionary, and adds to it any text that was stored plain."""
-    is_delta = any(encoding.startswith("DELTA") for encoding in chunk.encodings)
-    # An index takes less than three bytes, so the rest is text.
-    text_bytes = chunk.total_uncompressed_size - 3 * chunk.num_values
-    is_small = text_bytes <= max(batch_bytes // 4, MIN_DICTIONARY_BYTES)
-    return bool(chunk.has_dictionary_page and is_small and not is_delta)
 
 
 def read_arrow(

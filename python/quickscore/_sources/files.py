@@ -19,9 +19,10 @@ from .._input.forms import Coded
 from .._meaning.spelling import label_of
 from . import streams
 from .batch import LABEL_ROLES, Batch, Slot, column_names, find_column, row_place
-from .binary import read_arrow, read_npy, read_parquet
+from .binary import read_arrow, read_npy
 from .formats import format_of
 from .marks import Marks, MarksInDoubt
+from .parquet import read_parquet
 from .paths import File, find_files
 from .reading import Reading
 from .text import read_text

@@ -7,6 +7,8 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
+
 from .._errors import InputError, NoSuchColumnError, import_extra
 from .batch import Batch, Slot, find_columns, loosely, row_place
 from .binary import table_batches
@@ -81,7 +83,8 @@ def _read_lines(
             table = _parsed(block, schema := _schema(columns), len(block) + 1) or columns
         place = functools.partial(_place, block, line, file)
         yield from table_batches(table, file, wanted, reading, place)
-        line += block.count(b"\n")
+        # Many times as fast as `bytes.count`.
+        line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def _lines(block: bytes, first: int, most: int = -1) -> list[tuple[int, bytes]]:

@@ -22,7 +22,7 @@ from .reading import TEXT_OPTIONS, Reading
 from .total_rows import TotalRows
 
 BOM = "\ufeff"
-BLOCK_CHARACTERS = 2**23
+BLOCK_CHARACTERS = 2**22
 # A record, with any quoted line breaks. Real ones are far shorter; past this a quote was left open.
 MAX_RECORD_CHARACTERS = 2**24
 # The text from which the kind of each column is judged.
