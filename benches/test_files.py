@@ -1,6 +1,5 @@
 """The command's default report on a file, beside other ways to read it."""
 
-import importlib.util
 import json
 import subprocess
 import sys
@@ -22,6 +21,13 @@ print(duckdb.sql(f'''
     from (select y, row_number() over (order by score) as r from '{sys.argv[1]}')
 ''').fetchall()[0][0])
 """
+POLARS = """
+import polars, sys
+sys.path.insert(0, sys.argv[2])
+from pure_numpy import roc_auc
+rows = getattr(polars, f"read_{sys.argv[1].rpartition('.')[2]}")(sys.argv[1])
+print(roc_auc(rows["y"].to_numpy(), rows["score"].to_numpy()))
+"""
 # It computes nothing, so it has no answer to check.
 PYARROW = """
 import numpy, pyarrow.csv, sys
@@ -37,10 +43,10 @@ def written(suffix):
             pl.DataFrame({"y": y.astype(np.int8), "score": score}),
             Path(FOLDER.name, f"scores.{suffix}"),
         )
-        if suffix == "csv":
-            frame.write_csv(path)
-        else:
+        if suffix == "parquet":
             frame.write_parquet(path, compression="snappy", use_pyarrow=True)
+        else:
+            getattr(frame, f"write_{suffix}")(path)
         return (str(path),)
 
     return inputs
@@ -56,9 +62,11 @@ def command(path):
     ]["roc_auc"]
 
 
-SIDES = {OURS: command}
-if importlib.util.find_spec("duckdb"):
-    SIDES["DuckDB, AUC alone"] = lambda path: python("-c", DUCKDB, path)
+SIDES = {
+    OURS: command,
+    "DuckDB, AUC alone": lambda path: python("-c", DUCKDB, path),
+    "Polars and NumPy, AUC alone": lambda path: python("-c", POLARS, path, Path(__file__).parent),
+}
 READER = "pyarrow, reading alone"
 
 SIZES = [10, 10**7, 5 * 10**7]
@@ -71,6 +79,7 @@ CASES = [
         SIDES | {READER: lambda path: python("-c", PYARROW, path)},
         unchecked=(READER,),
     ),
+    Case("command", "JSON Lines", written("ndjson"), SIDES),
 ]
 
 

@@ -16,7 +16,7 @@ from .reading import Reading
 from .streams import text_stream
 from .text import TextFile
 
-# A sheet is held whole. This is a few million cells in the most wasteful format.
+# A sheet is held whole.
 MAX_BYTES = 2**28
 MAX_UNPACKED_BYTES = 2**31
 ROWS_AT_A_TIME = 1000
