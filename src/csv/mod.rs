@@ -8,6 +8,7 @@ mod numbers;
 mod records;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 pub use records::{Dialect, Quoting, whole_records};
 use records::{OpenQuote, Records};
@@ -94,11 +95,15 @@ impl Layout {
             record.map_err(|OpenQuote| bad(Problem::OpenQuote))?;
             let record = || &text[start..records.at.min(text.len())];
             let fits = count >= self.least_cells && filled <= self.most_cells;
-            if filled == 0 || (has_numbers || !fits) && is_rule(&text.as_bytes()[start..]) {
+            if filled == 0 || is_rule(&text.as_bytes()[start..], has_numbers || !fits) {
                 continue;
             }
-            if records.lines > line + 1 && self.hides_rows(record()) {
+            // A program that quotes all text leaves no quote alone.
+            if records.lines > line + 1 && !self.dialect.quotes_text && self.hides_rows(record()) {
                 return Err(bad(Problem::HiddenRows));
+            }
+            if !fits && is_row_count(record()) {
+                continue;
             }
             if !fits {
                 return Err(bad(Problem::Cells(count)));
@@ -114,8 +119,9 @@ impl Layout {
         self.columns.iter().any(|&(_, kind)| kind != Kind::Text)
     }
 
-    /// Whether each line of a record is a row too. Prose may have the right number of commas by
-    /// chance, so beside those it takes numbers in their places, or a quote that stands alone.
+    /// Whether the last line of a record and another are rows in their own right. Prose may have
+    /// the right number of commas or spaces by chance, so beside those it also takes numbers in
+    /// their places, labels that recur, or a quote that stands alone.
     #[cold]
     fn hides_rows(&self, record: &str) -> bool {
         let by_line = Self {
@@ -127,25 +133,35 @@ impl Layout {
             ..*self
         };
         let number = |cell: &str| numbers::parse(cell, b'.').or_else(|| numbers::parse(cell, b','));
-        let (mut complete_rows, mut has_lone_quote) = (0, false);
-        let read = by_line.each_row(record, |line, cells| {
-            has_lone_quote |= line == 0 && cells.iter().any(|cell| cell == "\"");
-            let mut is_complete = true;
-            for &(at, _) in self.columns.iter().filter(|(_, kind)| *kind != Kind::Text) {
-                is_complete &= !number(&cells[at]).ok_or(Problem::HiddenRows)?.is_nan();
-            }
-            complete_rows += usize::from(is_complete);
-            Ok(true)
-        });
-        let is_likely = self.dialect.separator == b'\t' || self.has_numbers() || has_lone_quote;
-        read.is_ok() && complete_rows > 1 && is_likely
+        let (mut rows, mut has_number, mut has_lone_quote) = (0, false, false);
+        let (mut labels, mut repeats) = (HashSet::new(), 0);
+        let mut ends_with_row = false;
+        for line in record.split(['\r', '\n']).filter(|line| !line.is_empty()) {
+            let read = by_line.each_row(line, |_, cells| {
+                for &(at, kind) in &self.columns {
+                    match kind {
+                        Kind::Text => repeats += usize::from(!labels.insert(cells[at].clone())),
+                        _ => has_number |= !number(&cells[at]).ok_or(Problem::HiddenRows)?.is_nan(),
+                    }
+                }
+                has_lone_quote |= rows == 0 && cells.iter().any(|cell| cell == "\"");
+                rows += 1;
+                Ok(true)
+            });
+            ends_with_row = read.is_ok();
+        }
+        let is_rare_in_prose = matches!(self.dialect.separator, b'\t' | b'|');
+        rows > 1
+            && ends_with_row
+            && (is_rare_in_prose || has_number || has_lone_quote || repeats > 1)
     }
 
     /// The decimal mark of the first number that allows only one. Failing that, a point is assumed
     /// unless `doubt_points`. `None` if no number has a mark.
     pub fn find_decimal(&self, text: &str, doubt_points: bool) -> Result<Option<u8>, BadLine> {
         let has_commas = self.dialect.separator != b',' || text.contains('"');
-        if !self.has_numbers() || !text.contains('.') && !(has_commas && text.contains(',')) {
+        let has_marks = text.contains('.') || has_commas && text.contains(',');
+        if !self.has_numbers() || !has_marks {
             return Ok(None);
         }
         let (mut found, mut assumed, mut doubt) = (None, None, None);
@@ -237,9 +253,10 @@ impl Layout {
     }
 }
 
-/// Whether the first line only draws a line, as in a table that was printed.
+/// Whether the first line only draws a line, as in a table that was printed. Three dashes could be
+/// a label, so they count only where the line is `no_row` in any case.
 #[inline(always)]
-fn is_rule(text: &[u8]) -> bool {
+fn is_rule(text: &[u8], no_row: bool) -> bool {
     let is_drawn = |byte: &&u8| {
         matches!(
             byte,
@@ -247,8 +264,19 @@ fn is_rule(text: &[u8]) -> bool {
         )
     };
     let (line, rest) = text.split_at(text.iter().take_while(is_drawn).count());
+    let is_stroke = |own: &[u8]| own.iter().all(|byte| matches!(byte, b'-' | b'='));
     matches!(rest, [] | [b'\r' | b'\n', ..])
-        && line.windows(3).any(|own| own == b"---" || own == b"===")
+        && line.windows(if no_row { 3 } else { 4 }).any(is_stroke)
+}
+
+/// As a database prints below its answer: "(4 rows)".
+#[cold]
+fn is_row_count(line: &str) -> bool {
+    let count = line
+        .trim()
+        .strip_prefix('(')
+        .and_then(|line| line.split_once(" row"));
+    count.is_some_and(|(count, _)| count.parse::<u64>().is_ok())
 }
 
 impl Values {

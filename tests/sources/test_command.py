@@ -199,3 +199,18 @@ def test_csv_on_standard_output_is_utf8_in_any_locale(saved):
     command = [sys.executable, "-m", "quickscore", saved(CLEAN), *FLAGS[:-1], "csv"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "Köln".encode() in printed
+
+
+def test_the_output_never_replaces_a_file_behind_a_pattern_or_standard_input(saved, tmp_path):
+    path, command = saved(CLEAN, "a/b/scores"), [sys.executable, "-m", "quickscore", *FLAGS]
+    for source in (
+        ["-"],
+        ["--sql", "from read_csv('**/sc*')"],
+        ["--sql", "from read_csv('a/b/scores')"],
+    ):
+        with path.open() as given:
+            done = subprocess.run(
+                [*command, *source, "-o", path], stdin=given, cwd=tmp_path, capture_output=True
+            )
+        assert b"would overwrite" in done.stderr
+    assert path.read_text(encoding="utf-8") == CLEAN

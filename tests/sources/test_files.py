@@ -276,6 +276,8 @@ NOT_READ = {
     "NumPy archive": lambda path: path.write_bytes(written(np.savez, **TABLE)),
     "pickle": lambda path: path.write_bytes(pickle.dumps(TABLE)),
     "neither an array of records": lambda path: pd.DataFrame(TABLE).to_json(path),
+    "orient='split'": lambda path: pd.DataFrame(TABLE).to_json(path, orient="split"),
+    "orient='table'": lambda path: pd.DataFrame(TABLE).to_json(path, orient="table"),
     "nor a record on each line": lambda path: path.write_text(json.dumps(TABLE, indent=1)),
 }
 
@@ -304,3 +306,15 @@ def test_other_formats_are_named_with_a_line_that_loads_them(kind, tmp_path):
 def test_other_formats_are_named(write, kind, tmp_path):
     write(path := tmp_path / "scores")
     assert kind in refusal(path).removeprefix(str(path))
+
+
+@pytest.mark.parametrize("group_rows", [700, 30_000])
+def test_row_groups_decoded_in_parallel_keep_their_order(group_rows, saved, monkeypatch):
+    monkeypatch.setattr(sizes, "MAX_FILE_ROWS", 4000)
+    scores = np.arange(100_000) / 1e5
+    (file,) = files.find_files(saved(parquet({"p": scores}, row_group_size=group_rows))).files
+    batches = list(files.read_file(file, {("y_score", None): "p"}, Reading(2**27, False)))
+    assert np.array_equal(
+        np.concatenate([unwrap(own.one("y_score"), "p") for own in batches]), scores
+    )
+    assert batches[-1].place(batches[-1].rows - 1).startswith("row 99999 ")

@@ -57,6 +57,7 @@ def test_unfinished_work_is_skipped_and_named(pattern, saved, tmp_path):
 
 def test_a_hidden_folder_is_read_if_it_is_spelt_out(saved, tmp_path):
     saved(CLEAN, "run/_out/a.csv")
+    assert scored(tmp_path / "*/_o*/*.csv")["rows"] == 10
     assert scored(tmp_path / "*/_out/*.csv")["rows"] == scored(tmp_path / "run/_out")["rows"] == 10
 
 
@@ -88,7 +89,16 @@ def test_backups_are_skipped_and_named(saved, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["a - Copy.csv", "a copy 2.csv", "a (1).csv", "a_backup.csv", "a.csv.gz", "a.parquet"]
+    "name",
+    [
+        "a - Copy.csv",
+        "a copy 2.csv",
+        "a (1).csv",
+        "a_backup.csv",
+        "a.old.csv",
+        "a.csv.gz",
+        "a.parquet",
+    ],
 )
 def test_what_may_be_a_copy_is_refused_unless_it_is_named(name, saved, tmp_path):
     files = [saved(CLEAN, "a.csv"), saved(CLEAN, name)]
@@ -126,3 +136,29 @@ def test_a_report_counts_its_files(saved, tmp_path):
     evaluator.update(tmp_path, **COLUMNS)
     evaluator.merge(pickle.loads(pickle.dumps(evaluator)))
     assert "40 rows from 4 files;" in str(evaluator.result())
+
+
+def test_backups_are_skipped_in_a_folder_of_their_own_or_when_a_shell_names_them(saved, tmp_path):
+    files = [saved(CLEAN, "a.csv"), saved(CLEAN, "a.csv.bak")]
+    saved(CLEAN, "backup/a.csv")
+    for data in files, tmp_path, tmp_path / "*.bak", tmp_path / "backup/*.csv":
+        assert scored(data)["rows"] == 10
+
+
+def test_numbered_names_without_an_original_are_no_copies(saved, tmp_path):
+    saved(CLEAN, "scores (2023).csv")
+    saved(CLEAN, "scores (2024).csv")
+    assert scored(tmp_path)["rows"] == 20
+
+
+def test_json_of_any_suffix_is_one_kind(saved, tmp_path):
+    record = b'{"label":1,"p":0.9}'
+    for name, content in {
+        "a.json": record,
+        "b.jsonl": record,
+        "c.json.gz": gzip.compress(record),
+    }.items():
+        saved(content, name)
+    saved("", "done.txt")
+    saved("\n", "empty.jsonl")
+    assert scored(tmp_path)["rows"] == 3

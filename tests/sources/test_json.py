@@ -76,3 +76,7 @@ def test_an_array_past_the_limit_is_refused(saved, monkeypatch):
     path = saved(json.dumps([{"label": 0, "p": 0.5}] * MANY))
     for limit in 1, "1GiB":
         assert "over 1 MiB, which is the limit" in refusal(path, memory_limit=limit)
+
+
+def test_an_object_of_scores_is_not_called_missing(saved):
+    assert "not a number" in refusal(saved(lines({"label": 1, "p": {"a": 0.3, "b": 0.7}}) * 2))

@@ -59,7 +59,11 @@ def test_a_row_of_data_never_passes_for_a_numbered_header(saved):
     with pytest.raises(ValueError, match=r"header or a row.*header=True or header=False"):
         predicted(path, **columns)
     assert [predicted(path, **columns, header=own)["rows"] for own in (True, False)] == [2, 3]
-    assert scored(saved("0,1\n1,0.9\n0,0.2\n"), y_true=0, y_score=1)["rows"] == 2
+    with pytest.raises(ValueError, match="header or a row"):
+        scored(saved("0,1\n1,0.9\n0,0.2\n"), y_true=0, y_score=1)
+    assert scored(saved(",0,1\n0,1,0.9\n1,0,0.2\n"), y_true=0, y_score=1)["rows"] == 2
+    years = saved("Sales\nid,2023,2024\n1,2.5,3\n")
+    assert predicted(years, y_true="2023", y_pred="2024")["rows"] == 1
     with pytest.raises(ValueError, match="no column '0'"):
         predicted(saved("1,1\n1,1\n0,1\n0,0\n"), y_true="0", y_pred="1")
 
@@ -237,3 +241,8 @@ def test_floats_and_identifiers_are_refused_as_labels(spelling, message, saved):
 def test_a_misspelt_column_is_sought_in_the_header_not_the_title(saved):
     with pytest.raises(ValueError, match=r"no column 'regoin'\. Did you mean 'region'"):
         scored(saved(f"Scores, final\n{CLEAN}"), by="regoin")
+
+
+def test_keys_match_however_accents_are_stored(saved):
+    path = saved("label,p,key\n1,0.5,é\n0,0.5,e\u0301\n")
+    assert group_sizes(scored(path, by="key")) == {("é",): 2}

@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import random
-import re
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ PIECES = [*"ab7é漢,;|\t \"'.#", '""', "\n", "\r\n", "\r"]
 TITLES = ["", "Scores", "Exported 2024-01-31, 12:00; final", '"open', "key and p", ",,,", "# x"]
 # More make a long run: QUICKSCORE_FUZZ_SEEDS=2000 pytest tests/sources/test_text_properties.py
 SEEDS = range(int(os.environ.get("QUICKSCORE_FUZZ_SEEDS", 10)))
-NUMBER = re.compile(r"\d")
 WANTED = {("y_score", None): "p", ("by", "key"): "key"}
 
 
@@ -72,15 +70,15 @@ def by_quickscore(text, block):
 
 
 def may_hide_rows(text, separator):
-    """Whether a quoted cell spans two lines that each have a number in a cell of their own."""
+    """Whether a quoted cell spans two lines that each have as many cells as a row, in a file whose
+    header does not show that all text is quoted."""
+    if text.startswith('"'):
+        return False
     lines = list(io.StringIO(text, newline=""))
-    reader, start = csv.reader(lines, delimiter=separator), 0
-    for _ in reader:
-        cells = (
-            [cell.strip() for cell in line.split(separator)]
-            for line in lines[start : reader.line_num]
-        )
-        if sum(len(own) > 1 and any(map(NUMBER.search, own)) for own in cells) > 1:
+    reader, start, width = csv.reader(lines, delimiter=separator), 0, None
+    for record in reader:
+        width = width or len(record)
+        if sum(line.count(separator) >= width - 1 for line in lines[start : reader.line_num]) > 1:
             return True
         start = reader.line_num
     return False

@@ -48,6 +48,9 @@ def test_quotes_escaped_with_a_backslash(saved):
     [
         ("Title\n1,0.9\nlabel,p\n0,0.1\n1,0.3\n", scored),
         ("Title\nham,0.9\nham,0.2\nlabel,p\nspam,0.1\n", scored),
+        ("Title\n1,\n0,NA\nlabel,p\n0,0.1\n1,0.3\n", scored),
+        ("Title\n1,0.9\nlabel,p,note\n0,0.1,a\n", scored),
+        ("Title\ncat,cat\ndog,dog\nlabel,pred\nowl,owl\n", predicted),
         ("Title\ncat,owl\nlabel,pred\nowl,owl\n", predicted),
     ],
 )
@@ -104,7 +107,7 @@ def test_row_names_or_trailing_separators(saved):
         "| label | pred |\n|---|:-:|\n| 1 | 1 |\n| 0 | 1 |\n",
         "+-----+----+\n|label|pred|\n+-----+----+\n|    1|   1|\n|    0|   1|\n+-----+----+\n",
         "label  pred\n-----  ----\n    1     1\n    0     1\n",
-        " label | pred\n-------+------\n 1 | 1\n=======\n 0 | 1\n",
+        " label | pred\n-------+------\n 1 | 1\n=======\n 0 | 1\n(2 rows)\n",
     ],
 )
 def test_ruled_lines_are_no_rows(text, saved):
@@ -114,7 +117,7 @@ def test_ruled_lines_are_no_rows(text, saved):
 
 def test_dashes_that_could_be_labels_never_vanish(saved):
     assert predicted(saved("label,pred\n+++,---\n---,---\n+,--\n"))["rows"] == 3
-    assert "ruled line" in refusal(saved("label,pred\na,a\nb,a\n-----,-----\n"), predicted)
+    assert predicted(saved("label,pred\n:-|,:-|\n:-(,:-)\n-----,-----\n"))["rows"] == 2
 
 
 WEEKS = "1,10.5,11\n2,20,18\n3,30,33\n"
@@ -126,13 +129,16 @@ WEEKS = "1,10.5,11\n2,20,18\n3,30,33\n"
         (f"{WEEKS}Total,60.5,62\n\n,,\n", 5),
         (f"{WEEKS}Gesamt,60.5,62\n", 5),
         (f"{WEEKS},60.5,62\n", 5),
-        (f"{WEEKS}Grand Total:,99.5,99\n", 5),
+        (f"{WEEKS}Subtotal,60.5,62\n{WEEKS}Subtotal,60.5,62\n{WEEKS}Grand Total:,150,152\n", 13),
+        (f"{WEEKS}Total,60.5,62\nCount,3,3\n", 5),
+        (f"{WEEKS}4,-5.5,-3.25\n,55,58.75\n", 6),
+        ("1,5.2,5.3\n2,5.6,5.4\nTotal sales,11,11\n", 4),
         (f"{WEEKS}Average,20.17,20.67\n", 5),
         (f"All,60.5,62\n{WEEKS}", 2),
         ("1,1,1\n2,0,1\n3,1,0\nSum,2,2\n", 5),
         ("1,1,1\n" * 400_000 + "All,400000,400000\n", 400_002),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_row_of_totals_is_refused(rows, line, saved):
     message = refusal(saved(f"week,label,pred\n{rows}"), predicted, memory_limit="1MiB")
@@ -143,6 +149,8 @@ def test_a_row_of_totals_is_refused(rows, line, saved):
     "rows",
     [
         "a,1,1\nb,2,2\nc,3,3\n",
+        "a,4,4\nb,0,0\nc,1,1\nd,2,2\ne,1,1\n",
+        "Average,208500,201000.5\nGood,181500,190000.1\nAverage,223500,210000.7\n",
         "a,1,1\nb,0,1\nc,0,0\ntotal,1,0\n",
         "the,O,O\nsum,N,V\n",
         "a,1.5,2\nthe sum is,2,3\nmean streets,4,1\n",
@@ -181,7 +189,9 @@ def test_a_word_in_any_file_makes_none_a_label(later, missing, saved):
         assert predicted(own, missing=missing)["metrics"]["accuracy"] == 0.5
 
 
-@pytest.mark.parametrize("cell", ["#SPILL!", "#CALC!", "#WERT!", "#¡DIV/0!", "#####", "Err:502"])
+@pytest.mark.parametrize(
+    "cell", ["#SPILL!", "#CALC!", "#WERT!", "#N/D", "#¡DIV/0!", "#####", "Err:502"]
+)
 def test_errors_of_any_spreadsheet_are_no_labels(cell, saved):
     assert "spreadsheet's errors" in refusal(saved(f"label,pred\na,a\nb,{cell}\n"), predicted)
 
@@ -195,3 +205,35 @@ def test_huge_integer_scores_are_never_rounded_late(saved):
     assert scored(saved(f"label,p\n{late}"))["metrics"]["roc_auc"] == 1
     assert "no dtype holds" in refusal(saved("label,p\n" + "0,0\n" * 10**6 + late), memory_limit=1)
     assert "below 2**63" in refusal(saved(f"label,p\n0,{2**63}\n1,{2**63 + 1}\n"))
+
+
+@pytest.mark.parametrize("separator", ",\t| ")
+@pytest.mark.parametrize("odd", ["", "-DOCSTART-\n", "#id=2\n", "a,b,c,d\n"])
+@pytest.mark.parametrize("quotes", [('"', '"'), ('"Hello', 'world"')])
+def test_quotes_swallow_no_rows_whatever_lies_between(quotes, odd, separator, saved):
+    text = f"token,label,pred\n{quotes[0]},P,P\n{odd}a,N,N\n{quotes[1]},P,P\nb,N,P\n"
+    path = saved(text.replace(",", separator))
+    if odd or separator == ",":
+        assert re.search("line [23]", refusal(path, predicted))
+    else:
+        assert predicted(path)["rows"] == 4
+
+
+def test_a_row_with_a_missing_score_is_not_swallowed(saved):
+    result = scored(saved('t\tlabel\tp\n"\t1\tNA\n"\t1\t0.2\nb\t0\t0.1\n'), missing="drop")
+    assert (result["rows"], result["dropped"]) == (2, 1)
+
+
+def test_a_title_with_numbers_over_some_columns(saved):
+    assert predicted(saved("Year,2023,2023\nid,label,pred\n1,2.5,3\n"))["rows"] == 1
+
+
+def test_without_a_header_labels_may_hold_other_separators(saved):
+    columns = {"y_true": 0, "y_pred": 1, "header": False}
+    assert predicted(saved("1,1,a|b\n0,0,c|d\n"), **columns)["metrics"]["accuracy"] == 1
+    assert predicted(saved("#a\t#a\nother\tother\n#b\t#b\n"), **columns)["rows"] == 3
+
+
+def test_wekas_unknown_class_is_missing(saved):
+    text = "label,pred\n1:yes,1:yes\n1:?,2:no\n2:no,2:no\n"
+    assert predicted(saved(text), missing="drop")["dropped"] == 1

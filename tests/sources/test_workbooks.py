@@ -77,10 +77,10 @@ def test_cells_of_each_type(book):
     [(["x", 1, "#DIV/0!"], "'#DIV/0!'"), (["x", 1, None], "missing"), (["Total", 9, 9], "totals")],
 )
 def test_errors_name_the_sheet_and_the_row(row, cause, book):
-    rows = [[], ["Title"], ["week", "label", "pred"], ["a\nb", 1.5, 2], [], row]
+    rows = [[], ["Title"], ["week", "label", "pred"], ["a\nb", 1.5, 2], ["c", 2, 2], [], row]
     message = refusal(book(March=rows), predicted)
     assert cause in message
-    assert "row 6 of sheet 'March' of" in message
+    assert "row 7 of sheet 'March' of" in message
 
 
 def test_options_that_do_not_apply_are_refused(book, saved):
@@ -92,3 +92,18 @@ def test_options_that_do_not_apply_are_refused(book, saved):
 def test_a_workbook_past_the_limit_is_refused(limit, book, monkeypatch):
     monkeypatch.setattr(workbook, limit, 1000)
     assert "past the limit for a workbook" in refusal(book(a=ROWS))
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_true_numbers_keep_their_value_beside_text_with_a_decimal_comma(decimal, book):
+    path = book(a=[["label", "pred", "g"], ["1,5", 1.125, 0.5], [-2.375, "-2,5", 0.5]])
+    result = predicted(path, decimal=decimal, by="g")
+    assert (result["metrics"]["mae"], group_sizes(result)) == (0.25, {("0.5",): 2})
+
+
+def test_a_sheet_that_cannot_be_read_is_named(book):
+    made = openpyxl.load_workbook(path := book(a=ROWS, notes=[["x"]]))
+    made["notes"]["XFD1048576"] = 1
+    made.save(path)
+    assert "sheet 'notes' that cannot be read" in refusal(path)
+    assert scored(path, sheet="a")["rows"] == 10

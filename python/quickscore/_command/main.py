@@ -19,6 +19,7 @@ from .._meaning.spelling import label_of
 from .._report.notes import left_out
 from .._report.progress import Progress
 from .._report.saving import saved
+from .._sources.batch import ROLES
 from .._sources.paths import find_files
 from .._sources.reading import FILE_OPTIONS, Reading
 from .._sources.tables import can_read_again, read, slots_of
@@ -27,7 +28,6 @@ from .outputs import check_outputs, choose_format
 
 # What a shell reports for a program ended by SIGPIPE.
 CLOSED_PIPE = 141
-ROLES = ("y_true", "y_score", "y_pred", "sample_weight", "by", "cluster")
 CUTOFF_OPTIONS = (
     "maximize",
     "beta",
@@ -166,6 +166,8 @@ def _opened(given: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
         raise InputError(
             "sql", "names its own files, and cannot be combined with FILE or scheduler="
         )
+    for name in given.keys() & FILE_OPTIONS:
+        raise InputError(name, "does not apply to sql=: DuckDB's own options go in the query")
     from .._sources.sql import queried
 
     options = Options.checked(

@@ -4,17 +4,18 @@ import glob
 import itertools
 import os
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 from .._errors import InputError
+from .._sources.batch import ROLES
 from .._sources.paths import find_files
 
 FORMAT_OF_SUFFIX = {"": "table", ".txt": "table", ".json": "json", ".csv": "csv"}
 # A file with one of these names would not open, whatever format was asked for.
 OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".feather", ".npy", ".npz", ".pkl"}
 OTHER_FORMATS |= {".html", ".pdf", ".png", ".docx", ".gz", ".bz2", ".xz", ".zst", ".zip"}
-COLUMN_FLAGS = "y_true", "y_score", "y_pred", "sample_weight", "by", "cluster"
 
 
 def choose_format(asked: str | None, output: str | None) -> str:
@@ -35,19 +36,26 @@ def check_outputs(given: dict[str, Any], **outputs: str | None) -> None:
             raise InputError(option, f"is in a folder that does not exist: {path}")
         if os.path.isdir(path):
             raise InputError(option, f"must name a file, but {path} is a folder")
-        if os.path.isfile(path) and any(os.path.samefile(own, path) for own in _inputs(given)):
+        if os.path.isfile(path) and any(
+            os.path.samestat(own, os.stat(path)) for own in _inputs(given)
+        ):
             raise InputError(option, f"would overwrite the input {path}")
     for first, second in itertools.combinations(paths, 2):
         if os.path.realpath(paths[first]) == os.path.realpath(paths[second]):
             raise InputError(first, f"names the same file as {second}=")
 
 
-def _inputs(given: dict[str, Any]) -> Iterator[str]:
+def _inputs(given: dict[str, Any]) -> Iterator[os.stat_result]:
     """The files that are named as data, as columns, or anywhere in a query."""
     names = [file.path for file in find_files(given["files"]).files]
-    for flag in COLUMN_FLAGS if not names else ():
+    for flag in ROLES if not names else ():
         values = [given[flag]] if isinstance(given.get(flag), str) else given.get(flag, [])
         names += [*values, *(value.partition("=")[2] for value in values)]
-    for word in re.findall(r"""(?<=['"])[^'"]+(?=['"])|[^\s'",;()]+""", given.get("sql", "")):
-        names += [word, *glob.glob(os.path.expanduser(word))] if "." in word else []
-    return filter(os.path.isfile, names)
+    query = given.get("sql", "")
+    for word in re.findall(r"""(?<=['"])[^'"]+(?=['"])""", query) + re.findall(
+        r"""[^\s'",;()]+""", query
+    ):
+        names += [word, *glob.glob(os.path.expanduser(word), recursive=True)] if word != "*" else []
+    if "-" in names:
+        yield os.fstat(sys.stdin.fileno())
+    yield from map(os.stat, filter(os.path.isfile, names))

@@ -46,6 +46,7 @@ def load(stored: dict[str, Any], aim: Aim = REPORT) -> State:
         return format_1.load(stored)
     state = State(Options(**stored["options"]), aim)
     state.dropped, state.task = stored["dropped"], stored["task"]
+    # Format 2 may leave this out.
     state.files = FileTally(*stored.get("files", ()))
     state.evidence = Evidence(Seen(stored["evidence"][0]), frozenset(stored["evidence"][1]))
     state.key_types = tuple(KeyType(frozenset(kinds), at) for kinds, at in stored["key_types"])

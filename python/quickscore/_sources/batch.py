@@ -11,6 +11,7 @@ from .._errors import RULES, BadValueError, InputError, NoSuchColumnError, near_
 
 # An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
 Slot = tuple[str, Any]
+ROLES = "y_true", "y_score", "y_pred", "sample_weight", "by", "cluster"
 LABEL_ROLES = "y_true", "y_pred"
 # The types of an argument that names a column.
 NAMES = str, int

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,8 +16,9 @@ NO_NUMBER = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", ".",
 # No value among words either: only programs write these.
 NO_WORD = {"", "#N/A", "<NA>", "NaN", "NULL", "\\N"}
 # What a spreadsheet saves, in any language, for a formula that failed or a column too narrow.
-FAILURE = re.compile(r"#[^\sa-z]+[!?]|#{3,}|#GETTING_DATA|#NV|Err:\d{3}")
-RULE = re.compile(r":?[-=]{4,}:?|===")
+FAILURE = re.compile(r"#[^\sa-z]+[!?]|#(?!N/A)\w/\w|#{3,}|#GETTING_DATA|#NV|Err:\d{3}")
+# Weka numbers its classes, and even the one that is unknown.
+UNKNOWN_IN_WEKA = re.compile(r"\d+:\?")
 
 
 def are_huge_integers(cells: list[str]) -> bool:
@@ -40,21 +42,24 @@ def as_labels(cells: Coded, argument: str) -> Coded:
 def _why_no_label(cell: str) -> str | None:
     if FAILURE.fullmatch(cell):
         return "labels, not a spreadsheet's errors"
-    if RULE.fullmatch(cell):
-        return "labels, not a ruled line"
     return "not a label" if has_fraction(cell) else None
 
 
 def _label(cell: str) -> Any:
     """0.0 and 1.0 stay floats, since beside a 2 they would mean that the task is regression."""
-    label = None if cell in NO_WORD else label_of(cell)
+    label = None if cell in NO_WORD or UNKNOWN_IN_WEKA.fullmatch(cell) else label_of(cell)
     return float(label) if label in (0, 1) and is_spelt_as_float(cell) else label
 
 
 def as_keys(cells: Coded, role: str) -> Coded:
-    """Keys stay as typed. A cluster called NA among numbered ones is R's missing value."""
+    """Keys stay as typed, however their accents are stored.
+
+    A cluster called NA among numbered ones is R's missing value.
+    """
     words = (cell for cell in cells.names if cell.lower() not in NO_NUMBER and not cell.isdigit())
     marks = NO_WORD
     if role == "cluster" and not any(words):
         marks = {cell for cell in cells.names if cell.lower() in NO_NUMBER}
-    return Coded(cells.codes, [None if cell in marks else cell for cell in cells.names])
+    return Coded(
+        cells.codes, [None if cell in marks else normalize("NFC", cell) for cell in cells.names]
+    )

@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 from .._errors import InputError, NoSuchColumnError, near_matches, show
 from .._meaning.spelling import is_spelt_as_float
 from .batch import Slot, loosely
+from .cells import NO_NUMBER
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 1000
 # The lines below the header from which its rows are judged.
 SAMPLE_LINES = 200
-# As under the header of a table that was printed.
-RULE = re.compile(r"[-=+:|,;\s]*(---|===|:-|-:)[-=+:|,;\s]*")
+# Under a header, even a short one is a ruled line. src/csv/mod.rs skips those further down.
+RULE = re.compile(r"[-=+:|,;\s]*(---|===|:-:|:--|--:)[-=+:|,;\s]*")
+# A larger number is a name, such as a year.
+MAX_POSITION = 999
 NO_HEADER = "If it has no header, set header=False and give the columns as 0, 1 and so on"
 
 Rows = list[list[str]]
@@ -52,9 +55,9 @@ def find_header(
     if has_header is False:
         return _by_position(lines, list(wanted.values()), separator, source)
     first, header = _search(lines[:MAX_TITLE_LINES], list(wanted.values()), separator, source)
-    if RULE.fullmatch("".join(lines[header.lines : header.lines + 1])) and not any(
-        map(RULE.fullmatch, lines[header.lines + 1 : header.lines + 3][:-1])
-    ):
+    # Two such lines in a row are labels.
+    are_ruled = [bool(RULE.fullmatch(line)) for line in lines[header.lines :][:2]]
+    if are_ruled == [True, False]:
         header = header._replace(lines=header.lines + 1)
     below = _rows(lines[header.lines :][:SAMPLE_LINES], header.separator)
     names = list(map(loosely, header.names))
@@ -94,7 +97,7 @@ def _search(
 ) -> tuple[int, Header]:
     """The header, after the number of lines above it."""
     needed = set(map(loosely, wanted))
-    are_positions = needed and all(name.isdigit() for name in needed)
+    are_positions = needed and all(map(_is_position, needed))
     if are_positions:
         # A later row of data could pass for a header such as 0,1.
         lines = lines[
@@ -116,6 +119,10 @@ def _search(
     if are_positions or any(map(_is_number, best)):
         advice += f" {NO_HEADER}"
     raise NoSuchColumnError(source, f"has no column {show(absent)}. {advice}")
+
+
+def _is_position(name: str) -> bool:
+    return name.isdecimal() and int(name) <= MAX_POSITION
 
 
 def _is_filled(line: str) -> bool:
@@ -146,34 +153,40 @@ def _candidates(lines: list[str], separator: str | None) -> Iterator[tuple[int, 
                 names = [name.strip() for name in next(reader, [])]
             except csv.Error:
                 continue
-            is_quoted = record[0].strip() == own.join(f'"{name}"' for name in names)
+            all_quoted = re.escape(own).join(['"[^"]*"'] * len(names))
+            is_quoted = bool(re.fullmatch(all_quoted, record[reader.line_num - 1].strip()))
             yield first, Header(own, names, first + reader.line_num, is_quoted)
 
 
 def _by_position(lines: list[str], wanted: list[Any], separator: str | None, source: str) -> Header:
-    """The separator is the one that cuts the most lines as it cuts the first. Of equals a comma is
-    the last choice but for spaces, since it may be a decimal mark."""
+    """The separator is the one that cuts the most lines as it cuts the first. Of equals, tabs and
+    semicolons come first, since a comma may be a decimal mark, and spaces come last."""
     for name in wanted:
         if not str(name).isdecimal():
             problem = f"is False, so a column is given by its position from 0, not as {show(name)}"
             raise InputError("header", problem)
     first = next((at for at, line in enumerate(lines) if _is_filled(line)), 0)
-    # Nothing but a comment may be passed over, and a row may begin with # too.
     needed = max(map(int, wanted), default=0) + 1
 
-    def fit(own: str) -> tuple[bool, int, int]:
-        widths = list(map(len, _rows(lines[first:][:SAMPLE_LINES], own))) or [0]
-        return widths[0] >= needed, widths.count(widths[0]) * (widths[0] > 1), widths[0]
+    def widths(own: str) -> list[int]:
+        return list(map(len, _rows(lines[first:][:SAMPLE_LINES], own))) or [0]
 
-    separator = max(separator or "\t;|, ", key=lambda own: fit(own)[:2])
-    has_enough, _, width = fit(separator)
-    if not has_enough:
+    def fit(own: str) -> tuple[int, ...]:
+        width, *others = widths(own)
+        alike = (1 + others.count(width)) * (width > 1)
+        return width >= needed, alike, own in "\t;", own != " ", width
+
+    separator = max(separator or "\t;|, ", key=fit)
+    if (width := widths(separator)[0]) < needed:
         problem = f"has no column {needed - 1}: its rows have {width}, which count from 0"
         raise NoSuchColumnError(source, problem)
-    above = [(_rows([line], separator) or [[]])[0] for line in lines[:first]]
-    below = _rows(lines[first:][:SAMPLE_LINES], separator)
-    row = _first_like_a_row(above, below, dict.fromkeys(map(int, wanted), False), width)
-    return Header(separator, list(map(str, range(width))), first if row is None else row)
+    # A row may begin with # too.
+    for at, line in enumerate(lines[:first]):
+        is_remark = line.startswith("# ") and separator != " "
+        if not is_remark and list(map(len, _rows([line], separator))) == [width]:
+            first = at
+            break
+    return Header(separator, list(map(str, range(width))), first)
 
 
 def _is_number(cell: str) -> bool:
@@ -181,35 +194,44 @@ def _is_number(cell: str) -> bool:
 
 
 def _first_like_a_row(above: Rows, below: Rows, scored: Scored, width: int) -> int | None:
-    """A line is like a row if it has numbers where the rows have, and a label that recurs."""
+    """A line is like a row if it has numbers where the rows have, and labels as rows do."""
     rows = [row for row in below if len(row) >= width]
-    has_numbers = {
-        at: own or any(_is_number(row[at]) for row in rows) for at, own in scored.items()
+    numeric = {at for at in range(width) if rows and all(_is_value(row[at]) for row in rows)}
+    numeric = {at for at in numeric if any(_is_number(row[at]) for row in rows)}
+    numeric |= {at for at, is_score in scored.items() if is_score}
+    needed = max(scored, default=width) + 1 if numeric >= set(scored) else width
+    fitting = {
+        line: row
+        for line, row in enumerate(above)
+        if len(row) >= needed
+        and all(_is_value(row[at]) for at in numeric if at < len(row))
+        and any(row[at].lower() not in NO_NUMBER for at in scored)
     }
-    words = [
-        {row[at] for at in scored if not has_numbers[at]}
-        for row in (*above, *rows)
-        if len(row) >= width
-    ]
-    lines_with = Counter(itertools.chain.from_iterable(words))
-    for line, row in enumerate(above):
-        if scored and len(row) >= width and all(row[at] for at in scored):
-            labels = [row[at] for at in scored if not has_numbers[at]]
-            are_numbers = all(_is_number(row[at]) for at in scored if has_numbers[at])
-            if are_numbers and (not labels or max(map(lines_with.__getitem__, labels)) > 1):
-                return line
+
+    def labels(row: list[str]) -> list[str]:
+        return [row[at] for at in scored if at not in numeric]
+
+    lines_with = Counter(label for row in (*fitting.values(), *rows) for label in set(labels(row)))
+    agreeing = [line for line, row in fitting.items() if len(set(labels(row))) < len(labels(row))]
+    for line, row in fitting.items():
+        recurs = any(label and lines_with[label] > 1 for label in labels(row))
+        if not labels(row) or recurs or (line in agreeing and len(agreeing) > 1):
+            return line
     return None
 
 
+def _is_value(cell: str) -> bool:
+    return _is_number(cell) or cell.lower() in NO_NUMBER
+
+
 def _could_be_a_row(names: list[str], below: Rows, scored: Scored) -> bool:
-    """Whether a header of positions, such as 0,1, is spelt as the cells below it are."""
-    columns = itertools.zip_longest(*below, fillvalue="")
-    are_positions = all(names[at].isdecimal() and int(names[at]) < len(names) for at in scored)
-    return bool(scored and below and are_positions) and all(
-        name in column
-        or (name.isdecimal() and any(map(str.isdecimal, column)))
-        or not (name.isdecimal() or not name)
-        for name, column in zip(names, columns, strict=False)
+    """A header of positions, such as 0,1, could be if it has numbers only above numbers."""
+    columns = zip(names, itertools.zip_longest(*below, fillvalue=""), strict=False)
+    return bool(scored and below and all(_is_position(names[at]) for at in scored)) and all(
+        any(map(_is_number, column))
+        if _is_number(name)
+        else name in column or not all(map(_is_value, column))
+        for name, column in columns
     )
 
 
@@ -221,15 +243,13 @@ def _has_row_names(
     # The last of a full sample may have been cut inside a quote.
     if not rows or any(len(row) != width + 1 for row in rows[:-1] or rows):
         return False
-    if (
-        header.is_quoted
-        and all(line.startswith('"') for line in lines[:1])
-        and len(set(firsts)) == len(rows)
-    ):
+    if header.is_quoted and lines[0].startswith('"') and len(set(firsts)) == len(rows):
         is_named = True
     else:
         is_counted = len(rows) > 2 and firsts == [str(number + 1) for number in range(len(rows))]
-        is_named = is_counted and not re.search("(id|index|row|#)$", loosely(header.names[0]))
+        is_named = is_counted and not re.search(
+            r"(\b|_)(id|index|row)$|#", loosely(header.names[0])
+        )
     if not is_named or any(row[-1] for row in rows):
         return is_named
     # Either the rows end with a separator, or they begin with names and the last column is empty.

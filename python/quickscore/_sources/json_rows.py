@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -113,9 +113,11 @@ def _records(block: bytes, first: int, file: File, most: int = -1) -> Records:
     return records
 
 
-def _not_records(file: File) -> InputError:
+def _not_records(file: File, names: Container[str] = ()) -> InputError:
+    """`names` are those of its outermost object, where they are known."""
+    orient = "table" if "schema" in names else "split" if "columns" in names else "columns"
     kind = "JSON that is neither an array of records nor a record on each line"
-    return not_read(file.name, kind, f"pandas.read_json({file.path!r})")
+    return not_read(file.name, kind, f"pandas.read_json({file.path!r}, orient={orient!r})")
 
 
 def _fields(
@@ -129,7 +131,7 @@ def _fields(
     }
     has_truth = are_plain.get(loosely(wanted.get(("y_true", None))))
     if len(records) == 1 and not has_truth and not all(are_plain.values()):
-        raise _not_records(file)
+        raise _not_records(file, names)
     wanted = file.inside(wanted, names)
     return wanted, find_columns(wanted.values(), names, file.name)
 
@@ -160,6 +162,8 @@ def _schema(columns: dict[str, list[Any]]) -> Any:
     fields = {}
     for name, values in columns.items():
         kinds = set(map(type, values)) - {type(None)}
+        if not all(own.keys() <= spark_vector.keys() for own in values if type(own) is dict):
+            return None
         fields[name] = next((kind for allowed, kind in types if kinds <= allowed), None)
     return None if any(kind is None for kind in fields.values()) else arrow.schema(fields)
 

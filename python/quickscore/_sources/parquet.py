@@ -76,7 +76,7 @@ def _in_parallel(
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(threads) as pool:
-        started = (pool.submit(list, decode(task)) for task in tasks)
+        started = (pool.submit(lambda own: [*decode(own)], task) for task in tasks)
         running: Any = collections.deque(itertools.islice(started, threads))
         while running:
             tables = running.popleft().result()

@@ -1,23 +1,26 @@
 """Finds the files that paths, patterns and folders stand for."""
 
+import fnmatch
 import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
+from .._errors import printable
 from .batch import FileTally, Slot, loosely
 from .stale import refuse_copies, refuse_table_formats
 
+# What describes the data beside it, or marks a job as done.
 NOT_DATA = re.compile(
-    # What describes the data beside it, or marks a job as done.
     r".*\.(md|ya?ml|crc|log|html|png|py|ipynb)|readme(\.txt)?|thumbs\.db|desktop\.ini"
-    r"|_success|_(common_)?metadata|_(started|committed)_\w+"
-    # What editors and downloads leave behind.
-    r"|.*(~|\.(bak|backup|old|orig|tmp|swp|crdownload|_copying_))|~\$.*|#.*#",
+    r"|_success|_(common_)?metadata|_(started|committed)_\w+|~\$.*|#.*#",
     re.IGNORECASE,
 )
+# What editors and downloads add to the name of a file.
+BACKUP = re.compile(r"(~|\.(bak|backup|old|orig|tmp|swp|crdownload|_copying_))$", re.IGNORECASE)
+JSON = re.compile(r".*\.(nd)?jsonl?(\.\w+)?", re.IGNORECASE)
 # These have a header even without rows, so a file of no bytes is a write that failed.
 NEVER_EMPTY = re.compile(
     r".*\.(parquet|parq|pq|arrows?|feather|ipc|npy|gz|bz2|xz|zst|lz4|zip|xls[xmb]?|ods)",
@@ -68,7 +71,12 @@ def find_files(data: Any) -> Found:
     # A shell may have expanded a pattern into several names.
     if searched or len(paths) > 1:
         refuse_table_formats(distinct)
-    for is_passed_over in _is_unfinished, _is_blank:
+    named = set(paths)
+
+    def is_backup(path: str) -> bool:
+        return bool(BACKUP.search(path)) and BACKUP.sub("", path) in named
+
+    for is_passed_over in is_backup, _is_unfinished, _is_blank:
         if kept := [path for path in paths if not is_passed_over(path)]:
             skipped += filter(is_passed_over, paths)
             paths = kept
@@ -79,16 +87,20 @@ def find_files(data: Any) -> Found:
 
 def _searched(name: str, skipped: list[str]) -> list[str]:
     """The data files of a folder or a pattern. Anything else is added to `skipped`."""
-    found: list[str] = []
+    found, others = list[str](), list[str]()
     for path, is_visible in _in_folder(name, set()) if os.path.isdir(name) else _matched(name):
-        is_data = is_visible and not NOT_DATA.fullmatch(os.path.basename(path))
-        (found if is_data else skipped).append(path)
-    # Beside files of another kind, JSON describes them.
-    if others := [path for path in found if not path.lower().endswith(".json")]:
-        skipped += (path for path in found if path.lower().endswith(".json"))
+        is_backup = BACKUP.search(path) and not BACKUP.search(name)
+        is_data = is_visible and not is_backup and not NOT_DATA.fullmatch(os.path.basename(path))
+        (found if is_data else others).append(path)
     if not found:
-        raise FileNotFoundError(f"there is no data file at {name}")
-    return others or found
+        besides = f": {printable(others[0])} is skipped unless it is named" if others else ""
+        raise FileNotFoundError(f"there is no data file at {name}{besides}")
+    # Beside data of another kind, .json files describe it.
+    if not all(JSON.fullmatch(path) or _is_blank(path) for path in found):
+        others += (path for path in found if path.lower().endswith(".json"))
+        found = [path for path in found if not path.lower().endswith(".json")]
+    skipped += others
+    return found
 
 
 def _in_folder(folder: str, seen: set[str]) -> Iterator[tuple[str, bool]]:
@@ -104,12 +116,17 @@ def _in_folder(folder: str, seen: set[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _matched(pattern: str) -> Iterator[tuple[str, bool]]:
-    """As `_in_folder`. A hidden folder counts only if the pattern spells out its name."""
+    """As `_in_folder`. A hidden folder counts only if the pattern asks for it, as `_run*` does."""
     spelt, seen = PurePath(pattern).parts, set[str]()
+    explicit = [part for part in spelt if _is_hidden(part)]
+
+    def is_passed_over(name: str) -> bool:
+        return _is_hidden(name) and not any(fnmatch.fnmatch(name, own) for own in explicit)
+
     for path in sorted(set(_globbed(*spelt))):
         is_folder, parts = os.path.isdir(path), PurePath(path).parts
         folders = enumerate(parts if is_folder else parts[:-1], 1)
-        if hidden := [end for end, name in folders if _is_hidden(name) and name not in spelt]:
+        if hidden := [end for end, name in folders if is_passed_over(name)]:
             yield os.path.join(*parts[: hidden[0]]), False
         else:
             yield from _in_folder(path, seen) if is_folder else [(path, True)]
@@ -131,8 +148,9 @@ def _globbed(*parts: str) -> Iterator[str]:
 
 
 def _is_hidden(name: str) -> bool:
-    """By the rule of Hive and Spark, which keep unfinished work under such names."""
-    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+    """Hive and Spark keep unfinished work under names that start so."""
+    is_backup = name.lower() in ("backup", "backups", "bak")
+    return is_backup or name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
 def _is_unfinished(path: str) -> bool:
@@ -140,9 +158,10 @@ def _is_unfinished(path: str) -> bool:
 
 
 def _is_blank(path: str) -> bool:
-    """Whether this is a part without rows, as Spark writes them."""
-    is_empty = path != "-" and os.path.isfile(path) and not os.path.getsize(path)
-    return is_empty and not NEVER_EMPTY.fullmatch(path)
+    """Whether this is a part without rows, as Spark and pandas write them."""
+    if path == "-" or not os.path.isfile(path) or NEVER_EMPTY.fullmatch(path):
+        return False
+    return os.path.getsize(path) <= 2 and not Path(path).read_bytes().strip()
 
 
 def _all_folder_keys(paths: list[str]) -> list[dict[str, Any]]:

@@ -15,9 +15,11 @@ TABLE_FORMATS = (
     (".hoodie", "a Hudi table", "spark.read.format('hudi').load(path).toArrow()"),
     ("_spark_metadata", "the output of a Spark stream", "spark.read.load(path).toArrow()"),
 )
-# What copying, compressing or converting a file does to its name.
-ADDED_TO_NAME = re.compile(
-    r"^copy of |([ _-]+(copy( \d+)?|backup|bak)| ?\((\d+|copy)\))*"
+# What copying a file does to its name, and what compressing or converting it changes.
+COPY = re.compile(
+    r"^copy of |([ ._-]+(copy( \d+)?|backup|bak|old|orig)| ?\((\d+|copy)\))+$", re.IGNORECASE
+)
+SUFFIXES = re.compile(
     r"(\.(csv|tsv|txt|jsonl?|ndjson|parquet|arrow|feather|npy|xlsx?|ods|gz|bz2|xz|zst|lz4|zip))+$",
     re.IGNORECASE,
 )
@@ -34,12 +36,11 @@ def refuse_table_formats(real_paths: Iterable[str]) -> None:
 
 
 def refuse_copies(paths: Iterable[str]) -> None:
-    first_of_name: dict[tuple[str, str], str] = {}
-    for path in paths:
-        folder, name = os.path.split(path)
-        if (other := first_of_name.setdefault((folder, ADDED_TO_NAME.sub("", name)), path)) != path:
-            raise InputError(
-                path,
-                f"and {other} look like copies of one table. If both should count, name the "
-                "files one by one",
-            )
+    originals: dict[tuple[str, str], str] = {}
+    # An original has the shorter name.
+    for path in sorted(paths, key=lambda path: len(SUFFIXES.sub("", path))):
+        folder, stem = os.path.split(SUFFIXES.sub("", path))
+        if other := originals.get((folder, stem)) or originals.get((folder, COPY.sub("", stem))):
+            problem = f"and {other} look like copies of one table"
+            raise InputError(path, f"{problem}. If both should count, name the files one by one")
+        originals[folder, stem] = path

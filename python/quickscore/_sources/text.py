@@ -90,18 +90,22 @@ class TextFile:
     def _read_in_some_quoting(self, text: str, is_last: bool) -> tuple[Any, ...]:
         """Reads on in another way of quoting if the text makes sense only in that one. If none
         does, the fault is that of the way which got furthest."""
-        ways = [self.quoting]
         faults = []
-        for self.quoting in ways:
+        for quoting in self._quotings(text):
+            self.quoting = quoting
             try:
                 return self._read(text, is_last)
             except _core.CsvError as error:
                 faults.append(error)
-            if ways == ["doubled"]:
-                ways += ["backslash"] * ('\\"' in text)
-                # Text with commas is always quoted, but that with tabs often never is.
-                ways += ["none"] * ('"' in text and self.header.separator not in ",;")
         raise self._explained(*max(faults, key=lambda fault: fault.args[0]).args)
+
+    def _quotings(self, text: str) -> Iterator[str]:
+        yield (first := self.quoting)
+        if first == "doubled" and '\\"' in text:
+            yield "backslash"
+        # Text with commas is always quoted, but that with tabs often never is.
+        if first == "doubled" and '"' in text and self.header.separator not in ",;":
+            yield "none"
 
     def _first_kinds(self) -> list[str]:
         """A sample spares reading a whole block of amounts as labels. Its faults can wait."""
@@ -124,7 +128,7 @@ class TextFile:
         return False
 
     def batches(self) -> Iterator[Batch]:
-        text, self.text, totals = self.text, "", TotalRows(self.header.separator)
+        text, self.text, totals = self.text, "", TotalRows()
         while text:
             more = self.stream.read(self.block)
             *table, unfinished = self._read_in_some_quoting(text, is_last=not more)

@@ -2,92 +2,117 @@
 
 import math
 import re
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import InputError
 from .._input.forms import Coded
+from .._types import Array
 from .batch import LABEL_ROLES, Batch
 
-NAME = re.compile(r'[\s"]*((grand |sub)?totals?|sum|mean|average)[\s":]*', re.IGNORECASE)
-# With fewer other rows that are not zero, one may well equal their sum by chance.
+SUM = re.compile(r"\b((sub)?totals?|sum|summe|gesamt|somme|all)\b", re.IGNORECASE)
+MEAN = re.compile(r"\b(mean|average|avg|all)\b", re.IGNORECASE)
+# A total may be followed by a mean, a count and the like.
+LAST_ROWS = 4
+# Without a name, a row must be the sum of this many others, and not be a small whole number.
 MIN_TERMS = 3
-# Totals are often saved as they are shown, rounded.
-TOLERANCE = 1e-4
+MIN_WHOLE_SUM = 10
 
 
-class Side:
-    """The true or the predicted values so far."""
+class Totals(NamedTuple):
+    """Of some rows' true or predicted values, where those are numbers."""
 
-    def __init__(self) -> None:
-        self.sum, self.terms, self.has_negatives = 0.0, 0, False
-        self.labels: Counter[Any] = Counter()
+    rows: float = 0
+    terms: float = 0
+    sum: float = 0
 
-    def add(self, column: Any) -> None:
-        if isinstance(column, Coded):
-            counts = np.bincount(column.codes, minlength=len(column.names))
-            self.labels.update(dict(zip(column.names, counts.tolist(), strict=True)))
-            numbers = np.array(list(map(_number, column.names)))
-            self.terms += int(counts[np.abs(numbers) > 0].sum())
-            column = numbers * counts
-        else:
-            self.terms += int(np.count_nonzero(column))
-        with np.errstate(all="ignore"):
-            total = column.sum()
-            self.sum += float(total if math.isfinite(total) else np.nansum(column))
-        self.has_negatives = self.has_negatives or bool(np.fmin.reduce(column) < 0)
+    def plus(self, other: "Totals", sign: int = 1) -> "Totals":
+        return Totals(*(own + sign * more for own, more in zip(self, other, strict=True)))
 
-    def sums_to(self, number: float) -> bool:
-        """Whether the others add up to this one. Whole numbers of both signs may by chance."""
-        is_telling = self.terms > MIN_TERMS and not (self.has_negatives and number.is_integer())
-        return is_telling and math.isclose(self.sum, 2 * number, rel_tol=TOLERANCE)
+    def explain(self, number: float, text: str) -> bool:
+        """Whether a row's number is their sum or mean. One that says so may be rounded more."""
+        is_rare = self.terms >= MIN_TERMS and (number % 1 or abs(number) >= MIN_WHOLE_SUM)
+        if is_rare and math.isclose(number, self.sum, rel_tol=1e-4):
+            return True
+        if self.terms < 2 or not number:
+            return False
+        if "total" in text.lower() and SUM.search(text) and abs(number) > abs(self.sum):
+            return True
+        # Subtotals among the rows double their sum.
+        sums = (self.sum, self.sum / 2) if SUM.search(text) else ()
+        if any(math.isclose(number, own, rel_tol=0.05) for own in sums):
+            return True
+        means = (round(self.sum / self.rows, digits) for digits in range(1, 16))
+        return bool(MEAN.search(text)) and any(math.isclose(number, own) for own in means)
 
 
 class EndRow(NamedTuple):
     place: str
-    # Its true and its predicted value.
-    cells: list[Any]
-    is_named: bool
+    text: str
+    # Of its true and its predicted value.
+    sides: list[Totals]
 
 
 class TotalRows:
     """Scores need no watching, since a total beside them makes a third label."""
 
-    def __init__(self, separator: str) -> None:
-        self.separator, self.sides = separator, [Side(), Side()]
-        self.ends: list[EndRow] = []
+    def __init__(self) -> None:
+        self.sides = [Totals(), Totals()]
+        self.first: EndRow | None = None
+        self.last: list[EndRow] = []
 
     def add(self, batch: Batch, start: str, finish: str) -> None:
         """The batch was read from text with this start and this finish."""
         columns: list[Any] = [batch.columns.get((role, None)) for role in LABEL_ROLES]
         if not batch.rows or any(column is None for column in columns):
             return
-        for side, column in zip(self.sides, columns, strict=True):
-            side.add(column)
+        pairs = zip(self.sides, columns, strict=True)
+        self.sides = [side.plus(_totals(column, slice(None))) for side, column in pairs]
 
-        def end(at: int, text: str) -> EndRow:
-            lines = [line for line in text.splitlines() if re.search(r"\w", line)] or [""]
-            is_named = any(map(NAME.fullmatch, lines[at].split(self.separator)))
-            cells = [
-                own.names[own.codes[at]] if isinstance(own, Coded) else own[at] for own in columns
-            ]
-            return EndRow(batch.place(at % batch.rows), cells, is_named)
+        def end(row: int, text: str) -> EndRow:
+            sides = [_totals(column, slice(row, row + 1)) for column in columns]
+            return EndRow(batch.place(row), text, sides)
 
-        self.ends = [self.ends[0] if self.ends else end(0, start), end(-1, finish)]
+        self.first = self.first or end(0, "".join(_filled_lines(start)[:1]))
+        rows = range(batch.rows)[-LAST_ROWS:]
+        texts = ([""] * len(rows) + _filled_lines(finish))[-len(rows) :]
+        self.last = [*self.last, *map(end, rows, texts)][-LAST_ROWS:]
 
     def refuse(self) -> None:
         """To be called once all rows are in."""
-        for place, cells, is_named in self.ends[::-1]:
-            numbers = list(map(_number, cells))
-            # A word such as "total" may be a row's own, if its labels are words or are common.
-            is_odd = not all(map(math.isnan, numbers)) and all(
-                sum(side.labels[cell] for side in self.sides) <= cells.count(cell) for cell in cells
-            )
-            if (is_named and is_odd) or all(map(Side.sums_to, self.sides, numbers)):
-                raise InputError(place, "looks like a row of totals. Remove it")
+        others = self.sides
+        for row in reversed(self.last):
+            others = _without(others, row)
+            _refuse_if_explained(row, others)
+        if self.first:
+            _refuse_if_explained(self.first, _without(self.sides, self.first))
 
 
-def _number(label: Any) -> float:
-    return float(label) if isinstance(label, int | float) else math.nan
+def _without(sides: list[Totals], row: EndRow) -> list[Totals]:
+    return [side.plus(own, -1) for side, own in zip(sides, row.sides, strict=True)]
+
+
+def _refuse_if_explained(row: EndRow, others: list[Totals]) -> None:
+    pairs = zip(others, row.sides, strict=True)
+    if all(own.rows and side.explain(own.sum, row.text) for side, own in pairs):
+        raise InputError(row.place, "looks like a row of totals. Remove it")
+
+
+def _totals(column: Any, rows: slice) -> Totals:
+    if isinstance(column, Coded):
+        counts = np.bincount(np.asarray(column.codes)[rows], minlength=len(column.names))
+        labels = [own if isinstance(own, int | float) else np.nan for own in column.names]
+        numbers: Array = np.array(labels, float)
+        present = np.isfinite(numbers)
+        numbers, counts = numbers[present], counts[present]
+        return Totals(*map(float, (counts.sum(), counts[numbers != 0].sum(), numbers @ counts)))
+    with np.errstate(all="ignore"):
+        numbers = column[rows]
+        if not math.isfinite(total := numbers.sum()):
+            total = (numbers := numbers[np.isfinite(numbers)]).sum()
+    return Totals(len(numbers), int(np.count_nonzero(numbers)), float(total))
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if re.search(r"\w", line)]

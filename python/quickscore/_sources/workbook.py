@@ -4,13 +4,14 @@ import csv
 import datetime
 import io
 import itertools
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import IO, Any
 
 from .._errors import InputError, NoSuchColumnError, import_extra, near_matches, show, show_some
 from .batch import Batch, Slot, loosely
-from .header import MAX_TITLE_LINES, find_header, first_lines
+from .header import MAX_TITLE_LINES, Header, find_header, first_lines
 from .paths import File
 from .reading import Reading
 from .streams import text_stream
@@ -35,9 +36,10 @@ def read_workbook(
         names = [own.name for own in sheets if own.visible == calamine.SheetVisibleEnum.Visible]
         if reading.sheet is not None:
             names = [_named(reading.sheet, [own.name for own in sheets], file)]
-        sheet = _sheet_with_columns(book, names, file, wanted, reading)
+        sheet, header = _sheet_with_columns(book, names, file, wanted, reading)
+        unmarked = _columns_with_commas(sheet, header, wanted, reading.decimal)
         source = _source(sheet, file)
-        with text_stream(map(str.encode, _text(sheet))) as text:
+        with text_stream(map(str.encode, _text(sheet, unmarked))) as text:
             yield from TextFile(text, file, wanted, reading, source).batches()
 
 
@@ -62,19 +64,23 @@ def _named(name: Any, names: list[str], file: File) -> str:
 
 def _sheet_with_columns(
     book: Any, names: list[str], file: File, wanted: dict[Slot, Any], reading: Reading
-) -> Any:
+) -> tuple[Any, Header]:
     found, misses, needed = [], [], file.inside(wanted, [])
     for name in names:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        except import_extra("python_calamine", "files").CalamineError as error:
+            advice = ". If the data is on another, name that with sheet=" * (len(names) > 1)
+            problem = f"has a sheet {show(name)} that cannot be read: {error}{advice}"
+            raise InputError(file.name, problem) from None
         head = "".join(itertools.islice(_text(sheet), MAX_TITLE_LINES // ROWS_AT_A_TIME + 1))
         try:
             if sheet.height:
-                find_header(
-                    first_lines(head), needed, ",", reading.header, _source(sheet, file), "row"
-                )
+                source = _source(sheet, file)
+                header = find_header(first_lines(head), needed, ",", reading.header, source, "row")
                 # Only the last is kept, since two are refused anyway.
                 found.append(name)
-                chosen = sheet
+                chosen = sheet, header
         except NoSuchColumnError as error:
             misses.append(error)
     if len(found) > 1:
@@ -92,20 +98,42 @@ def _source(sheet: Any, file: File) -> str:
     return f"sheet {show(sheet.name)} of {file.name}"
 
 
-def _text(sheet: Any) -> Iterator[str]:
-    """A line for each row. Columns keep their places, from A."""
-    rows, margin = sheet.iter_rows(preserve_errors=True), [""] * (sheet.start or (0, 0))[1]
+def _columns_with_commas(
+    sheet: Any, header: Header, wanted: dict[Slot, Any], decimal: str | None
+) -> set[int]:
+    """The columns of amounts, if some are stored as text that may have a decimal comma. A point in
+    the true numbers beside them could then be taken for a separator of thousands."""
+    names = {loosely(name) for (role, _), name in wanted.items() if role not in ("by", "cluster")}
+    columns = {at for at, name in enumerate(header.names) if loosely(name) in names}
+    rows = itertools.islice(_rows(sheet), header.lines, None)
+    cells = (row[at] for row in rows for at in columns if at < len(row))
+    has_commas = decimal == "," or any(isinstance(cell, str) and "," in cell for cell in cells)
+    return columns if has_commas else set()
+
+
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    """Columns keep their places, from A."""
+    margin = [""] * (sheet.start or (0, 0))[1]
+    return (margin + row for row in sheet.iter_rows(preserve_errors=True))
+
+
+def _text(sheet: Any, unmarked: Container[int] = ()) -> Iterator[str]:
+    """A line for each row. Numbers in the `unmarked` columns are spelt without a decimal mark."""
+    rows = ([_cell(own, at in unmarked) for at, own in enumerate(row)] for row in _rows(sheet))
     while some := list(itertools.islice(rows, ROWS_AT_A_TIME)):
-        csv.writer(text := io.StringIO()).writerows([*margin, *map(_cell, row)] for row in some)
+        csv.writer(text := io.StringIO()).writerows(some)
         yield text.getvalue()
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        # A spreadsheet has only one type of number.
-        return int(value) if value.is_integer() and abs(value) <= 2**53 else value
+def _cell(value: Any, is_unmarked: bool) -> Any:
+    # A spreadsheet has only one type of number.
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
+        return int(value)
+    if isinstance(value, float) and is_unmarked and math.isfinite(value):
+        digits, exponent = f"{value:.16e}".replace(".", "").split("e")
+        return f"{digits}e{int(exponent) - 16}"
     if isinstance(value, str):
         return " ".join(value.splitlines())
-    if isinstance(value, int | datetime.date | datetime.time | datetime.timedelta):
+    if isinstance(value, int | float | datetime.date | datetime.time | datetime.timedelta):
         return value
     return value.value
