@@ -1,6 +1,6 @@
 """Fast, exact metrics for model predictions."""
 
-import importlib
+import importlib.util
 import sys
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ._api.compare import compare
     from ._api.evaluate import evaluate
     from ._api.evaluator import Evaluator
+    from ._api.scorers import get_scorer
     from ._report.comparison import Comparison
     from ._report.cutoff import Cutoff
     from ._report.report import Report
@@ -38,6 +39,7 @@ __all__ = [
     "best_threshold",
     "compare",
     "evaluate",
+    "get_scorer",
 ]
 __all__ += _metrics.__all__
 
@@ -47,6 +49,7 @@ _LAZY = {
     "Evaluator": "_api.evaluator",
     "compare": "_api.compare",
     "best_threshold": "_api.best_threshold",
+    "get_scorer": "_api.scorers",
     "Comparison": "_report.comparison",
     "Cutoff": "_report.cutoff",
     "Report": "_report.report",
@@ -61,11 +64,13 @@ if not TYPE_CHECKING:  # which would otherwise accept any name
             )
             return found
 
-        from ._metrics.elsewhere import NOT_COVERED
+        from ._metrics.not_covered import NOT_COVERED
 
         if name not in NOT_COVERED:
             raise AttributeError(f"module 'quickscore' has no attribute {name!r}")
-        message = f"quickscore does not cover {name}: import it from sklearn.metrics"
+        if importlib.util.find_spec("sklearn"):
+            return getattr(importlib.import_module("sklearn.metrics"), name)
+        message = f"quickscore takes {name} from sklearn.metrics: pip install scikit-learn"
         # An import statement would replace an AttributeError's message with its own.
         importing = sys._getframe(1).f_code.co_name == "_handle_fromlist"
         raise (ImportError if importing else AttributeError)(message)

@@ -4,12 +4,13 @@ import doctest
 import importlib
 import pickle
 import pkgutil
+import sys
 import warnings
 
 import numpy as np
 import pytest
 import quickscore as qs
-from quickscore._metrics.elsewhere import NOT_COVERED
+from quickscore._metrics.not_covered import NOT_COVERED
 from sklearn import exceptions, metrics
 from sklearn.utils._param_validation import InvalidParameterError
 
@@ -44,9 +45,15 @@ print(*sorted(packages - sys.stdlib_module_names))
     assert run_python("-c", program) == "numpy quickscore"
 
 
-def test_uncovered_names_say_where_they_live():
-    assert {*metrics.__all__, "pairwise"} - set(METRICS) == NOT_COVERED
-    message = "make_scorer: import it from sklearn.metrics"
+def test_uncovered_names_come_from_sklearn():
+    assert {*metrics.__all__, "pairwise"} - set(qs.__all__) == NOT_COVERED
+    for name in NOT_COVERED:
+        assert getattr(qs, name) is getattr(metrics, name)
+
+
+def test_uncovered_names_say_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    message = "make_scorer from sklearn.metrics: pip install scikit-learn"
     with pytest.raises(ImportError, match=message):
         from quickscore import make_scorer  # noqa: F401
     with pytest.raises(AttributeError, match=message):

@@ -1,4 +1,4 @@
-"""What quickscore leaves to `sklearn.metrics`: scorers, plots, clustering and distances."""
+"""What quickscore leaves to `sklearn.metrics`: scorer tools, plots, clustering and distances."""
 
 NOT_COVERED = {
     "ConfusionMatrixDisplay",
@@ -17,7 +17,6 @@ NOT_COVERED = {
     "davies_bouldin_score",
     "euclidean_distances",
     "fowlkes_mallows_score",
-    "get_scorer",
     "get_scorer_names",
     "homogeneity_completeness_v_measure",
     "homogeneity_score",
