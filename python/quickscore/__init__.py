@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ._api.compare import compare
     from ._api.evaluate import evaluate
     from ._api.evaluator import Evaluator
+    from ._api.patching import patch_sklearn, unpatch_sklearn
     from ._api.scorers import get_scorer
     from ._report.comparison import Comparison
     from ._report.cutoff import Cutoff
@@ -40,6 +41,8 @@ __all__ = [
     "compare",
     "evaluate",
     "get_scorer",
+    "patch_sklearn",
+    "unpatch_sklearn",
 ]
 __all__ += _metrics.__all__
 
@@ -50,6 +53,8 @@ _LAZY = {
     "compare": "_api.compare",
     "best_threshold": "_api.best_threshold",
     "get_scorer": "_api.scorers",
+    "patch_sklearn": "_api.patching",
+    "unpatch_sklearn": "_api.patching",
     "Comparison": "_report.comparison",
     "Cutoff": "_report.cutoff",
     "Report": "_report.report",

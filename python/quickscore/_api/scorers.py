@@ -18,7 +18,7 @@ def get_scorer(scoring: Any) -> Any:
     scorer = metrics.get_scorer(scoring)
     if isinstance(scoring, str):
         # A name yields a copy, so scikit-learn's own scorer stays as it is.
-        scorer._score_func = _FUNCTIONS.get(scorer._score_func.__name__, scorer._score_func)
+        scorer._score_func = FUNCTIONS.get(scorer._score_func.__name__, scorer._score_func)
     return scorer
 
 
@@ -31,6 +31,6 @@ def negative_likelihood_ratio(y_true: Any, y_pred: Any) -> float:
     return _metrics.class_likelihood_ratios(y_true, y_pred, replace_undefined_by=1.0)[1]
 
 
-_FUNCTIONS = {name: getattr(_metrics, name) for name in _metrics.__all__} | {
+FUNCTIONS = {name: getattr(_metrics, name) for name in _metrics.__all__} | {
     ratio.__name__: ratio for ratio in (positive_likelihood_ratio, negative_likelihood_ratio)
 }
