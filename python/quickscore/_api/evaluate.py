@@ -90,7 +90,7 @@ def evaluate(
         missing, confidence, resamples, seed, bins, memory_limit,
     )  # fmt: skip
     arrays = y_true, y_pred, y_score, sample_weight, by
-    are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
+    are_arrays = data is cluster is encoding is separator is decimal is header is sheet is None
     are_arrays = are_arrays and not progress
     if are_arrays and (outcome := precedents.follow(options, arrays)):
         return outcome.report()

@@ -78,7 +78,7 @@ class Evaluator:
         sheet: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
+        are_arrays = data is cluster is encoding is separator is decimal is header is sheet is None
         if are_arrays and type(y_true) is list:
             y_true, y_score, y_pred = map(_as_array, (y_true, y_score, y_pred))
         with self._lock:

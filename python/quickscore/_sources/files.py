@@ -23,7 +23,7 @@ from .binary import read_arrow, read_npy
 from .formats import format_of
 from .marks import Marks, MarksInDoubt
 from .parquet import read_parquet
-from .paths import File, find_files
+from .paths import File, can_reopen, find_files
 from .reading import Reading
 from .text import read_text
 
@@ -36,7 +36,7 @@ def read_files(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator
     found = find_files(data)
     files = found.files
     sizes = [0 if file.path == "-" else os.path.getsize(file.path) for file in files]
-    if reading.marks and all(file.path != "-" and os.path.isfile(file.path) for file in files):
+    if reading.marks and all(can_reopen(file.path) for file in files):
         reading.marks.look_ahead = functools.partial(notice_labels, files, wanted, reading)
 
     def batches() -> Iterator[Batch]:

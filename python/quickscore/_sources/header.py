@@ -153,7 +153,7 @@ def _candidates(lines: list[str], separator: str | None) -> Iterator[tuple[int, 
                 names = [name.strip() for name in next(reader, [])]
             except csv.Error:
                 continue
-            all_quoted = re.escape(own).join(['"[^"]*"'] * len(names))
+            all_quoted = f'"[^"]*"(?:{re.escape(own)}"[^"]*"){{{len(names) - 1}}}'
             is_quoted = bool(re.fullmatch(all_quoted, record[reader.line_num - 1].strip()))
             yield first, Header(own, names, first + reader.line_num, is_quoted)
 

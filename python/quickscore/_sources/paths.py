@@ -85,6 +85,11 @@ def find_files(data: Any) -> Found:
     return Found(files, sorted(set(skipped).difference(paths)))
 
 
+def can_reopen(path: str) -> bool:
+    """Standard input and pipes can be read only once."""
+    return path != "-" and os.path.isfile(path)
+
+
 def _searched(name: str, skipped: list[str]) -> list[str]:
     """The data files of a folder or a pattern. Anything else is added to `skipped`."""
     found, others = list[str](), list[str]()
@@ -159,7 +164,7 @@ def _is_unfinished(path: str) -> bool:
 
 def _is_blank(path: str) -> bool:
     """Whether this is a part without rows, as Spark and pandas write them."""
-    if path == "-" or not os.path.isfile(path) or NEVER_EMPTY.fullmatch(path):
+    if not can_reopen(path) or NEVER_EMPTY.fullmatch(path):
         return False
     return os.path.getsize(path) <= 2 and not Path(path).read_bytes().strip()
 

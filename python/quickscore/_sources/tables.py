@@ -100,11 +100,9 @@ def is_files(data: Any) -> bool:
 
 def can_read_again(data: Any) -> bool:
     if is_files(data):
-        from .paths import find_files
+        from .paths import can_reopen, find_files
 
-        return all(
-            file.path != "-" and os.path.isfile(file.path) for file in find_files(data).files
-        )
+        return all(can_reopen(file.path) for file in find_files(data).files)
     return in_memory(data) or hasattr(data, "collect_schema") or hasattr(data, "scanner")
 
 

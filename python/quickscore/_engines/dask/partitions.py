@@ -15,7 +15,7 @@ from ..._input.containers import library, take
 from ..._sources.batch import Batch, Slot, argument_name, column_names, row_place
 from ..._sources.files import notice_labels, read_file
 from ..._sources.marks import Marks
-from ..._sources.paths import File
+from ..._sources.paths import File, can_reopen
 from ..._sources.reading import Reading
 from ..._sources.tables import in_memory, read, table_column
 from .tasks import pick, step
@@ -75,7 +75,7 @@ class InFile:
 def file_partitions(files: list[File], wanted: dict[Slot, Any]) -> list[Partition]:
     partitions = []
     for file in files:
-        if file.path == "-" or not os.path.isfile(file.path):
+        if not can_reopen(file.path):
             raise InputError(file.name, "cannot be read by a cluster's workers")
         file = file._replace(path=os.path.abspath(file.path))
         partitions += [
