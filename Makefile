@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench build
+.PHONY: demo test test-integrations lint bench build
 
 demo: build
 	$(BIN)/quickscore examples/breast_cancer.csv --true malignant --score logistic --by tumour_size
@@ -9,6 +9,13 @@ demo: build
 test: build
 	cargo test --locked
 	$(BIN)/pytest
+
+# The oldest scikit-learn that can be patched stands apart from the one that the other tests use.
+test-integrations: build
+	$(BIN)/python -m pip install --quiet --group integrations
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/oldest scikit-learn==1.6.1
+	$(BIN)/pytest tests/integrations
+	PYTHONPATH=.venv/oldest $(BIN)/pytest tests/dropin/test_patching.py tests/dropin/test_scorers.py
 
 lint: build
 	$(BIN)/ruff check

@@ -3,9 +3,10 @@
 
 use std::ops::Range;
 
-use crate::column::{Buffer, Column, Matrix};
+use crate::column::{Buffer, Column, Element, Matrix};
 use crate::fault::{Cause, Fault, Result, both};
 use crate::labels::Codebook;
+use crate::ranking::Key;
 use crate::sums::{Domain, lane_sum};
 use crate::{memory, parallel};
 
@@ -75,18 +76,13 @@ impl ClassScores<'_> {
         })
     }
 
-    /// How many classes come before the true one. Of tied classes, the later column comes first.
+    /// How many classes come before the true one.
     pub fn ranks(&self) -> Result<(Vec<f64>, RowSum)> {
         self.each_row(Column::keys::<i64>, |_, class, keys: &[i64]| {
-            let before = keys[..class]
-                .iter()
-                .filter(|&&key| key > keys[class])
-                .count();
-            let after = keys[class + 1..]
-                .iter()
-                .filter(|&&key| key >= keys[class])
-                .count();
-            Ok(((before + after) as f64, 1.0))
+            Ok((
+                classes_ahead::<i64, i64>(keys, class, Ties::LastWins).into(),
+                1.0,
+            ))
         })
     }
 
@@ -127,6 +123,27 @@ impl ClassScores<'_> {
             sums.into_iter().fold(RowSum::PERFECT, RowSum::worse),
         ))
     }
+}
+
+/// Which of the classes with equal scores comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ties {
+    FirstWins,
+    LastWins,
+}
+
+/// How many classes come before one, in a row of finite scores whose keys fit in `K`.
+#[inline(always)]
+pub fn classes_ahead<T: Element, K: Key>(scores: &[T], class: usize, ties: Ties) -> u32 {
+    let key = |score: &T| K::truncate(score.key());
+    let (own, before, after) = (key(&scores[class]), &scores[..class], &scores[class + 1..]);
+    let (winners, losers) = match ties {
+        Ties::FirstWins => (before, after),
+        Ties::LastWins => (after, before),
+    };
+    let at_least = winners.iter().map(|score| u32::from(key(score) >= own));
+    let above = losers.iter().map(|score| u32::from(key(score) > own));
+    at_least.sum::<u32>() + above.sum::<u32>()
 }
 
 #[inline(always)]

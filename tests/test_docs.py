@@ -1,6 +1,5 @@
 """The examples in the documentation run, and print what they show."""
 
-import doctest
 import re
 import shlex
 import shutil
@@ -10,10 +9,11 @@ from pathlib import Path
 
 import pytest
 import quickscore
+from pages import run_examples
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCED = re.compile(r"^ *```(?P<language>\w*)\n(?P<code>.*?)^ *```$", re.MULTILINE | re.DOTALL)
+# The page on training needs torch, and is run with the integrations.
+PAGES = [ROOT / "README.md", *sorted({*(ROOT / "docs").glob("*.md")} - {ROOT / "docs/training.md"})]
 
 COMMAND = re.compile(r"^quickscore \S+\.csv .*", re.MULTILINE)
 
@@ -25,6 +25,7 @@ SHELL_EXAMPLES = [
 # The files that the examples suppose the reader to have.
 OWN_FILES = {
     "prices.csv": "price,forecast\n10,11\n12,12.5\n9,8\n",
+    "tags.csv": "cat,dog,p_cat,p_dog\n1,0,.7,.2\n1,1,.6,.4\n0,1,.2,.8\n",
     "pets.csv": "pet,p_cat,p_dog,p_fish\ncat,.7,.2,.1\ndog,.3,.6,.1\nfish,.2,.5,.3\n",
 }
 
@@ -42,24 +43,7 @@ def beside_examples(tmp_path, monkeypatch):
 @each_page
 @pytest.mark.usefixtures("beside_examples")
 def test_examples_print_what_they_show(page):
-    """The blocks of a page share their variables, as they would for a reader who types along."""
-    text = page.read_text(encoding="utf-8")
-    runner = doctest.DocTestRunner(
-        verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    )
-    variables, failures = {"__name__": "__main__"}, []
-    for block in FENCED.finditer(text):
-        line = text.count("\n", 0, block.start("code"))
-        place = f"{page.name}, line {line}"
-        assert block["language"] not in ("python", "py"), f"{place}: only pycon blocks are run"
-        if block["language"] == "pycon":
-            test = doctest.DocTestParser().get_doctest(
-                block["code"], variables, page.name, str(page), line
-            )
-            assert test.examples, f"{place}: the block has no >>> prompt"
-            runner.run(test, out=failures.append, clear_globs=False)
-            variables = test.globs
-    assert not failures, "".join(failures)
+    assert not run_examples(page), "only pycon blocks are run"
 
 
 @pytest.mark.usefixtures("beside_examples")

@@ -12,6 +12,7 @@ Column: TypeAlias = Any
 Weights: TypeAlias = Column | None
 
 __version__: str
+MAX_MATRIX_CLASSES: int
 
 def threads() -> int: ...
 def vector_levels() -> list[str]:
@@ -75,6 +76,11 @@ class ArrowColumn:
         """The names of the columns, if this is a table."""
     def field(self, index: int, argument: str) -> ArrowColumn: ...
     @property
+    def depth(self) -> int:
+        """How many levels of lists there are around each value."""
+    def items(self, argument: str) -> tuple[ArrowColumn, Array]:
+        """Those of lists, end to end, and each list's length, or -1 if it is null."""
+    @property
     def categories(self) -> ArrowColumn | None:
         """The values of an ordered dictionary."""
     @property
@@ -113,6 +119,9 @@ def encode_strings(items: list[Any], /) -> tuple[Array, list[str]]:
 
 def plain_numbers(items: list[Any], /) -> Array | None:
     """The list as an array, if it holds only floats or only integers that fit int64."""
+
+def rounded(value: float, like: Array, /) -> float:
+    """The nearest number of the array's float type."""
 
 def recode(codes: Column, table: Array, /) -> Array: ...
 def sum_term(
@@ -238,7 +247,7 @@ def entropy(shares: Array, /) -> float: ...
 class Metric:
     """A row of the table of metrics. Its attributes are those of `_meaning.metrics.Metric`."""
 
-    def __new__(cls, name: str) -> Metric: ...
+    def __new__(cls, name: str, is_multilabel: bool) -> Metric: ...
     @staticmethod
     def table() -> list[tuple[list[str], bool, str | None]]:
         """Each metric's names, whether it has averages, and the rule for any parameter."""
@@ -249,8 +258,9 @@ class Plan:
         cls,
         metrics: list[str],
         *,
-        amounts: bool,
-        classes: int | None,
+        task: str,
+        width: int,
+        ignored: tuple[int | None, str] | None,
         scoring: tuple[Any, ...] | None,
         has_predictions: bool,
         weighted: bool,
@@ -259,13 +269,15 @@ class Plan:
         bins: int,
         gains: bool,
         calibration: bool,
+        classes_by_group: bool,
         closed_forms: bool,
         retains_rows: bool,
         frontier: tuple[float, float, float] | None,
         memory_limit: int,
         spill_dir: str | None,
     ) -> Plan:
-        """Without `classes`, each label is a class. `scoring` is the number of columns, their type,
+        """The task is "labels", each of which is a class; or else "classes", "multilabel" or
+        "amounts", of which there are `width`. `scoring` is the number of columns, their type,
         whether low is positive, the boundary for floats and for integers, and the sum tolerance."""
     def max_held_entries(self, score_bytes: int) -> int: ...
     @property
@@ -275,15 +287,19 @@ class Plan:
 Keys: TypeAlias = Any
 # Keys as their kinds, their numbers or the ends of their text, and all text.
 Packed: TypeAlias = tuple[Array, Array, Array]
-# The classes in order (-1 for one that never occurred), those that averages cover, and the metrics.
-Arrangement: TypeAlias = tuple[list[int], list[bool] | None, list[int]]
+# The classes in order (-1 for one that never occurred), those that averages cover, the place of one
+# that they never cover (or -1), and the metrics.
+Arrangement: TypeAlias = tuple[list[int], list[bool] | None, int, list[int]]
 # The series, scores, false positives and true positives of some steps.
 Points: TypeAlias = tuple[Array, Array, Array, Array]
 
 @final
 class Accumulator:
     rows: int
+    ignored: int
     weight: float
+    # Whether all scores were.
+    is_bfloat16: bool
     groups: int
     label_count: int
     has_spilled: bool
@@ -292,22 +308,24 @@ class Accumulator:
     def settle(self, keep: bool) -> None:
         """Commits or abandons what was staged. Staging again commits it too."""
     def fork(self, more_rows: int) -> Accumulator: ...
+    def replanned(self, plan: Plan) -> Accumulator | None:
+        """A copy to finish under another plan, if that gathers the same."""
     def emptied(self) -> Accumulator:
         """One with the same plan and labels, and no rows."""
     def has_every_label(self) -> bool:
         """Whether it has rows, and each label's class is the truth of some that have weight."""
     def labels(self) -> list[Any]: ...
     def unknown_labels(
-        self, name: str, column: Keys, sample: int | None, most: int
+        self, name: str, column: Keys, truth: Keys, sample: int | None, most: int
     ) -> list[tuple[Any, int]]:
-        """Each with its first row, among a sample of the rows or all."""
+        """Each with its first row, among a sample or all of the rows that are not ignored."""
     def are_probabilities(self) -> tuple[bool, bool]:
         """Whether the scores lie in [0, 1], and whether those of each row add up to 1."""
     def weight_norms(self) -> list[float]: ...
     def extremes(self) -> tuple[list[float], list[float]]:
         """The lowest score of each predicted class, and the highest."""
     def counts(self) -> Array:
-        """For each class: TP, FP, FN, and whether it occurs."""
+        """For each class: TP, FP, FN, and whether it occurs, or for multilabel rows TN."""
     def sums_of_squares(self) -> list[float] | None:
         """Of the errors, of the errors about their mean, and of the truth about its mean."""
     def key_ranks(self) -> list[Array | None]:
@@ -364,12 +382,15 @@ class Finished:
     overall: list[float]
     # The ROC AUC of the first curve, and the weight of its classes.
     ranking: tuple[float, list[float]] | None
+    groups_lacking_curves: int
     def groups(self, order: Array) -> Array:
         """A row for each figure of `overall`."""
     def areas(self) -> Array:
         """For each class: ROC AUC, average precision, and the weight of negatives and positives."""
-    def actual(self) -> Array: ...
-    def matrix(self) -> Array: ...
+    def classes(self, by_group: bool) -> Array:
+        """By group and class: its weight, and its value of each metric that has one."""
+    def confusion(self) -> tuple[Array, Array] | None:
+        """The row and column of some cells, which may repeat, and their weights."""
     def scatter(self) -> Array: ...
     def bins(self, by_group: bool) -> Array:
         """By group and bin: the weight, that of the positives, and that expected of them."""

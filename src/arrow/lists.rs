@@ -4,25 +4,23 @@ use std::ops::Range;
 
 use arrow_buffer::{ArrowNativeType, Buffer};
 use arrow_data::ArrayData;
-use arrow_schema::DataType;
 use arrow_schema::DataType::{FixedSizeList, LargeList, LargeListView, List, ListView};
+use arrow_schema::{DataType, FieldRef};
 
 use super::decode::{Decimals, Decoded, Dtype, Missing, decode, filled};
 use super::{Error, Result, child, numbered, rows};
 use crate::memory;
 
-fn item_type(kind: &DataType) -> Option<&DataType> {
+pub fn item_field(kind: &DataType) -> Option<&FieldRef> {
     match kind {
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => {
-            Some(item.data_type())
-        }
-        FixedSizeList(item, _) => Some(item.data_type()),
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => Some(item),
+        FixedSizeList(item, _) => Some(item),
         _ => None,
     }
 }
 
 pub fn is_list(kind: &DataType) -> bool {
-    item_type(kind).is_some()
+    item_field(kind).is_some()
 }
 
 /// Where a row's items lie in the chunk's child. Nothing is checked yet.
@@ -64,6 +62,29 @@ fn is_regular(chunk: &ArrayData, width: usize) -> bool {
     }
 }
 
+/// The items of a chunk's lists, in stretches. Each list's length is added to `lengths`.
+pub fn items(first: usize, chunk: &ArrayData, lengths: &mut Vec<i64>) -> Result<Vec<ArrayData>> {
+    let mut stretches: Vec<Range<usize>> = Vec::new();
+    memory::reserve(lengths, chunk.len())?;
+    for row in 0..chunk.len() {
+        if chunk.is_null(row) {
+            lengths.push(-1);
+            continue;
+        }
+        let span = span(chunk, row);
+        if span.start > span.end {
+            return Err(Error::corrupt(first + row, "offsets outside its values"));
+        }
+        lengths.push(span.len() as i64);
+        match stretches.last_mut() {
+            Some(last) if last.end == span.start => last.end = span.end,
+            _ => memory::push(&mut stretches, span)?,
+        }
+    }
+    let stretches = stretches.into_iter().filter(|own| !own.is_empty());
+    stretches.map(|own| child(chunk, 0, own)).collect()
+}
+
 /// The items of some lists, end to end.
 pub struct Items {
     pub dtype: Dtype,
@@ -74,7 +95,7 @@ pub struct Items {
 impl Items {
     fn new(kind: &DataType, children: &[ArrayData]) -> Result<Self> {
         let unsupported = || Error::Unsupported(format!("values of type {kind}"));
-        let item = item_type(kind).ok_or_else(unsupported)?;
+        let item = item_field(kind).ok_or_else(unsupported)?.data_type();
         let items = decode(item, children, Decimals::Numbers).map_err(Error::nested)?;
         if items.levels.is_some() || items.width.is_some() {
             return Err(unsupported());

@@ -118,6 +118,26 @@ impl Column {
         })
     }
 
+    /// How many levels of lists there are around each value.
+    pub fn depth(&self) -> usize {
+        let inner = |field: &&FieldRef| lists::item_field(field.data_type()).cloned();
+        let fields = std::iter::successors(Some(self.field.clone()), |field| inner(&field));
+        fields.count() - 1
+    }
+
+    /// The items of lists, end to end, and the length of each list, which is -1 if it is null.
+    pub fn items(&self) -> Result<(Self, Vec<i64>)> {
+        let field = lists::item_field(self.field.data_type());
+        let field = field
+            .ok_or_else(|| Error::Invalid("it holds no lists".into()))?
+            .clone();
+        let (mut chunks, mut lengths) = (Vec::new(), Vec::new());
+        for (first, chunk) in numbered(&self.chunks) {
+            chunks.extend(lists::items(first, chunk, &mut lengths)?);
+        }
+        Ok((Self { field, chunks }, lengths))
+    }
+
     /// The values of the dictionaries, if their order has a meaning.
     pub fn categories(&self) -> Option<Self> {
         let DataType::Dictionary(_, values) = self.field.data_type() else {
@@ -142,17 +162,6 @@ impl Column {
     }
 
     pub fn decode(&self, decimals: Decimals) -> Result<Decoded> {
-        if let Some(("arrow.fixed_shape_tensor", metadata)) = self.extension() {
-            // A tensor is stored flat, so only its JSON shows whether it has several axes.
-            let shape = metadata.split_once("\"shape\"").unwrap_or_default().1;
-            if shape
-                .split(']')
-                .next()
-                .is_some_and(|axes| axes.contains(','))
-            {
-                return Err(Error::Unsupported("tensors with several axes".into()));
-            }
-        }
         decode::decode(self.field.data_type(), &self.chunks, decimals)
     }
 

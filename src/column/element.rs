@@ -57,19 +57,12 @@ impl Dtype {
         }
     }
 
-    /// The nearest value of a float type. Integers count as float64.
-    pub fn round(self, value: f64) -> f64 {
-        const HALF_OVERFLOW: f64 = 65520.0;
-        const HALF_TINIEST: f64 = 1.0 / (1 << 24) as f64;
+    /// Integers count as float64.
+    pub fn precision(self) -> Precision {
         match self {
-            Self::F16 if value.abs() >= HALF_OVERFLOW => f64::INFINITY.copysign(value),
-            Self::F16 => {
-                let power = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
-                let gap = HALF_TINIEST.max(power * self.epsilon());
-                (value / gap).round_ties_even() * gap
-            }
-            Self::F32 => (value as f32).into(),
-            _ => value,
+            Self::F16 => Precision::Half,
+            Self::F32 => Precision::Single,
+            _ => Precision::Double,
         }
     }
 
@@ -82,6 +75,36 @@ impl Dtype {
             (Self::U64, rest) | (rest, Self::U64) if rest.is_signed() => Self::F64,
             (Self::U64, _) | (_, Self::U64) => Self::U64,
             _ => Self::I64,
+        }
+    }
+}
+
+/// The float type that some values were rounded to. NumPy has no bfloat16, so those arrive as singles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Bfloat16,
+    Half,
+    Single,
+    Double,
+}
+
+impl Precision {
+    #[inline(always)]
+    pub fn round(self, value: f64) -> f64 {
+        // The gap between 1 and the next float, and the powers of two at the ends of the range.
+        let (epsilon, lowest, beyond) = match self {
+            Self::Bfloat16 => (1.0 / 128.0, f32::MIN_POSITIVE.into(), 2.0_f64.powi(128)),
+            Self::Half => (1.0 / 1024.0, 1.0 / 16384.0, 65536.0),
+            Self::Single => return (value as f32).into(),
+            Self::Double => return value,
+        };
+        let within = value.clamp(-beyond, beyond);
+        let power = f64::from_bits(within.to_bits() & f64::INFINITY.to_bits());
+        let gap = power.max(lowest) * epsilon;
+        let rounded = (within / gap).round_ties_even() * gap;
+        match rounded.abs() < beyond {
+            true => rounded,
+            false => f64::INFINITY.copysign(value),
         }
     }
 }

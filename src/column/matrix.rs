@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Buffer, Column, Matrix, blocks};
+use super::{Buffer, Column, Columns, Element, Matrix, Owned, blocks, with_element};
 use crate::fault::Result;
 use crate::parallel::{self, Tasks};
 
@@ -69,5 +69,54 @@ impl<'a> Matrix<'a> {
             }
         }
         Ok(())
+    }
+}
+
+impl<'a> Columns<'a> {
+    pub fn width(&self) -> usize {
+        self.each().len()
+    }
+
+    /// At most a block of rows, one after another: in place if they lie so, or else in `space`.
+    pub fn by_row<'b, T: Element>(
+        &self,
+        rows: Range<usize>,
+        space: &'b mut Owned,
+    ) -> Result<&'b [T]>
+    where
+        'a: 'b,
+    {
+        let (width, len) = (self.width(), rows.len() * self.width());
+        if let Some(all) = self
+            .packed_rows(rows.clone())
+            .filter(|own| own.len() == len)
+        {
+            return Ok(all);
+        }
+        space.reset(T::DTYPE, len)?;
+        let (values, mut done) = (space.values_mut::<T>(), 0);
+        while done < len
+            && let Some(run) = self.packed_rows(rows.start + done / width..rows.end)
+        {
+            values[done..][..run.len()].copy_from_slice(run);
+            done += run.len();
+        }
+        let mut buffer = Buffer::default();
+        for (index, column) in self.each().iter().enumerate().filter(|_| done < len) {
+            let slots = values[index..].iter_mut().step_by(width);
+            slots
+                .zip(column.block(rows.clone(), &mut buffer))
+                .for_each(|(slot, &value)| *slot = value);
+        }
+        Ok(values)
+    }
+
+    /// As [`Self::by_row`], in the columns' own dtype.
+    pub fn entries<'b>(&self, rows: Range<usize>, space: &'b mut Owned) -> Result<Column<'b>>
+    where
+        'a: 'b,
+    {
+        let first = &self.each()[0];
+        with_element!(first.dtype(), T => Ok(Column::new(first.name(), self.by_row::<T>(rows, space)?)))
     }
 }

@@ -15,10 +15,10 @@ use std::ops::Range;
 
 pub use buffer::{BLOCK, Buffer};
 pub(crate) use element::with_element;
-pub use element::{Bool, Dtype, Element, Half};
+pub use element::{Bool, Dtype, Element, Half, Precision};
 pub use owned::Owned;
 pub use tape::{Lender, Tape};
-pub use view::{Chained, Chunk, Column, Matrix, Storage, Stream, Strided};
+pub use view::{Axes, Chained, Chunk, Column, Columns, Matrix, Storage, Stream, Strided};
 
 use crate::fault::{Cause, Fault, Result};
 use crate::parallel::{self, Tasks};

@@ -15,6 +15,17 @@ pub struct Owned {
     words: Vec<u64>,
 }
 
+impl Default for Owned {
+    fn default() -> Self {
+        Self {
+            name: "",
+            dtype: Dtype::U8,
+            len: 0,
+            words: Vec::new(),
+        }
+    }
+}
+
 impl Owned {
     pub fn zeroed(name: &'static str, dtype: Dtype, len: usize) -> Result<Self> {
         let words = memory::zeroed((len * dtype.size()).div_ceil(8))?;

@@ -27,10 +27,20 @@ pub struct Chunk {
     pub elements: Strided,
 }
 
+/// Several axes of an array, read as one. Each has a length and a stride, and the fastest is first.
+#[derive(Clone, Debug)]
+pub struct Axes {
+    pub axes: Vec<(usize, isize)>,
+    pub swapped: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Storage<'a> {
     Whole(Strided),
     Chunks(&'a [Chunk]),
+    Axes(*const u8, &'a Axes),
+    /// Some rows of another column, in rising order.
+    Picked(&'a Column<'a>, &'a [u32]),
 }
 
 /// A typed, read-only view of one argument.
@@ -86,6 +96,15 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// Only the listed rows, which must rise.
+    pub fn picked(&'a self, rows: &'a [u32]) -> Self {
+        Self {
+            len: rows.len(),
+            storage: Storage::Picked(self, rows),
+            ..*self
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         self.name
     }
@@ -126,10 +145,32 @@ impl<'a> Column<'a> {
                 let first = index.checked_sub(1).map_or(0, |before| chunks[before].end);
                 (chunks[index].elements, first, chunks[index].end)
             }
+            Storage::Axes(start, axes) => return axes.run_from(start, row),
+            Storage::Picked(all, rows) => return all.run_of_picked(&rows[row..]),
         };
         let offset = (row - first) as isize * elements.stride;
         elements.start = elements.start.wrapping_offset(offset);
         (elements, end - row)
+    }
+
+    /// The run from the first of some rows, for as long as they follow one another.
+    #[inline(never)]
+    fn run_of_picked(&self, rows: &[u32]) -> (Strided, usize) {
+        let first = rows[0] as usize;
+        assert!(first < self.len);
+        let (elements, available) = self.run_from(first);
+        let follows = |count: usize| rows[count - 1] as usize == first + count - 1;
+        // Rows rise, so a gap is never made up for.
+        let (mut low, mut high) = (1, available.min(rows.len()));
+        while low < high {
+            let count = (2 * low).min((low + high).div_ceil(2));
+            (low, high) = if follows(count) {
+                (count, high)
+            } else {
+                (low, count - 1)
+            };
+        }
+        (elements, low)
     }
 
     /// The rows from `row` on, if they exist and lie close enough together to prefetch.
@@ -187,9 +228,26 @@ impl<'a> Column<'a> {
     /// The caller has checked the rows and the type.
     #[inline(never)]
     fn gather<'b, T: Element>(&self, rows: Range<usize>, buffer: &'b mut Buffer<T>) -> &'b [T] {
+        if let Storage::Picked(all, picked) = self.storage {
+            let picked = &picked[rows.clone()];
+            let first = picked[0] as usize;
+            if let Some(span) = all.packed::<T>(first..picked[picked.len() - 1] as usize + 1) {
+                return pick(span, first, picked, buffer);
+            }
+        }
         let (elements, available) = self.run_from(rows.start);
         if available < rows.len() {
-            return buffer.fill(rows.map(|row| self.get(row)));
+            let values = buffer.fill(std::iter::repeat_n(T::zeroed(), rows.len()));
+            let mut done = 0;
+            while done < values.len() {
+                let (elements, available) = self.run_from(rows.start + done);
+                for (index, slot) in values[done..].iter_mut().take(available).enumerate() {
+                    // SAFETY: `available` elements of type `T` follow in this run.
+                    *slot = unsafe { elements.read(index) };
+                }
+                done += available;
+            }
+            return values;
         }
         let len = rows.len();
         // SAFETY: `len` elements of type `T` follow in this run.
@@ -210,6 +268,104 @@ impl<'a> Column<'a> {
         } else {
             buffer.fill((0..len).map(|index| read(elements, index)))
         }
+    }
+}
+
+/// The values of some rows, from a `span` that begins at the `first`.
+fn pick<'b, T: Element>(
+    span: &[T],
+    first: usize,
+    rows: &[u32],
+    buffer: &'b mut Buffer<T>,
+) -> &'b [T] {
+    /// The rows of a mask are mostly in stretches this long, which can be copied whole.
+    const STRETCH: usize = 16;
+    let values = buffer.fill(std::iter::repeat_n(T::zeroed(), rows.len()));
+    let one_by_one = |values: &mut [T], rows: &[u32]| {
+        let slots = values.iter_mut().zip(rows);
+        slots.for_each(|(slot, &row)| *slot = span[row as usize - first]);
+    };
+    let ((stretches, rest), (rows, other_rows)) = (
+        values.as_chunks_mut::<STRETCH>(),
+        rows.as_chunks::<STRETCH>(),
+    );
+    vectorized!(for (values, rows) in stretches.iter_mut().zip(rows) {
+        match (rows[STRETCH - 1] - rows[0]) as usize == STRETCH - 1 {
+            true => values.copy_from_slice(&span[rows[0] as usize - first..][..STRETCH]),
+            false => one_by_one(values, rows),
+        }
+    });
+    one_by_one(rest, other_rows);
+    values
+}
+
+impl Axes {
+    #[inline(never)]
+    fn run_from(&self, mut start: *const u8, row: usize) -> (Strided, usize) {
+        let (mut rest, (len, stride)) = (row, self.axes[0]);
+        for &(len, stride) in &self.axes {
+            start = start.wrapping_offset((rest % len) as isize * stride);
+            rest /= len;
+        }
+        let elements = Strided {
+            start,
+            stride,
+            swapped: self.swapped,
+        };
+        (elements, len - row % len)
+    }
+}
+
+/// Columns of one dtype and length.
+#[derive(Clone, Copy, Default)]
+pub struct Columns<'a> {
+    each: &'a [Column<'a>],
+    are_adjacent: bool,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(each: &'a [Column<'a>]) -> Self {
+        let are_adjacent = false;
+        Self { each, are_adjacent }
+    }
+
+    /// # Safety
+    /// Each row's values must lie side by side in one allocation, in the order of the columns.
+    pub unsafe fn adjacent(each: &'a [Column<'a>]) -> Self {
+        let are_adjacent = true;
+        Self { each, are_adjacent }
+    }
+
+    pub fn each(&self) -> &'a [Column<'a>] {
+        self.each
+    }
+
+    pub fn are_adjacent(&self) -> bool {
+        self.are_adjacent
+    }
+
+    /// Hands `visit` only the listed rows, which must rise.
+    pub fn with_picked<T>(&self, rows: &[u32], visit: impl FnOnce(Columns) -> T) -> T {
+        let each: Vec<Column> = self.each.iter().map(|own| own.picked(rows)).collect();
+        visit(Columns {
+            each: &each,
+            are_adjacent: self.are_adjacent,
+        })
+    }
+
+    /// As many whole rows from the start of `rows` as lie side by side in memory, if any do.
+    pub(super) fn packed_rows<T: Element>(&self, rows: Range<usize>) -> Option<&'a [T]> {
+        let (first, width) = (&self.each[0], self.each.len());
+        assert!(rows.start < rows.end && rows.end <= first.len && T::DTYPE == first.dtype);
+        let (elements, available) = first.run_from(rows.start);
+        let count = match elements.stride == (width * size_of::<T>()) as isize {
+            true => available.min(rows.len()),
+            false => 1,
+        };
+        let start = elements.start.cast::<T>();
+        // SAFETY: the rows exist, each is adjacent values of type `T`, and they follow one another.
+        (self.are_adjacent && !elements.swapped && start.is_aligned())
+            .then(|| unsafe { std::slice::from_raw_parts(start, count * width) })
     }
 }
 

@@ -13,13 +13,13 @@ use super::merge::StagedMerge;
 use super::pass::{Part, Pass};
 use super::spill::Disk;
 use super::{
-    Batch, Facts, KeyColumn, Keys, Lane, MAX_GROUP_CELLS, MAX_GROUPS, MAX_MATRIX_CLASSES, Plan,
-    Rows, Scatter, Task, Totals,
+    Batch, Facts, KeyColumn, Keys, Lane, MAX_GROUP_CELLS, MAX_GROUPS, MAX_MATRIX_CLASSES, Mistakes,
+    Plan, Rows, Scatter, Task, Totals,
 };
 use crate::column::Column;
 use crate::fault::{Fault, Result, both};
+use crate::labels::{Counts, Pair};
 use crate::metrics::Stat;
-use crate::sums::Total;
 use crate::{interrupt, memory, parallel};
 
 /// Retained rows are joined into pieces of about this many.
@@ -36,8 +36,8 @@ pub struct Accumulator {
     pub clusters: Keys,
     pub overall: Totals,
     pub grouped: Totals,
-    /// The confusion matrix of a few classes, in rows of [`MAX_MATRIX_CLASSES`]. It may be empty.
-    pub matrix: Vec<Total>,
+    /// Empty with scores for two classes, whose counts say it all, and with too many classes.
+    pub mistakes: Mistakes,
     pub facts: Facts,
     pub scatter: Scatter,
     /// Empty until there are rows, which settle the dtype of the scores.
@@ -54,7 +54,11 @@ pub(super) struct Mark {
     clusters: usize,
 }
 
-pub struct Staged(pub(super) Stage);
+pub struct Staged {
+    stage: Stage,
+    /// The rows that were left out of the stage.
+    ignored: usize,
+}
 
 // Nearly every stage is of rows, and a box would cost a small batch an allocation.
 #[allow(clippy::large_enum_variant)]
@@ -62,6 +66,7 @@ pub(super) enum Stage {
     Rows(StagedRows, Mark),
     Merge(Box<StagedMerge>),
     Trial(Box<Accumulator>),
+    Nothing,
 }
 
 /// Those of the batch's columns of group keys, and of its clusters.
@@ -76,13 +81,20 @@ pub(super) struct StagedRows {
     retained: Option<Rows>,
 }
 
+impl From<Stage> for Staged {
+    fn from(stage: Stage) -> Self {
+        Self { stage, ignored: 0 }
+    }
+}
+
 impl Staged {
     /// Roughly how many values its commit will read.
     pub fn size(&self) -> usize {
-        match &self.0 {
+        match &self.stage {
             Stage::Rows(rows, _) => rows.groups.len(),
             Stage::Merge(merge) => merge.other.groups(),
             Stage::Trial(trial) => trial.groups(),
+            Stage::Nothing => 0,
         }
     }
 }
@@ -97,7 +109,7 @@ impl Accumulator {
             clusters: Keys::default(),
             overall: Totals::new(&plan.overall, &plan, 1, classes)?,
             grouped: Totals::new(&plan.grouped, &plan, 0, classes)?,
-            matrix: Vec::new(),
+            mistakes: Mistakes::default(),
             facts: Facts::default(),
             scatter: Scatter::default(),
             lanes: Vec::new(),
@@ -119,6 +131,43 @@ impl Accumulator {
     /// anything else is done with this accumulator.
     #[inline]
     pub fn stage(&mut self, batch: &Batch) -> Result<Staged> {
+        let (stage, rows) = match self.plan.settings.ignored {
+            Some(_) if self.plan.schema.has_label_keys() => self.stage_kept(batch)?,
+            _ => (self.stage_all(batch)?, batch.rows()),
+        };
+        let ignored = batch.rows() - rows;
+        Ok(Staged { stage, ignored })
+    }
+
+    /// Stages the rows that are not ignored, and says how many they are.
+    fn stage_kept(&mut self, batch: &Batch) -> Result<(Stage, usize)> {
+        let (plan, mark) = (Arc::clone(&self.plan), self.mark());
+        if let Some(ignored) = plan.settings.ignored.as_ref().and_then(|own| own.number) {
+            let counted = self.meet(batch).and_then(|mut coders| {
+                let part = Pass::new(&plan, batch, &self.labels)?.count_ignoring(ignored)?;
+                let staged =
+                    part.map(|own| self.stage_parts(batch, 0..own.len, Ok(vec![own]), &mut coders));
+                staged.transpose()
+            });
+            if let Ok(Some(rows)) = counted {
+                let len = rows.parts[0].len;
+                return Ok((Stage::Rows(rows, mark), len));
+            }
+            self.roll_back(&mark);
+            counted?;
+        }
+        match self.kept_rows(&batch.truth)? {
+            None => Ok((self.stage_all(batch)?, batch.rows())),
+            Some(kept) if kept.is_empty() => Ok((Stage::Nothing, 0)),
+            Some(kept) => Ok((
+                batch.with_picked(&kept, |own| self.stage_all(own))?,
+                kept.len(),
+            )),
+        }
+    }
+
+    #[inline]
+    fn stage_all(&mut self, batch: &Batch) -> Result<Stage> {
         let stage_rows = self.plan.max_staged_rows(self.ranked_dtype(batch).size());
         if batch.rows() <= stage_rows {
             let mark = self.mark();
@@ -127,7 +176,7 @@ impl Accumulator {
                 .and_then(|mut coders| self.stage_rows(batch, 0..batch.rows(), &mut coders));
             return staged
                 .inspect_err(|_| self.roll_back(&mark))
-                .map(|rows| Staged(Stage::Rows(rows, mark)));
+                .map(|rows| Stage::Rows(rows, mark));
         }
         // Too many rows to stage at once are added to a copy, a stage at a time.
         let mut trial = self.fork(batch.rows())?;
@@ -136,28 +185,30 @@ impl Accumulator {
             let staged = trial.stage_rows(batch, rows, &mut coders)?;
             trial.commit_rows(staged)?;
         }
-        Ok(Staged(Stage::Trial(Box::new(trial))))
+        Ok(Stage::Trial(Box::new(trial)))
     }
 
     /// Adds what was staged, which nothing can interrupt or refuse.
     #[inline]
-    pub fn commit(&mut self, Staged(stage): Staged) -> Result<()> {
+    pub fn commit(&mut self, Staged { stage, ignored }: Staged) -> Result<()> {
         match stage {
-            Stage::Rows(rows, _) => return interrupt::shielded(|| self.commit_rows(rows)),
+            Stage::Rows(rows, _) => interrupt::shielded(|| self.commit_rows(rows))?,
             Stage::Merge(merge) => self.commit_merge(*merge),
             Stage::Trial(trial) => *self = *trial,
+            Stage::Nothing => {}
         }
+        self.facts.ignored += ignored as u64;
         Ok(())
     }
 
-    pub fn abandon(&mut self, Staged(stage): Staged) {
+    pub fn abandon(&mut self, Staged { stage, .. }: Staged) {
         match stage {
             Stage::Rows(rows, mark) => {
                 self.truncate_lanes(rows.held_before);
                 self.roll_back(&mark);
             }
             Stage::Merge(merge) => self.abandon_merge(merge.before),
-            Stage::Trial(_) => {}
+            Stage::Trial(_) | Stage::Nothing => {}
         }
     }
 
@@ -211,9 +262,21 @@ impl Accumulator {
         &mut self,
         batch: &Batch,
         rows: Range<usize>,
-        (by, cluster): &mut Coders,
+        coders: &mut Coders,
     ) -> Result<StagedRows> {
         let parts = Pass::new(&self.plan, batch, &self.labels)?.run(rows.clone());
+        self.stage_parts(batch, rows, parts, coders)
+    }
+
+    /// A fault of the pass waits, since the clusters may have one in an earlier row.
+    #[inline]
+    fn stage_parts(
+        &mut self,
+        batch: &Batch,
+        rows: Range<usize>,
+        parts: Result<Vec<Part>>,
+        (by, cluster): &mut Coders,
+    ) -> Result<StagedRows> {
         let clusters = cluster
             .as_mut()
             .map(|coder| self.clusters.encode(coder, rows.clone(), false))
@@ -224,6 +287,8 @@ impl Accumulator {
             groups = self.encode_groups(index, coder, rows.clone(), groups)?;
         }
         self.make_room_for_totals()?;
+        let counts = parts.iter().filter_map(|part| part.counts.as_ref());
+        self.make_room_for_mistakes(counts.map(|own| own.pairs.len()).sum())?;
         let mut retained = None;
         if self.can_retain(rows.len() as u64) {
             let mut joined = Rows::default();
@@ -236,10 +301,8 @@ impl Accumulator {
             );
             retained = Some(joined);
         }
-        let scatter = match (self.plan.schema.task, &batch.predicted) {
-            (Task::Amounts, Some(predicted)) => self
-                .scatter
-                .draw([&batch.truth.codes, &predicted.codes], rows.clone()),
+        let scatter = match self.plan.schema.task {
+            Task::Amounts => self.scatter.draw(batch, rows.clone()),
             _ => Scatter::default(),
         };
         Ok(StagedRows {
@@ -305,7 +368,7 @@ impl Accumulator {
             .iter()
             .chain([&self.labels.keys])
             .map(Keys::memory);
-        entries.chain(totals).chain(keys).sum()
+        entries.chain(totals).chain(keys).sum::<usize>() + size_of_val(&self.mistakes.pairs[..])
     }
 
     #[inline]
@@ -316,19 +379,29 @@ impl Accumulator {
         } else {
             1
         };
-        let cells = classes.max(bins);
+        let cells = classes.max(bins).max(self.plan.schema.outputs);
         if groups > MAX_GROUPS || groups * cells > MAX_GROUP_CELLS {
             return Err(Fault::TooManyGroups { groups, cells });
         }
-        if classes > 0
-            && classes <= MAX_MATRIX_CLASSES
-            && !self.plan.schema.has_binary_scores()
-            && self.matrix.is_empty()
-        {
-            self.matrix = memory::zeroed(MAX_MATRIX_CLASSES.pow(2))?;
-        }
         self.overall.make_room(1, classes)?;
         self.grouped.make_room(groups, classes)
+    }
+
+    #[inline]
+    pub(super) fn make_room_for_mistakes(&mut self, more: usize) -> Result<()> {
+        match self.classes() {
+            classes @ ..=MAX_MATRIX_CLASSES => self.mistakes.make_room(more, classes),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn add_mistakes(&mut self, pairs: &[Pair], classes: &[u32]) {
+        match self.classes() {
+            ..=MAX_MATRIX_CLASSES => self.mistakes.add(pairs, classes),
+            _ if self.plan.schema.is_multilabel() => {}
+            _ => self.mistakes.give_up(),
+        }
     }
 
     pub fn can_retain(&self, more_rows: u64) -> bool {
@@ -373,18 +446,10 @@ impl Accumulator {
         Ok(())
     }
 
-    fn add_counts(&mut self, counts: &crate::labels::Counts) {
+    fn add_counts(&mut self, counts: &Counts) {
         let classes: Vec<u32> = counts.labels.iter().map(|&class| class as u32).collect();
         self.overall.add_counts(counts, &classes);
-        if self.classes() > MAX_MATRIX_CLASSES {
-            self.matrix = Vec::new();
-            return;
-        }
-        for &(truth, predicted, weight) in &counts.pairs {
-            self.matrix
-                [classes[truth] as usize * MAX_MATRIX_CLASSES + classes[predicted] as usize] +=
-                weight;
-        }
+        self.add_mistakes(&counts.pairs, &classes);
     }
 }
 

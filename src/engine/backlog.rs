@@ -4,7 +4,7 @@
 //! interval, so that holds if its labels and keys are known and its numbers lie between some that
 //! were accepted. Nor may it need a spill, which can fail.
 
-use super::{Accumulator, Keys, Task};
+use super::{Accumulator, Keys, Plan, Task};
 use crate::column::{BLOCK, Buffer, Column, Owned, blocks, with_element};
 use crate::fault::Result;
 use crate::simd::vectorized;
@@ -24,6 +24,11 @@ pub struct Backlog {
 
 impl Backlog {
     pub const MAX_BATCH: usize = BLOCK / 2;
+
+    /// An ignored row's numbers are never checked, so they would vouch for nothing.
+    pub fn suits(plan: &Plan) -> bool {
+        plan.settings.ignored.is_none() && plan.schema.several().is_none()
+    }
 
     pub fn len(&self) -> usize {
         self.columns.first().map_or(0, Owned::len)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Key;
-use crate::column::{Column, Lender};
+use crate::column::{Column, Columns, Lender, Precision};
 
 /// Labels or group keys: whole numbers, or else positions among some names.
 pub struct KeyColumn<'a> {
@@ -17,10 +17,12 @@ pub struct Batch<'a> {
     /// Amounts have no names.
     pub truth: KeyColumn<'a>,
     pub predicted: Option<KeyColumn<'a>>,
-    /// One column, or one for each class in order. All have the same dtype.
-    pub scores: &'a [Column<'a>],
-    /// All of those scores row after row, if that is how they lie in memory.
-    pub scores_by_row: Option<Column<'a>>,
+    /// If rows have several labels or outputs, all the true and predicted columns. The two above
+    /// are then the first of them.
+    pub several: [Columns<'a>; 2],
+    /// One column, or one for each class or label in order.
+    pub scores: Columns<'a>,
+    pub precision: Precision,
     pub weights: Option<Column<'a>>,
     pub by: Vec<KeyColumn<'a>>,
     pub cluster: Option<KeyColumn<'a>>,
@@ -33,5 +35,19 @@ pub struct Batch<'a> {
 impl Batch<'_> {
     pub fn rows(&self) -> usize {
         self.truth.codes.len()
+    }
+
+    /// The number of values in a row of the widest argument.
+    pub fn width(&self) -> usize {
+        self.scores.width().max(self.several[0].width()).max(1)
+    }
+
+    /// The true and the predicted amounts of an output.
+    pub(super) fn amounts(&self, output: usize) -> [&Column<'_>; 2] {
+        let predicted = self.predicted.as_ref().unwrap_or(&self.truth);
+        match self.several.map(|columns| columns.each().get(output)) {
+            [Some(truth), Some(predicted)] => [truth, predicted],
+            _ => [&self.truth.codes, &predicted.codes],
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The calibration bins: which one a probability is in, and their sums.
 
-use super::rows::{Block, Classes};
-use crate::column::{Buffer, Dtype, Stream};
+use super::rows::Block;
+use crate::column::{Buffer, Precision, Stream};
 use crate::metrics::Value;
 use crate::simd::vectorized;
 use crate::sums::Total;
@@ -10,32 +10,41 @@ use crate::sums::Total;
 pub(super) const BIN_SLOTS: usize = 3;
 pub(super) const MAX_BINS: usize = 256;
 
-/// Equal bins from 0 to 1. Each includes its upper edge, as the scores' own dtype rounds it.
+/// Equal bins from 0 to 1. Each includes its upper edge, as the scores' own type rounds it.
 pub(super) struct Edges {
     pub bins: usize,
-    pub dtype: Dtype,
+    pub precision: Precision,
 }
 
 impl Edges {
-    pub fn bins<'b>(&self, scores: &[f64], buffer: &'b mut Buffer<u8>) -> &'b [u8] {
-        match self.dtype {
-            Dtype::F32 => self.bins_between(scores, buffer, |edge| f64::from(edge as f32)),
-            Dtype::F16 => self.bins_between(scores, buffer, |edge| Dtype::F16.round(edge)),
-            _ => self.bins_between(scores, buffer, |edge| edge),
+    /// For each row, twice its bin plus its flag.
+    pub fn cells<'b>(
+        &self,
+        scores: &[f64],
+        flags: &[u8],
+        buffer: &'b mut Buffer<u16>,
+    ) -> &'b [u16] {
+        match self.precision {
+            Precision::Double => self.cells_between(scores, flags, buffer, |edge| edge),
+            Precision::Single => {
+                self.cells_between(scores, flags, buffer, |edge| Precision::Single.round(edge))
+            }
+            narrow => self.cells_between(scores, flags, buffer, |edge| narrow.round(edge)),
         }
     }
 
     #[inline(always)]
-    fn bins_between<'b>(
+    fn cells_between<'b>(
         &self,
         scores: &[f64],
-        buffer: &'b mut Buffer<u8>,
+        flags: &[u8],
+        buffer: &'b mut Buffer<u16>,
         round: impl Fn(f64) -> f64,
-    ) -> &'b [u8] {
+    ) -> &'b [u16] {
         // Adding this leaves the nearest integer in the low bits of a float.
         const ROUNDER: f64 = (3_u64 << 51) as f64;
         let count = self.bins as f64;
-        let bin = |&score: &f64| {
+        let cell = |(&score, &flag): (&f64, &u8)| {
             let nearest_edge = score * count + ROUNDER - ROUNDER;
             let is_above = score > round(nearest_edge / count);
             let bin = if is_above {
@@ -45,26 +54,21 @@ impl Edges {
             };
             let bin = if bin > 0.0 { bin } else { 0.0 };
             let bin = if bin < count { bin } else { count - 1.0 };
-            (bin as f32 + (1 << 23) as f32).to_bits() as u8
+            2 * (bin as f32 + (1 << 23) as f32).to_bits() as u16 + u16::from(flag)
         };
-        vectorized!(buffer.fill(scores.iter().map(bin)))
+        vectorized!(buffer.fill(scores.iter().zip(flags).map(cell)))
     }
 }
 
 pub(super) fn add_bins(slots: &mut [Total], block: &Block) {
     // Neighbouring rows use separate sums, or each addition would wait for the one before.
     const COPIES: usize = 4;
-    let Classes::Flags([truth, _]) = block.classes else {
-        return;
-    };
     let scores = (block.operands)(Value::Score).truth;
-    let (mut buffer, mut cells) = (Buffer::<[[f64; 2]; COPIES]>::default(), Buffer::default());
+    let (mut buffer, cells) = (Buffer::<[[f64; 2]; COPIES]>::default(), block.bins);
     let sums = buffer.fill(std::iter::repeat_n(
         Default::default(),
         2 * slots.len() / BIN_SLOTS,
     ));
-    let cell = |(&bin, &flag): (&u8, &u8)| 2 * u16::from(bin) + u16::from(flag);
-    let cells = &*vectorized!(cells.fill(block.bins.iter().zip(truth).map(cell)));
     let mut add = |copy: usize, cell: u16, more: [f64; 2]| {
         let sum = &mut sums[usize::from(cell)][copy];
         *sum = [sum[0] + more[0], sum[1] + more[1]];

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
+use super::best_class::{find_best, find_best_by_column};
 use super::pass::{Part, Pass};
 use super::rows::{Block, Classes};
 use super::{Facts, ScoreType, Scoring};
 use crate::column::{BLOCK, Buffer, Element, Owned, with_element};
 use crate::fault::{Result, both, earliest};
-use crate::metrics::Value;
-use crate::multiclass::{margin, squared_distance, sum};
-use crate::ranking::Key;
+use crate::metrics::{Stat, Value};
+use crate::multiclass::{Ties, classes_ahead, margin, squared_distance, sum};
 use crate::simd::vectorized;
 use crate::sums::{Operands, Term, exp_and_exp_m1, ln_1p};
 use crate::{memory, parallel};
@@ -26,6 +26,8 @@ struct Floats {
     given: Vec<f64>,
     distances: Vec<f64>,
     margins: Vec<f64>,
+    /// The highest probability.
+    top: Vec<f64>,
 }
 
 impl Pass<'_> {
@@ -35,7 +37,7 @@ impl Pass<'_> {
         rows: Range<usize>,
         part: &mut Part,
     ) -> Result<()> {
-        with_element!(self.batch.scores[0].dtype(), T => self.class_scores_of::<T>(scoring, rows, part))
+        with_element!(self.batch.scores.each()[0].dtype(), T => self.class_scores_of::<T>(scoring, rows, part))
     }
 
     fn class_scores_of<T: Element>(
@@ -49,14 +51,24 @@ impl Pass<'_> {
             let dtype = scoring.ranked_dtype(T::DTYPE);
             part.rows.scores = Some(Owned::with_room("y_score", dtype, rows.len() * width)?);
         }
+        let has_bins = self.plan.overall.contains(&Stat::Bins);
         let has_losses = [Value::LogLoss, Value::Brier, Value::Hinge]
             .into_iter()
             .any(|value| self.gathers(value));
-        let needs_floats = has_losses || (is_logit && self.plan.has_score_lanes());
-        let (mut gathered, mut floats) = (Vec::new(), Floats::default());
-        let (mut truth, mut predicted, mut best, mut weights) = Default::default();
-        for rows in parallel::ranges(rows, (BLOCK_SCORES / width).clamp(16, BLOCK)) {
-            let scores = self.rows_of_scores::<T>(rows.clone(), &mut gathered)?;
+        let needs_floats = has_bins || has_losses || (is_logit && self.plan.has_score_lanes());
+        let is_top = |stat: &Stat| matches!(stat, Stat::Sum(Value::AmongTop(..)));
+        let needs_rows =
+            needs_floats || self.plan.has_score_lanes() || self.plan.overall.iter().any(is_top);
+        // The best class alone is found a column at a time, if that is how the scores lie.
+        let by_row = needs_rows || self.batch.scores.are_adjacent();
+        let block_rows = if by_row { BLOCK_SCORES / width } else { BLOCK };
+        let (mut gathered, mut floats) = (Owned::default(), Floats::default());
+        let (mut truth, mut predicted, mut best, mut weights, mut bins) = Default::default();
+        for rows in parallel::ranges(rows, block_rows.clamp(16, BLOCK)) {
+            let scores = match by_row {
+                true => self.batch.scores.by_row::<T>(rows.clone(), &mut gathered)?,
+                false => &[],
+            };
             let best = self.best_classes(scores, rows.clone(), &mut best, &mut part.facts);
             let labels = both(
                 self.classes(0, rows.clone(), &mut truth),
@@ -75,6 +87,13 @@ impl Pass<'_> {
                 Some(ranked) => ranked.grow(scores.len()).copy_from_slice(scores),
                 None => {}
             }
+            let hits = self.plan.overall.iter().filter_map(|stat| match *stat {
+                Stat::Sum(value @ Value::AmongTop(places, ties)) => {
+                    Some((value, among_top(scores, truth, places, ties)))
+                }
+                _ => None,
+            });
+            let hits: Vec<(Value, Vec<f64>)> = hits.collect();
             let of_true_class = |term, predicted| Operands {
                 term,
                 truth: &[1.0; BLOCK][..rows.len()],
@@ -84,13 +103,23 @@ impl Pass<'_> {
                 Value::LogLoss if is_logit => Operands::given(&floats.given),
                 Value::LogLoss => of_true_class(Term::LogLoss(T::DTYPE.epsilon()), &floats.given),
                 Value::Hinge => of_true_class(Term::Hinge, &floats.margins),
-                _ => Operands::given(&floats.distances),
+                Value::Brier => Operands::given(&floats.distances),
+                Value::Score => Operands::given(&floats.top),
+                _ => {
+                    let own = hits.iter().find(|(own, _)| *own == value);
+                    Operands::given(&own.expect("every sum has its values").1)
+                }
             };
+            let bins = has_bins.then(|| {
+                let mut is_right = Buffer::default();
+                let is_right = is_right.fill(truth.iter().zip(best).map(|(t, p)| u8::from(t == p)));
+                self.edges(scoring).cells(&floats.top, is_right, &mut bins)
+            });
             let block = Block {
                 ahead: Default::default(),
                 len: rows.len(),
                 classes: Classes::Codes([truth, given.unwrap_or(best)]),
-                bins: &[],
+                bins: bins.unwrap_or_default(),
                 weights,
                 operands: &operands,
             };
@@ -99,34 +128,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// The scores of some rows, one row after another.
-    fn rows_of_scores<'b, T: Element>(
-        &'b self,
-        rows: Range<usize>,
-        gathered: &'b mut Vec<T>,
-    ) -> Result<&'b [T]> {
-        let width = self.batch.scores.len();
-        let values = rows.start * width..rows.end * width;
-        if let Some(scores) = self
-            .batch
-            .scores_by_row
-            .and_then(|all| all.packed(values.clone()))
-        {
-            return Ok(scores);
-        }
-        memory::reserve(gathered, values.len().saturating_sub(gathered.len()))?;
-        gathered.resize(values.len(), T::zeroed());
-        let mut buffer = Buffer::default();
-        for (class, column) in self.batch.scores.iter().enumerate() {
-            let slots = gathered[class..].iter_mut().step_by(width);
-            slots
-                .zip(column.block(rows.clone(), &mut buffer))
-                .for_each(|(slot, &score)| *slot = score);
-        }
-        Ok(gathered)
-    }
-
     /// The first class with the highest score in each row, once all scores are known to be finite.
+    /// Without `scores`, row after row, it reads the batch's columns.
     fn best_classes<'b, T: Element>(
         &self,
         scores: &[T],
@@ -134,23 +137,18 @@ impl Pass<'_> {
         buffer: &'b mut Buffer<u32>,
         facts: &mut Facts,
     ) -> Result<&'b [u32]> {
-        let (width, best) = (
-            self.batch.scores.len(),
-            buffer.fill(std::iter::repeat_n(0, rows.len())),
-        );
-        let (low, high) = match size_of::<T>() {
-            ..=4 => vectorized!(find_best::<T, i32>(scores, width, best)),
-            _ => vectorized!(find_best::<T, i64>(scores, width, best)),
+        let columns = self.batch.scores.each();
+        let best = buffer.fill(std::iter::repeat_n(0, rows.len()));
+        let (low, high) = match (size_of::<T>(), scores) {
+            (..=4, []) => find_best_by_column::<T, i32>(columns, rows.clone(), best),
+            (_, []) => find_best_by_column::<T, i64>(columns, rows.clone(), best),
+            (..=4, _) => vectorized!(find_best::<T, i32>(scores, columns.len(), best)),
+            _ => vectorized!(find_best::<T, i64>(scores, columns.len(), best)),
         };
         // The key of a NaN lies beyond that of an infinity.
         let (low, high) = (T::from_key(low).float(), T::from_key(high).float());
         if !(low.is_finite() && high.is_finite()) {
-            let checks = self
-                .batch
-                .scores
-                .iter()
-                .map(|column| column.require_finite(rows.clone()));
-            earliest(checks)?;
+            earliest(columns.iter().map(|own| own.require_finite(rows.clone())))?;
         }
         facts.outside_unit_range |= low < 0.0 || high > 1.0;
         facts.has_huge_integers |= !T::DTYPE.is_float() && high.max(-low) >= 2.0_f64.powi(53);
@@ -196,8 +194,26 @@ impl Pass<'_> {
         if self.gathers(Value::Brier) {
             each_row(probabilities, &mut floats.distances, squared_distance)?;
         }
+        if self.plan.overall.contains(&Stat::Bins) {
+            let rows = probabilities.chunks_exact(width).zip(best);
+            refill(&mut floats.top, rows.map(|(row, &best)| row[best as usize]))?;
+        }
         Ok(())
     }
+}
+
+/// For each row, 1 if its true class is among so many places.
+fn among_top<T: Element>(scores: &[T], truth: &[u32], places: u32, ties: Ties) -> Vec<f64> {
+    let mut hits = vec![0.0; truth.len()];
+    let rows = scores.chunks_exact(scores.len() / truth.len()).zip(truth);
+    vectorized!(for (hit, (row, &class)) in hits.iter_mut().zip(rows) {
+        let ahead = match size_of::<T>() {
+            ..=4 => classes_ahead::<T, i32>(row, class as usize, ties),
+            _ => classes_ahead::<T, i64>(row, class as usize, ties),
+        };
+        *hit = f64::from(ahead < places);
+    });
+    hits
 }
 
 #[inline(always)]
@@ -244,39 +260,4 @@ impl Floats {
         });
         Ok(())
     }
-}
-
-/// Fills `best`, and returns the lowest and the highest key of all.
-#[inline(always)]
-fn find_best<T: Element, K: Key>(scores: &[T], width: usize, best: &mut [u32]) -> (i64, i64) {
-    /// A shorter row is not worth a vector loop, and a longer one is searched this many at a time.
-    const STRETCH: usize = 32;
-    let key = |score: &T| K::truncate(score.key());
-    let widen = |(low, high): (K, K), key: K| (Ord::min(low, key), Ord::max(high, key));
-    let extremes = |scores: &[T]| scores.iter().map(key).fold((K::HIGHEST, K::LOWEST), widen);
-    let (mut lowest, mut highest) = extremes(if width < STRETCH { scores } else { &[] });
-    for (row, best) in scores.chunks_exact(width).zip(best) {
-        if width < STRETCH {
-            let mut high = K::LOWEST;
-            for (class, score) in (0..).zip(row) {
-                *best = std::hint::select_unpredictable(key(score) > high, class, *best);
-                high = Ord::max(high, key(score));
-            }
-            continue;
-        }
-        let (low, high) = extremes(row);
-        (lowest, highest) = (Ord::min(lowest, low), Ord::max(highest, high));
-        let top = T::from_key(high.wide());
-        let lacks_top = |scores: &&[T; STRETCH]| {
-            scores
-                .iter()
-                .fold(true, |none, &score| none & (score != top))
-        };
-        let passed = STRETCH * row.as_chunks().0.iter().take_while(lacks_top).count();
-        *best = row[passed..]
-            .iter()
-            .position(|&score| score == top)
-            .map_or(0, |at| passed + at) as u32;
-    }
-    (lowest.wide(), highest.wide())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::pass::Part;
 use super::plan::Source;
 use super::rows::Classes;
-use super::{Accumulator, Batch, Fields, Lane, Plan, Rows};
+use super::{Accumulator, Batch, Fields, Lane, Plan, Rows, outcomes};
 use crate::column::{Dtype, Tape};
 use crate::fault::{Fault, Result};
 use crate::parallel;
@@ -32,7 +32,7 @@ impl Accumulator {
 
     #[inline]
     pub(super) fn ranked_dtype(&self, batch: &Batch) -> Dtype {
-        match (self.plan.schema.scoring, batch.scores) {
+        match (self.plan.schema.scoring, batch.scores.each()) {
             (Some(scoring), [first, ..]) => scoring.ranked_dtype(first.dtype()),
             _ => Dtype::F64,
         }
@@ -49,6 +49,7 @@ impl Accumulator {
         batch.lender.is_some()
             && batch.rows() > MAX_DRAWN_ROWS
             && is_plain
+            && self.plan.schema.has_binary_scores()
             && self.lanes.iter().all(suits)
     }
 
@@ -101,7 +102,8 @@ impl Accumulator {
             return Ok(0);
         }
         let is_huge = parts.iter().any(|part| part.facts.has_huge_integers);
-        self.admit_scores(self.ranked_dtype(batch), self.plan.schema.weighted, is_huge)?;
+        let is_weighted = self.plan.has_weighted_lanes();
+        self.admit_scores(self.ranked_dtype(batch), is_weighted, is_huge)?;
         let borrows = self.borrows(batch);
         self.make_room_in_lanes(rows.len(), borrows)?;
         let held = self.held_rows();
@@ -203,7 +205,7 @@ fn extend_lanes(
     }
     if let (Some(lane), Some(column), None) = (
         lanes.first_mut(),
-        batch.scores.last(),
+        batch.scores.each().last(),
         &parts[0].rows.scores,
     ) {
         match batch.lender.as_ref().filter(|_| borrows) {
@@ -233,6 +235,24 @@ fn extend_lane(
             let flags = tapes.labels.grow::<u8>(entries).iter_mut().zip(truth);
             vectorized!(flags.for_each(|(flag, &truth)| *flag = u8::from(truth == class as u32)));
         }
+        (_, Classes::Outcomes(all)) => {
+            let (first, step) = match source {
+                Source::Class(label) => (label, all.len() / rows.len),
+                _ => (0, 1),
+            };
+            let own = || all[first..].iter().step_by(step);
+            let flags = tapes.labels.grow(entries).iter_mut().zip(own());
+            flags.for_each(|(flag, &outcome)| *flag = outcomes::is_true(outcome));
+            if let Some(tape) = tapes.weights.as_mut().filter(|_| plan.masks_entries()) {
+                let weights = tape.grow(entries);
+                match plan.schema.weighted {
+                    true => repeat_each(&rows.weights, width, weights),
+                    false => weights.fill(1.0),
+                }
+                let weights = weights.iter_mut().zip(own());
+                weights.for_each(|(weight, &own)| *weight *= f64::from(own != outcomes::IGNORED));
+            }
+        }
         (_, classes) => {
             let flags = tapes.labels.grow::<u8>(entries);
             flags.fill(0);
@@ -245,10 +265,10 @@ fn extend_lane(
         }
     }
     match (source, &rows.scores) {
-        (Source::Value(value), _) => tapes
+        (Source::Value(value, output), _) => tapes
             .scores
             .grow(entries)
-            .copy_from_slice(rows.value(value, plan)),
+            .copy_from_slice(rows.value(value, output, plan)),
         (Source::Class(class), Some(scores)) if scores.len() > rows.len => {
             let column = scores.matrix(scores.len() / rows.len).column(class);
             tapes.scores.append(&column, 0..entries)?;
@@ -256,7 +276,7 @@ fn extend_lane(
         (_, Some(scores)) => tapes.scores.append(&scores.whole(), 0..entries)?,
         (_, None) => {}
     }
-    if let Some(tape) = &mut tapes.weights {
+    if let Some(tape) = tapes.weights.as_mut().filter(|_| !plan.masks_entries()) {
         repeat_each(&rows.weights, width, tape.grow(entries));
     }
     if let Some(tape) = &mut tapes.groups {

@@ -1,6 +1,6 @@
 //! From statistics to the values of metrics.
 
-use super::{Accumulator, Lane, MAX_MATRIX_CLASSES, Plan, Scatter, Swept, Totals};
+use super::{Accumulator, Confusion, Lane, Plan, Scatter, Swept, Task, Totals};
 use crate::fault::Result;
 use crate::formulas::{self, Outcomes, find_true_negatives};
 use crate::metrics::{Bin, Classes, Interval, Ordered, Requested, Stat, Stats, Sweep, Value};
@@ -15,14 +15,18 @@ pub struct Arrangement {
     pub order: Vec<Option<usize>>,
     /// Which of those the averages cover. By default, those that occur.
     pub averaged: Option<Vec<bool>>,
+    /// The place of a class that they never cover.
+    pub ignored: Option<usize>,
     pub metrics: Vec<usize>,
 }
 
 /// One cell's statistics, as the formulas read them. It is filled again for each cell.
+#[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
     plan: &'a Plan,
     totals: &'a Totals,
     index: usize,
+    output: usize,
     rows: f64,
     weight: f64,
     lists: &'a CellLists,
@@ -66,9 +70,18 @@ impl CellLists {
             });
             self.averaged.push(occurs);
         }
-        find_true_negatives(&mut self.classes);
+        if plan.schema.is_multilabel() {
+            let labels = self.classes.iter_mut().enumerate();
+            labels.for_each(|(label, own)| *own = totals.outcomes(index, label));
+            self.averaged.fill(true);
+        } else {
+            find_true_negatives(&mut self.classes);
+        }
         if let Some(averaged) = &arrangement.averaged {
             self.averaged.clone_from(averaged);
+        }
+        if let Some(ignored) = arrangement.ignored.and_then(|at| self.averaged.get_mut(at)) {
+            *ignored = false;
         }
         self.bins.clear();
         self.bins.extend(bins(plan, totals, index));
@@ -76,6 +89,7 @@ impl CellLists {
             plan,
             totals,
             index,
+            output: 0,
             rows: totals.rows(index, classes),
             weight: totals.weight(index, classes),
             lists: self,
@@ -106,12 +120,10 @@ fn bins<'a>(plan: &Plan, totals: &'a Totals, cell: usize) -> impl Iterator<Item 
 impl Stats for Cell<'_> {
     fn total(&self, stat: Stat) -> f64 {
         let implied = || {
-            self.totals
-                .slots(Stat::LargestError, self.index)
+            self.slots(Stat::LargestError)
                 .filter(|_| stat == Stat::AnyError)
         };
-        self.totals
-            .slots(stat, self.index)
+        self.slots(stat)
             .or_else(implied)
             .expect("a metric needs it")[0]
             .value()
@@ -122,7 +134,7 @@ impl Stats for Cell<'_> {
     }
 
     fn moments(&self, value: Value, power: f64) -> Moments {
-        let slots = self.totals.slots(Stat::Moments(value, power), self.index);
+        let slots = self.slots(Stat::Moments(value, power));
         bytemuck::cast_slice(slots.expect("a metric needs them"))[0]
     }
 
@@ -144,17 +156,45 @@ impl Stats for Cell<'_> {
 
     fn curves(&self, sweep: Sweep) -> &[RankStats] {
         let index = self.plan.sweeps.iter().position(|own| own.suits(&sweep));
-        &self.lists.curves[index.expect("a metric needs it")]
+        &self.lists.curves[index.expect("a metric needs it")][self.output..]
     }
 }
 
 impl Cell<'_> {
+    fn slots(&self, stat: Stat) -> Option<&[Total]> {
+        self.totals.slots_of(self.output, stat, self.index)
+    }
+
     pub fn value(&self, metric: &Requested) -> f64 {
         let lacks_classes = metric.classes() == Classes::Two && self.lists.classes.len() != 2;
         if lacks_classes || (self.weight == 0.0 && !metric.is_count()) {
             return f64::NAN;
         }
-        metric.value(self)
+        match self.plan.schema.outputs {
+            1 => metric.value(self),
+            count => metric.of_outputs((0..count).map(|output| self.of_class(metric, output))),
+        }
+    }
+
+    /// A metric's value for one class, label or output.
+    fn of_class(&self, metric: &Requested, at: usize) -> f64 {
+        match self.plan.schema.task {
+            _ if self.weight == 0.0 => f64::NAN,
+            Task::Amounts => metric.value(&Self {
+                output: at,
+                ..*self
+            }),
+            _ => metric.of_class(self, at),
+        }
+    }
+
+    /// For each class, label or output: its weight, and then each metric.
+    fn write_classes(&self, metrics: &[&Requested], figures: &mut [f64]) {
+        for (at, figures) in figures.chunks_mut(1 + metrics.len()).enumerate() {
+            figures[0] = *self.lists.actual.get(at).unwrap_or(&self.weight);
+            let slots = figures[1..].iter_mut().zip(metrics);
+            slots.for_each(|(slot, metric)| *slot = self.of_class(metric, at));
+        }
     }
 
     /// Wilson's successes and trials, or DeLong's variance and the size of the smaller class.
@@ -178,9 +218,12 @@ pub struct Finished {
     /// For all rows and then for each group: its rows, its weight, each metric, and where the plan
     /// has closed forms the two figures of each.
     pub figures: [Vec<f64>; 2],
-    /// The weight of each class, and the confusion matrix if there is one, in the report's order.
-    pub actual: Vec<f64>,
-    pub matrix: Vec<f64>,
+    /// For all rows, and perhaps for each group: the weight of each class, label or output in the
+    /// report's order, and its value of each metric that has one.
+    pub classes: [Vec<f64>; 2],
+    pub confusion: Option<Confusion>,
+    /// In how many groups some of the classes have a curve and others have none.
+    pub groups_lacking_curves: usize,
     pub bins: [Vec<Bin>; 2],
     /// Of the first sweep.
     pub curves: [Swept; 2],
@@ -199,10 +242,19 @@ impl Accumulator {
         let drawable = self.drawable_lane().filter(|_| swept.is_none()).cloned();
         let mut swept = swept.map_or_else(|| self.sweep(), Ok)?;
         let (overall, grouped) = swept.split_at_mut(self.plan.sweeps.len());
-        let figures = [
-            self.figures(false, overall, arrangement)?,
-            self.figures(true, grouped, arrangement)?,
-        ];
+        let [figures, classes] = self.figures(false, overall, arrangement)?;
+        let [group_figures, group_classes] = self.figures(true, grouped, arrangement)?;
+        let groups_lacking_curves = grouped.first().map_or(0, |swept| {
+            let lacks_some = |&group: &usize| {
+                let curves = swept.table[group..].iter().step_by(self.groups());
+                let mut are_whole = curves.map(|curve| !curve.weights.contains(&0.0));
+                are_whole.clone().any(|own| own) && !are_whole.all(|own| own)
+            };
+            let has_several = swept.table.len() > self.groups();
+            (0..if has_several { self.groups() } else { 0 })
+                .filter(lacks_some)
+                .count()
+        });
         let curve = |swept: &mut [Swept], is_read: bool| {
             let mut curve = swept
                 .first_mut()
@@ -218,12 +270,11 @@ impl Accumulator {
             0
         })
             .flat_map(|group| bins(&self.plan, &self.grouped, group));
-        let actual =
-            |class: &Option<usize>| class.map_or(0.0, |class| self.overall.actual_of(0, class));
         Ok(Finished {
-            figures,
-            actual: arrangement.order.iter().map(actual).collect(),
-            matrix: self.confusion_matrix(&arrangement.order),
+            figures: [figures, group_figures],
+            classes: [classes, group_classes],
+            confusion: self.confusion(&arrangement.order)?,
+            groups_lacking_curves,
             bins: [
                 bins(&self.plan, &self.overall, 0).collect(),
                 memory::try_collect(group_bins.map(Result::Ok))?,
@@ -237,12 +288,13 @@ impl Accumulator {
         })
     }
 
+    /// Those of each cell, and those of its classes.
     fn figures(
         &self,
         by_group: bool,
         swept: &[Swept],
         arrangement: &Arrangement,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<[Vec<f64>; 2]> {
         const TASK_CELLS: usize = 2048;
         let ((totals, cells), plan) = (self.totals(by_group), &*self.plan);
         let metrics = arrangement
@@ -251,12 +303,27 @@ impl Accumulator {
             .map(|&index| &plan.metrics[index]);
         let width = 2 + metrics.len() * if plan.settings.closed_forms { 3 } else { 1 };
         let mut figures = memory::zeroed(cells * width)?;
+        let is_amounts = plan.schema.task == Task::Amounts;
+        let by_class = metrics
+            .clone()
+            .filter(|own| is_amounts || own.has_class_values());
+        let by_class: Vec<&Requested> = by_class.collect();
+        let class_width = match arrangement.order.len().max(plan.schema.outputs) {
+            _ if by_group && !plan.settings.classes_by_group => 0,
+            classes => classes * (1 + by_class.len()),
+        };
+        let mut classes = memory::zeroed(cells * class_width)?;
+        let mut rest = &mut classes[..];
         let tasks =
             parallel::ranges(0..cells, TASK_CELLS).zip(figures.chunks_mut(TASK_CELLS * width));
+        let tasks = memory::collect(tasks.map(|(indices, figures)| {
+            let classes = rest.split_off_mut(..indices.len() * class_width);
+            (indices, figures, classes.unwrap_or_default())
+        }))?;
         parallel::map_with(
-            tasks,
+            tasks.into_iter(),
             usize::MAX,
-            |lists: &mut CellLists, (indices, figures)| {
+            |lists: &mut CellLists, (indices, figures, mut classes)| {
                 lists.curves.resize_with(swept.len(), Vec::new);
                 for (index, figures) in indices.zip(figures.chunks_mut(width)) {
                     for (curves, swept) in lists.curves.iter_mut().zip(swept) {
@@ -274,36 +341,15 @@ impl Accumulator {
                         .iter_mut()
                         .zip(found)
                         .for_each(|(slot, figure)| *slot = figure);
+                    cell.write_classes(
+                        &by_class,
+                        classes.split_off_mut(..class_width).unwrap_or_default(),
+                    );
                 }
                 Ok(())
             },
         )?;
-        Ok(figures)
-    }
-
-    fn confusion_matrix(&self, order: &[Option<usize>]) -> Vec<f64> {
-        let weight = |truth: usize, predicted: usize| match self.overall.counts(0, truth) {
-            Some(([tp, _, fn_], _)) if self.matrix.is_empty() => {
-                if truth == predicted {
-                    tp
-                } else {
-                    fn_
-                }
-            }
-            _ => self.matrix[truth * MAX_MATRIX_CLASSES + predicted].value(),
-        };
-        let has_matrix = self.plan.schema.has_binary_scores() || !self.matrix.is_empty();
-        let order = if has_matrix && order.len() <= MAX_MATRIX_CLASSES {
-            order
-        } else {
-            &[]
-        };
-        let cells = order
-            .iter()
-            .flat_map(|&truth| order.iter().map(move |&predicted| truth.zip(predicted)));
-        cells
-            .map(|cell| cell.map_or(0.0, |(truth, predicted)| weight(truth, predicted)))
-            .collect()
+        Ok([figures, classes])
     }
 }
 

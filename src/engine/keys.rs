@@ -10,7 +10,6 @@ use super::{KeyColumn, MAX_GROUPS};
 use crate::column::{BLOCK, Buffer, Column, blocks};
 use crate::fault::{Cause, Fault, Result};
 use crate::labels::natural_order;
-use crate::ranking::draw;
 use crate::simd::vectorized;
 use crate::{memory, parallel};
 
@@ -62,6 +61,7 @@ pub struct Keys {
     window: Vec<u32>,
     lowest: i64,
     outside_window: usize,
+    span: Option<[i64; 2]>,
 }
 
 /// A column, and the id of each of its names.
@@ -91,6 +91,11 @@ impl Keys {
 
     pub fn get(&self, id: usize) -> Key<'_> {
         self.store.get(id as u32)
+    }
+
+    /// The lowest and the highest integer.
+    pub fn span(&self) -> Option<[i64; 2]> {
+        self.span
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Key<'_>> + Clone {
@@ -150,6 +155,7 @@ impl Keys {
             }
         };
         store.entries.push(entry);
+        self.span = widened(self.span, key);
         // Any later window spans every integer, so what lies in this one never needs its hash.
         if let Some(at) = place {
             self.window[at] = id;
@@ -163,6 +169,9 @@ impl Keys {
 
     /// Forgets all keys but the first so many.
     pub fn truncate(&mut self, len: usize) {
+        if len < self.len() {
+            self.span = self.iter().take(len).fold(None, widened);
+        }
         for id in (len..self.len()).rev() {
             let key = self.store.get(id as u32);
             if let Ok(found) = self
@@ -195,9 +204,9 @@ impl Keys {
                 Entry::Int(number) => Some((*number, id)),
                 _ => None,
             });
-        let widen = |(low, high): (i64, i64), (number, _)| (low.min(number), high.max(number));
-        let (lowest, highest) = numbers.clone().fold((i64::MAX, i64::MIN), widen);
-        if lowest <= highest && highest.abs_diff(lowest) < (64 * self.len() as u64).min(1 << 26) {
+        if let Some([lowest, highest]) = self.span
+            && highest.abs_diff(lowest) < (64 * self.len() as u64).min(1 << 26)
+        {
             let len = highest.abs_diff(lowest) as usize + 1;
             let mut window = memory::collect(std::iter::repeat_n(UNKNOWN, len))?;
             numbers.for_each(|(number, id)| window[number.abs_diff(lowest) as usize] = id);
@@ -313,14 +322,8 @@ impl Keys {
         Ok(())
     }
 
-    /// The keys of a column that are not among these, up to just over `most`, and a row of each.
-    /// Without a `sample` of so many rows, that is the first row of each, and they are in order.
-    pub fn unknown(
-        &self,
-        column: &KeyColumn,
-        sample: Option<usize>,
-        most: usize,
-    ) -> Result<(Self, Vec<usize>)> {
+    /// The keys of a column that are not among these, up to just over `most`, and the first row of each.
+    pub(super) fn unknown(&self, column: &KeyColumn, most: usize) -> Result<(Self, Vec<usize>)> {
         let (mut found, mut rows_of, len) = (Self::default(), Vec::new(), column.codes.len());
         let mut last = None;
         let mut note = |row: usize, code: i64| {
@@ -334,21 +337,6 @@ impl Keys {
             }
             Result::Ok(found.len() > most)
         };
-        if let Some(sample) = sample {
-            for row in (0..sample.min(len)).map(|number| {
-                if sample < len {
-                    draw(number, len)
-                } else {
-                    number
-                }
-            }) {
-                column
-                    .codes
-                    .label(row)
-                    .map_or(Ok(false), |code| note(row, code))?;
-            }
-            return Ok((found, rows_of));
-        }
         let (coder, mut buffer, mut ids) = (self.coder(column)?, Buffer::default(), [0; BLOCK]);
         'rows: for rows in blocks(0..len) {
             if !self.look_up(&coder, rows.clone(), &mut ids[..rows.len()])? {
@@ -403,4 +391,10 @@ impl Keys {
             .for_each(|(id, rank)| ranks[id as usize] = rank);
         Ok(Some(ranks))
     }
+}
+
+fn widened(span: Option<[i64; 2]>, key: Key) -> Option<[i64; 2]> {
+    let Key::Int(number) = key else { return span };
+    let [lowest, highest] = span.unwrap_or([number; 2]);
+    Some([lowest.min(number), highest.max(number)])
 }

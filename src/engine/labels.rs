@@ -14,7 +14,7 @@ pub struct Labels {
 impl Labels {
     pub fn classes(&self, plan: &Plan) -> usize {
         match plan.schema.task {
-            Task::Classes(classes) => classes,
+            Task::Classes(classes) | Task::Multilabel(classes) => classes,
             _ => self.keys.len(),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::accumulator::{Mark, Stage, Staged, key_slot, pair, retain};
-use super::{Accumulator, Entries, Key, Keys, Lane, MAX_MATRIX_CLASSES, Rows};
+use super::{Accumulator, Entries, Key, Keys, Lane, Rows};
 use crate::column::{Buffer, Column, fill_blocks};
 use crate::fault::{Cause, Result};
 use crate::memory;
@@ -33,7 +33,7 @@ pub(super) struct StagedMerge {
 }
 
 impl Accumulator {
-    /// As [`Self::stage`], for the rows of another accumulator, which must have some. A label that
+    /// As [`Self::stage`], for the rows of another accumulator. A label that
     /// both have keeps the class that it has here.
     pub fn stage_merge(&mut self, other: &Self, objects: Objects) -> Result<Staged> {
         self.spill_before(other.rows as usize)?;
@@ -51,11 +51,12 @@ impl Accumulator {
             retained: None,
             ..other.clone()
         };
-        Ok(Staged(Stage::Merge(Box::new(StagedMerge {
+        let staged = StagedMerge {
             before,
             other,
             places,
-        }))))
+        };
+        Ok(Stage::Merge(Box::new(staged)).into())
     }
 
     pub(super) fn abandon_merge(&mut self, before: Before) {
@@ -70,16 +71,8 @@ impl Accumulator {
         self.grouped.merge(&other.grouped, &groups, Some(&classes));
         self.facts.merge(&other.facts);
         self.scatter.merge(&other.scatter);
-        if self.classes() > MAX_MATRIX_CLASSES {
-            self.matrix = Vec::new();
-        }
-        if !self.matrix.is_empty() {
-            for (theirs, &truth) in other.matrix.chunks(MAX_MATRIX_CLASSES).zip(&classes) {
-                for (&weight, &predicted) in theirs.iter().zip(&classes) {
-                    self.matrix[truth as usize * MAX_MATRIX_CLASSES + predicted as usize] += weight;
-                }
-            }
-        }
+        self.add_mistakes(&other.mistakes.pairs, &classes);
+        self.mistakes.are_lacking |= other.mistakes.are_lacking;
     }
 
     /// Returns where the other's classes and groups stand here.
@@ -98,6 +91,7 @@ impl Accumulator {
             self.keys[slot].insert(key)
         })?;
         self.make_room_for_totals()?;
+        self.make_room_for_mistakes(other.mistakes.pairs.len())?;
 
         if let Some(lane) = other.lanes.first() {
             let dtypes = lane.dtypes();

@@ -11,16 +11,22 @@
 mod accumulator;
 mod backlog;
 mod batch;
+mod best_class;
 mod bins;
 mod class_scores;
+mod confusion;
+mod counting;
 mod exchange;
 mod facts;
 mod filling;
 mod finish;
+mod ignoring;
 mod keys;
 mod labels;
 mod lane;
 mod merge;
+mod multilabel;
+mod outcomes;
 mod pass;
 mod plan;
 mod resample;
@@ -36,8 +42,10 @@ mod two_classes;
 pub use accumulator::{Accumulator, Staged};
 pub use backlog::Backlog;
 pub use batch::{Batch, KeyColumn};
+pub use confusion::{Confusion, Mistakes};
 pub use facts::Facts;
 pub use finish::{Arrangement, Finished};
+pub use ignoring::Ignored;
 pub use keys::{Key, Keys};
 pub use lane::{Entries, Fields, Lane};
 pub use merge::Objects;
@@ -51,5 +59,5 @@ pub use totals::{Table, Totals};
 pub const MAX_GROUPS: usize = 10_000_000;
 /// Totals are kept for every class, or every bin, in every group.
 pub const MAX_GROUP_CELLS: usize = 25_000_000;
-/// A larger confusion matrix is too large to draw, and is not kept.
-pub const MAX_MATRIX_CLASSES: usize = 40;
+/// The confusion matrix of more classes is not kept, since its size is their square.
+pub const MAX_MATRIX_CLASSES: usize = 2000;

@@ -7,7 +7,7 @@ use super::keys::{Coder, UNKNOWN};
 use super::labels::Labels;
 use super::rows::{Block, Classes};
 use super::{Batch, Facts, Key, Plan, Rows, Task, Totals};
-use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::column::{BLOCK, Buffer, Column, Precision, blocks};
 use crate::fault::{Cause, Result, both, earliest};
 use crate::labels::{Counts, Labelled};
 use crate::metrics::{Stat, Value};
@@ -43,15 +43,24 @@ impl Part {
     /// Returns false if a value may be bad.
     #[inline]
     pub fn add(&mut self, block: &Block, plan: &Plan) -> Result<bool> {
-        self.rows.push(block, plan, self.len)?;
-        Ok(self.totals.add(block))
+        self.add_output(0, block, plan)
+    }
+
+    /// The outputs of the same rows must come in order.
+    #[inline]
+    fn add_output(&mut self, output: usize, block: &Block, plan: &Plan) -> Result<bool> {
+        if output == 0 {
+            self.rows.push(block, plan, self.len)?;
+        }
+        self.rows.push_values(output, block, plan, self.len)?;
+        Ok(self.totals.add(output, block))
     }
 }
 
 impl<'a> Pass<'a> {
     pub fn new(plan: &'a Plan, batch: &'a Batch<'a>, labels: &'a Labels) -> Result<Self> {
         let coder = |column: Option<&'a _>| {
-            let of_labels = column.filter(|_| plan.schema.task != Task::Amounts);
+            let of_labels = column.filter(|_| plan.schema.has_label_keys());
             of_labels
                 .map(|column| labels.keys.coder(column))
                 .transpose()
@@ -70,32 +79,37 @@ impl<'a> Pass<'a> {
         if let Some(labelled) = self.countable() {
             return self.count_in_place(labelled).map(|part| vec![part]);
         }
-        let task_rows = (TASK_VALUES / self.batch.scores.len().max(1)).max(16);
+        // Each output has totals of its own, which a task must have the rows to repay.
+        let fewest = if self.plan.schema.outputs > 1 {
+            BLOCK
+        } else {
+            16
+        };
+        let task_rows = (TASK_VALUES / self.batch.width()).max(fewest);
         if rows.len() <= task_rows {
             return self.part(rows).map(|part| vec![part]);
         }
         // A table of counts for each task must stay small beside its rows.
-        let tasks = parallel::pieces(
-            rows.len(),
-            task_rows
-                .max(8 * self.labels.open_classes(self.plan))
-                .max(self.labels.classes(self.plan)),
-        );
+        let task_rows = task_rows.max(8 * self.labels.open_classes(self.plan));
+        let tasks = parallel::pieces(rows.len(), task_rows);
         parallel::map(tasks, |own| {
             self.part(rows.start + own.start..rows.start + own.end)
         })
     }
 
-    fn start(&self, len: usize) -> Result<Part> {
-        let classes = if self.plan.schema.has_binary_scores() {
-            2
-        } else {
-            0
+    pub fn start(&self, len: usize) -> Result<Part> {
+        let classes = match self.plan.schema.task {
+            Task::Multilabel(labels) => labels,
+            _ if self.plan.schema.has_binary_scores() => 2,
+            _ => 0,
         };
         Ok(Part {
             totals: Totals::new(&self.plan.overall, self.plan, 1, classes)?,
             counts: None,
-            facts: Facts::default(),
+            facts: Facts {
+                has_other_than_bfloat16: self.batch.precision != Precision::Bfloat16,
+                ..Facts::default()
+            },
             rows: Rows::default(),
             len,
         })
@@ -106,8 +120,12 @@ impl<'a> Pass<'a> {
         let schema = &self.plan.schema;
         match schema.scoring {
             _ if schema.task == Task::Amounts => {
-                blocks(rows).try_for_each(|rows| self.amounts(rows, &mut part))?
+                for rows in blocks(rows) {
+                    let mut outputs = 0..schema.outputs;
+                    outputs.try_for_each(|output| self.amounts(output, rows.clone(), &mut part))?;
+                }
             }
+            _ if schema.is_multilabel() => self.multilabel(rows, &mut part)?,
             None => blocks(rows).try_for_each(|rows| self.predicted_labels(rows, &mut part))?,
             Some(scoring) if scoring.columns <= 2 => self.two_classes(scoring, rows, &mut part)?,
             Some(scoring) => self.class_scores(scoring, rows, &mut part)?,
@@ -120,50 +138,12 @@ impl<'a> Pass<'a> {
                     .weighted
                     .then(|| Column::new("sample_weight", &part.rows.weights)),
             };
-            part.counts = Some(labelled.count_with_few_pairs()?);
+            let last = self.labels.classes(self.plan) as i64 - 1;
+            part.counts = Some(self.count(&labelled, Some([0, last]))?);
         }
         if !self.plan.keeps_rows() {
             part.rows = Rows::default();
         }
-        Ok(part)
-    }
-
-    /// The whole batch, if its labels are numbers that only have to be counted.
-    fn countable(&self) -> Option<Labelled<'a>> {
-        let (truth, predicted) = (&self.batch.truth, self.batch.predicted.as_ref()?);
-        let are_numbers = truth.names.is_none() && predicted.names.is_none();
-        (self.plan.schema.task == Task::Labels && are_numbers && !self.plan.keeps_rows()).then_some(
-            Labelled {
-                truth: truth.codes,
-                predicted: predicted.codes,
-                weights: self.batch.weights,
-            },
-        )
-    }
-
-    fn count_in_place(&self, labelled: Labelled) -> Result<Part> {
-        let len = self.batch.rows();
-        let mut part = self.start(len)?;
-        let weighed = blocks(0..labelled.weights.map_or(0, |_| len)).try_for_each(|rows| {
-            let mut buffer = Buffer::default();
-            part.totals.add(&Block {
-                ahead: Default::default(),
-                len: rows.len(),
-                classes: Classes::None,
-                bins: &[],
-                weights: self.weights(rows, &mut buffer)?,
-                operands: &|_| unreachable!("labels have no values"),
-            });
-            Ok(())
-        });
-        let (mut counts, ()) = both(labelled.count_with_few_pairs(), weighed)?;
-        for label in &mut counts.labels {
-            let id = self.labels.keys.find(Key::Int(*label));
-            *label = id
-                .ok_or_else(|| labelled.truth.fault(0, Cause::StrayLabel))?
-                .into();
-        }
-        part.counts = Some(counts);
         Ok(part)
     }
 
@@ -243,15 +223,11 @@ impl<'a> Pass<'a> {
     }
 
     #[inline]
-    fn amounts(&self, rows: Range<usize>, part: &mut Part) -> Result<()> {
-        let (truth, mut buffer) = (self.batch.truth.codes, Buffer::default());
+    fn amounts(&self, output: usize, rows: Range<usize>, part: &mut Part) -> Result<()> {
+        let ([truth, predicted], mut buffer) = (self.batch.amounts(output), Buffer::default());
         let paired = Paired {
-            truth: Truth::Values(truth),
-            predicted: self
-                .batch
-                .predicted
-                .as_ref()
-                .map_or(truth, |column| column.codes),
+            truth: Truth::Values(*truth),
+            predicted: *predicted,
             weights: None,
         };
         let weights = self.weights(rows.clone(), &mut buffer);
@@ -271,7 +247,7 @@ impl<'a> Pass<'a> {
             // Finite sums vouch for their block. But values that are only put in order have no sum,
             // and a true zero is sound although it has no percentage error.
             let needs_check = !self.plan.lanes.is_empty() || self.gathers(Value::PERCENTAGE_ERROR);
-            if !part.add(&block, self.plan)? || needs_check && !is_sound(&block) {
+            if !part.add_output(output, &block, self.plan)? || needs_check && !is_sound(&block) {
                 let read = self
                     .plan
                     .overall
@@ -281,36 +257,35 @@ impl<'a> Pass<'a> {
                     .chain([Value::ERROR])
                     .map(|value| amounts.require_usable(operands(value).term));
                 earliest(checks)?;
-                self.require_small_errors(&block, rows.start)?;
+                self.require_small_errors(truth, &block, rows.start)?;
             }
-            self.require_exact_truth(amounts.remainders(), rows.start)
+            self.require_exact_truth(truth, amounts.remainders(), rows.start)
         });
         both(added, weights).map(drop)
     }
 
     /// An error that overflows cannot be put in order.
     #[cold]
-    fn require_small_errors(&self, block: &Block, first: usize) -> Result<()> {
+    fn require_small_errors(&self, truth: &Column, block: &Block, first: usize) -> Result<()> {
         let mut buffer = Buffer::default();
         let errors = (block.operands)(Value::ERROR).values(&mut buffer);
         match errors.iter().position(|error| !error.is_finite()) {
             Some(row) if !self.plan.lanes.is_empty() => {
                 let cause =
                     Cause::Outside("close enough to the predictions for a float to hold the error");
-                Err(self.batch.truth.codes.fault(first + row, cause))
+                Err(truth.fault(first + row, cause))
             }
             _ => Ok(()),
         }
     }
 
     #[inline]
-    fn require_exact_truth(&self, remainders: &[f64], first: usize) -> Result<()> {
-        let truth = &self.batch.truth.codes;
+    fn require_exact_truth(&self, truth: &Column, remainders: &[f64], first: usize) -> Result<()> {
         if truth.dtype().is_float()
             || !self
                 .plan
                 .lanes
-                .contains(&super::plan::Source::Value(Value::TRUTH))
+                .contains(&super::plan::Source::Value(Value::TRUTH, 0))
         {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use super::Ignored;
 use crate::column::Dtype;
 use crate::metrics::{Input, Need, Ordered, Requested, Stat, Sweep, Value};
 use crate::ranking::Limits;
@@ -21,6 +22,8 @@ pub enum Task {
     Labels,
     /// So many classes, to which labels are assigned.
     Classes(usize),
+    /// Each row has a 0 or a 1 for each of so many labels.
+    Multilabel(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +35,7 @@ pub enum ScoreType {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scoring {
+    /// For multilabel rows, those of each label, which is one.
     pub columns: usize,
     pub score_type: ScoreType,
     pub low_is_positive: bool,
@@ -47,6 +51,8 @@ pub struct Scoring {
 #[derive(Clone, Copy, Debug)]
 pub struct Schema {
     pub task: Task,
+    /// How many amounts a row has. Any other task has one output.
+    pub outputs: usize,
     pub scoring: Option<Scoring>,
     pub has_predictions: bool,
     pub weighted: bool,
@@ -59,6 +65,9 @@ pub struct Settings {
     pub bins: usize,
     pub gains: bool,
     pub calibration: bool,
+    /// Whether to find each class's figures in every group too.
+    pub classes_by_group: bool,
+    pub ignored: Option<Ignored>,
     /// Whether to find what the closed-form intervals need.
     pub closed_forms: bool,
     /// Whether to keep the rows, for the bootstrap and for paired tests.
@@ -75,18 +84,21 @@ pub enum Source {
     /// The score for this class.
     Class(usize),
     AllClasses,
-    Value(Value),
+    /// Of an output.
+    Value(Value, usize),
 }
 
 pub struct Plan {
     pub schema: Schema,
     pub settings: Settings,
     pub metrics: Vec<Requested>,
+    /// Whether every metric takes a multilabel truth of any numbers.
+    pub is_graded: bool,
     /// The statistics of all rows, of each group, and of each resample.
     pub overall: Vec<Stat>,
     pub grouped: Vec<Stat>,
     pub resampled: Vec<Stat>,
-    /// The values that are written down for each row, for groups, lanes or resamples to read.
+    /// The values that are written down for each row and output, for groups, lanes or resamples to read.
     pub row_values: Vec<Value>,
     pub sweeps: Vec<Sweep>,
     pub lanes: Vec<Source>,
@@ -111,7 +123,13 @@ impl Plan {
             .any(|metric| metric.metric.input == Input::Probabilities);
         let weight = schema.weighted.then_some(Stat::Weight);
         // A curve that is swept in parts must know the weight of its classes beforehand.
-        let actual = (has_classes && !sweeps.is_empty()).then_some(Stat::Actual);
+        let actual = (has_classes && (settings.classes_by_group || !sweeps.is_empty())).then_some(
+            if schema.is_multilabel() {
+                Stat::Counts
+            } else {
+                Stat::Actual
+            },
+        );
         // A resample is swept whole, and needs them only to balance its classes.
         let balanced =
             actual.filter(|_| sweeps.iter().any(|own| own.of == Ordered::BalancedScores));
@@ -125,6 +143,7 @@ impl Plan {
             grouped: union(&needed, [weight, actual], &schema),
             resampled: union(&needed, [Some(Stat::Weight), balanced], &schema),
             row_values: Vec::new(),
+            is_graded: (metrics.iter()).all(|own| own.metric.input == Input::Relevance),
             lanes: lanes(&sweeps, &schema),
             sweeps,
             schema,
@@ -140,7 +159,7 @@ impl Plan {
             .chain(&plan.resampled)
             .flat_map(|&stat| values_of(stat));
         let of_lanes = plan.lanes.iter().filter_map(|source| match source {
-            Source::Value(value) => Some(*value),
+            Source::Value(value, _) => Some(*value),
             _ => None,
         });
         plan.row_values = distinct(of_stats.chain(of_lanes));
@@ -159,6 +178,21 @@ impl Plan {
 
     pub fn has_score_lanes(&self) -> bool {
         self.schema.scoring.is_some() && !self.lanes.is_empty()
+    }
+
+    /// An ignored label of a multilabel row keeps its place in the lanes, with no weight.
+    pub fn masks_entries(&self) -> bool {
+        self.schema.is_multilabel() && self.settings.ignored.is_some()
+    }
+
+    pub fn has_weighted_lanes(&self) -> bool {
+        self.schema.weighted || self.masks_entries()
+    }
+
+    /// Each value that [`super::Rows`] keep, with its output, in their order.
+    pub fn kept_values(&self) -> impl Iterator<Item = (Value, usize)> {
+        let of_output = |output| self.row_values.iter().map(move |&value| (value, output));
+        (0..self.schema.outputs).flat_map(of_output)
     }
 
     pub fn lanes_of(&self, ordered: Ordered) -> Range<usize> {
@@ -181,20 +215,22 @@ impl Plan {
 
     /// How many entries a lane has for each row.
     pub fn width(&self, source: Source) -> usize {
-        match (source, self.schema.scoring) {
-            (Source::AllClasses, Some(scoring)) => scoring.columns,
+        match source {
+            Source::AllClasses => self.schema.score_columns(),
             _ => 1,
         }
     }
 
     fn entries_per_row(&self) -> usize {
-        let has_pooled = self.lanes.contains(&Source::AllClasses);
-        self.lanes.len() + usize::from(has_pooled) * (self.width(Source::AllClasses) - 1)
+        match self.lanes.contains(&Source::AllClasses) {
+            true => self.lanes.len() - 1 + self.width(Source::AllClasses),
+            false => self.lanes.len(),
+        }
     }
 
     /// How many entries fit the memory limit, together with the space to sweep them.
     pub fn max_held_entries(&self, score_bytes: usize) -> usize {
-        let Schema { weighted, .. } = self.schema;
+        let weighted = self.has_weighted_lanes();
         let is_grouped = self.schema.key_columns > 0;
         let label_bytes = self.label_dtype(Source::Class(0)).size();
         let stored =
@@ -219,9 +255,11 @@ impl Plan {
         if !self.keeps_rows() {
             return usize::MAX;
         }
-        let scores = self.schema.scoring.map_or(1, |scoring| scoring.columns);
-        let scores = if self.has_score_lanes() { scores } else { 1 };
-        let by_size = (4 * MAX_STAGED_ROWS / scores).clamp(1, MAX_STAGED_ROWS);
+        let width = match self.schema.several() {
+            None if self.has_score_lanes() => self.schema.score_columns(),
+            several => several.unwrap_or(1),
+        };
+        let by_size = (4 * MAX_STAGED_ROWS / width).clamp(1, MAX_STAGED_ROWS);
         by_size.min(self.max_held_rows(score_bytes) / 2)
     }
 
@@ -229,13 +267,39 @@ impl Plan {
     pub fn retained_row_bytes(&self) -> usize {
         const ROW_BYTES: usize = 56;
         const ENTRY_BYTES: usize = 48;
-        ROW_BYTES + 16 * self.row_values.len() + ENTRY_BYTES * self.entries_per_row()
+        let outcomes = 2 * self.schema.several().unwrap_or(0);
+        ROW_BYTES
+            + outcomes
+            + 16 * self.kept_values().count()
+            + ENTRY_BYTES * self.entries_per_row()
     }
 }
 
 impl Schema {
     pub fn has_binary_scores(&self) -> bool {
-        self.scoring.is_some_and(|scoring| scoring.columns <= 2)
+        self.scoring.is_some_and(|scoring| scoring.columns <= 2) && !self.is_multilabel()
+    }
+
+    pub fn is_multilabel(&self) -> bool {
+        matches!(self.task, Task::Multilabel(_))
+    }
+
+    /// Whether the truth names classes, which a dictionary must number.
+    pub fn has_label_keys(&self) -> bool {
+        matches!(self.task, Task::Labels | Task::Classes(_))
+    }
+
+    /// How many labels or outputs a row has, if the truth is a matrix.
+    pub fn several(&self) -> Option<usize> {
+        match self.task {
+            Task::Multilabel(labels) => Some(labels),
+            _ => Some(self.outputs).filter(|&outputs| outputs > 1),
+        }
+    }
+
+    pub fn score_columns(&self) -> usize {
+        let each = self.scoring.map_or(0, |scoring| scoring.columns);
+        each * self.several().unwrap_or(1)
     }
 }
 
@@ -262,7 +326,7 @@ fn union<const N: usize>(needed: &[Stat], more: [Option<Stat>; N], schema: &Sche
         }
     }
     let has_classes = has(&stats, Stat::Actual) || has(&stats, Stat::Counts);
-    if schema.weighted || !has_classes {
+    if schema.weighted || schema.is_multilabel() || !has_classes {
         stats.push(Stat::Rows);
     }
     stats
@@ -292,8 +356,9 @@ fn merged_sweeps(needs: &[Need], schema: &Schema, settings: &Settings) -> Vec<Sw
             None => sweeps.push(*sweep),
         }
     }
+    let is_weighted = schema.weighted || (schema.is_multilabel() && settings.ignored.is_some());
     for sweep in &mut sweeps {
-        sweep.request.counted = !schema.weighted && sweep.of != Ordered::BalancedScores;
+        sweep.request.counted = !is_weighted && sweep.of != Ordered::BalancedScores;
     }
     sweeps.sort_by_key(|sweep| !sweep.suits(&Sweep::of(Ordered::Scores)));
     if let Some(Sweep { request, .. }) = sweeps.first_mut().filter(|_| schema.has_binary_scores()) {
@@ -310,18 +375,17 @@ fn merged_sweeps(needs: &[Need], schema: &Schema, settings: &Settings) -> Vec<Sw
 }
 
 fn sources(ordered: Ordered, schema: &Schema) -> Vec<Source> {
-    match (ordered, schema.scoring) {
-        (Ordered::AbsoluteErrors, _) => vec![Source::Value(Value::ABSOLUTE_ERROR)],
-        (Ordered::TrueAmounts, _) => vec![Source::Value(Value::TRUTH)],
-        (Ordered::PooledScores, _) => vec![Source::AllClasses],
-        (
-            _,
-            Some(Scoring {
-                columns: classes @ 3..,
-                ..
-            }),
-        ) => (0..classes).map(Source::Class).collect(),
-        _ => vec![Source::Class(1)],
+    let of_outputs = |value| {
+        (0..schema.outputs)
+            .map(|at| Source::Value(value, at))
+            .collect()
+    };
+    match ordered {
+        Ordered::AbsoluteErrors => of_outputs(Value::ABSOLUTE_ERROR),
+        Ordered::TrueAmounts => of_outputs(Value::TRUTH),
+        Ordered::PooledScores => vec![Source::AllClasses],
+        _ if schema.has_binary_scores() => vec![Source::Class(1)],
+        _ => (0..schema.score_columns()).map(Source::Class).collect(),
     }
 }
 

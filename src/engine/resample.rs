@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::finish::CellLists;
+use super::rows::Block;
 use super::sweeps::scored;
 use super::{Accumulator, Arrangement, Key, Keys, Plan, Rows, Totals};
 use crate::column::{BLOCK, Buffer, Owned, blocks, fill_blocks, with_element};
@@ -85,7 +86,13 @@ impl Accumulator {
                 lane.in_memory(|entries| {
                     let (len, classes) = (entries.len(), scored(source, entries).classes);
                     let flags = fill_blocks(len, |rows, flags: &mut [u8]| {
-                        flags.copy_from_slice(classes.flags(rows, &mut Buffer::default())?);
+                        flags.copy_from_slice(classes.flags(rows.clone(), &mut Buffer::default())?);
+                        if let Some(weights) = entries.weights.filter(|_| self.plan.masks_entries())
+                        {
+                            let ignored =
+                                rows.zip(flags).filter(|(at, _)| weights.float(*at) == 0.0);
+                            ignored.for_each(|(_, flag)| *flag = Ordered::ABSENT);
+                        }
                         Ok(())
                     })?;
                     let mut scores = Owned::zeroed("y_score", entries.scores.dtype(), len)?;
@@ -279,10 +286,15 @@ impl Resampler {
         };
         totals.clear();
         for (rows, weights) in blocks(group.rows.clone()).zip(weights.chunks(BLOCK)) {
-            self.rows
-                .reweighted(rows, weights, plan, |block| totals.add(block));
+            for output in 0..plan.schema.outputs {
+                let add = |block: &Block| totals.add(output, block);
+                self.rows
+                    .reweighted(output, rows.clone(), weights, plan, add);
+            }
         }
-        totals.forget_weightless_rows();
+        if plan.schema.has_label_keys() {
+            totals.forget_weightless_rows();
+        }
         lists.curves.resize_with(group.curves.len(), Vec::new);
         for (index, (curves, stats)) in group.curves.iter().zip(&mut lists.curves).enumerate() {
             let is_balanced = plan.sweeps[index].of == Of::BalancedScores && !curves.is_empty();

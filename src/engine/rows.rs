@@ -16,13 +16,16 @@ pub(super) enum Classes<'a> {
     /// Of scores for two classes, where 1 is the positive.
     Flags([&'a [u8]; 2]),
     Codes([&'a [u32]; 2]),
+    /// Of each label of multilabel rows.
+    Outcomes(&'a [u8]),
 }
 
 /// At most a block of rows: straight from a batch, or else from [`Rows`].
 pub(super) struct Block<'a> {
     pub len: usize,
     pub classes: Classes<'a>,
-    pub bins: &'a [u8],
+    /// Twice each row's calibration bin, plus 1 if its probability came true.
+    pub bins: &'a [u16],
     pub weights: Option<&'a [f64]>,
     /// A value is worked out only when a statistic reads it.
     pub operands: &'a dyn Fn(Value) -> Operands<'a>,
@@ -36,8 +39,10 @@ pub struct Rows {
     pub len: usize,
     pub flags: [Vec<u8>; 2],
     pub codes: [Vec<u32>; 2],
-    pub bins: Vec<u8>,
-    /// In the order of [`Plan::row_values`].
+    /// This alone has several entries for a row, one for each label.
+    pub outcomes: Vec<u8>,
+    pub bins: Vec<u16>,
+    /// In the order of [`Plan::kept_values`].
     pub values: Vec<Vec<f64>>,
     pub weights: Vec<f64>,
     pub groups: Vec<u32>,
@@ -50,8 +55,11 @@ pub struct Rows {
 macro_rules! each_vector {
     ($ours:expr, $theirs:expr, |$own:ident, $other:ident| $body:expr) => {{
         $ours.values.resize_with($theirs.values.len(), Vec::new);
-        let ours = $ours.flags.iter_mut().chain([&mut $ours.bins]);
-        for ($own, $other) in ours.zip($theirs.flags.iter().chain([&$theirs.bins])) {
+        let ours = $ours.flags.iter_mut().chain([&mut $ours.outcomes]);
+        for ($own, $other) in ours.zip($theirs.flags.iter().chain([&$theirs.outcomes])) {
+            $body
+        }
+        for ($own, $other) in [(&mut $ours.bins, &$theirs.bins)] {
             $body
         }
         let ours = $ours
@@ -76,9 +84,6 @@ macro_rules! each_vector {
 impl Rows {
     /// Writes down what the plan will read again. `room` is how many rows there will be in all.
     pub(super) fn push(&mut self, block: &Block, plan: &Plan, room: usize) -> Result<()> {
-        fn extend<T: Copy>(vector: &mut Vec<T>, more: &[T], room: usize) -> Result<()> {
-            memory::reserve(vector, room - vector.len()).map(|()| vector.extend_from_slice(more))
-        }
         self.len += block.len;
         match block.classes {
             Classes::Codes(codes) => {
@@ -92,6 +97,9 @@ impl Rows {
                     extend(&mut self.flags[1], flags[1], room)?;
                 }
             }
+            Classes::Outcomes(own) => {
+                extend(&mut self.outcomes, own, own.len() / block.len * room)?
+            }
             Classes::None => {}
         }
         if let Some(weights) = block.weights {
@@ -100,8 +108,25 @@ impl Rows {
         if plan.rereads(Stat::Bins) {
             extend(&mut self.bins, block.bins, room)?;
         }
-        self.values.resize_with(plan.row_values.len(), Vec::new);
-        for (values, &value) in self.values.iter_mut().zip(&plan.row_values) {
+        Ok(())
+    }
+
+    /// The rest of [`Self::push`], for one output.
+    #[inline]
+    pub(super) fn push_values(
+        &mut self,
+        output: usize,
+        block: &Block,
+        plan: &Plan,
+        room: usize,
+    ) -> Result<()> {
+        let each = plan.row_values.len();
+        self.values
+            .resize_with(each * plan.schema.outputs, Vec::new);
+        for (values, &value) in self.values[output * each..]
+            .iter_mut()
+            .zip(&plan.row_values)
+        {
             extend(
                 values,
                 (block.operands)(value).values(&mut Buffer::default()),
@@ -124,14 +149,20 @@ impl Rows {
             ..Self::default()
         };
         each_vector!(taken, self, |own, all| if !all.is_empty() {
-            *own = memory::collect(rows.iter().map(|&row| all[row as usize]))?;
+            let width = all.len() / self.len;
+            memory::reserve(own, rows.len() * width)?;
+            own.extend(
+                rows.iter()
+                    .flat_map(|&row| &all[row as usize * width..][..width]),
+            );
         });
         Ok(taken)
     }
 
-    pub(super) fn value(&self, value: Value, plan: &Plan) -> &[f64] {
+    pub(super) fn value(&self, value: Value, output: usize, plan: &Plan) -> &[f64] {
         let index = plan.row_values.iter().position(|&kept| kept == value);
-        &self.values[index.expect("the plan keeps every value that is read")]
+        let index = index.expect("the plan keeps every value that is read");
+        &self.values[output * plan.row_values.len() + index]
     }
 
     pub(super) fn classes(&self, rows: Range<usize>) -> Classes<'_> {
@@ -143,13 +174,18 @@ impl Rows {
             (_, [truth, predicted]) if !truth.is_empty() => {
                 Classes::Codes([&truth[rows.clone()], &predicted[rows]])
             }
-            _ => Classes::None,
+            _ if self.outcomes.is_empty() => Classes::None,
+            _ => {
+                let width = self.outcomes.len() / self.len;
+                Classes::Outcomes(&self.outcomes[rows.start * width..rows.end * width])
+            }
         }
     }
 
-    /// Hands some rows, at most a block, to `visit` with other weights.
+    /// Hands one output of some rows, at most a block, to `visit` with other weights.
     pub(super) fn reweighted<T>(
         &self,
+        output: usize,
         rows: Range<usize>,
         weights: &[f64],
         plan: &Plan,
@@ -161,7 +197,11 @@ impl Rows {
             classes: self.classes(rows.clone()),
             bins: self.bins.get(rows.clone()).unwrap_or_default(),
             weights: Some(weights),
-            operands: &|value| Operands::given(&self.value(value, plan)[rows.clone()]),
+            operands: &|value| Operands::given(&self.value(value, output, plan)[rows.clone()]),
         })
     }
+}
+
+fn extend<T: Copy>(vector: &mut Vec<T>, more: &[T], room: usize) -> Result<()> {
+    memory::reserve(vector, room - vector.len()).map(|()| vector.extend_from_slice(more))
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::column::Column;
-use crate::ranking::scramble;
+use super::Batch;
+use crate::ranking::{draw, scramble};
 
 /// From half as many up to this many points are kept, once there are enough rows.
 const MAX_POINTS: u64 = 4096;
@@ -19,7 +19,7 @@ pub struct Scatter {
 
 impl Scatter {
     /// The points of the rows that come next, for [`Self::extend`].
-    pub fn draw(&self, columns: [&Column; 2], rows: Range<usize>) -> Self {
+    pub fn draw(&self, batch: &Batch, rows: Range<usize>) -> Self {
         let numbers = self.rows..self.rows + rows.len() as u64;
         let mut shift = self.shift;
         while numbers.end >> shift > MAX_POINTS {
@@ -28,8 +28,12 @@ impl Scatter {
         let points = (numbers.start >> shift..numbers.end.div_ceil(1 << shift))
             .map(|stretch| (stretch << shift) + (scramble(stretch) >> 1 >> (63 - shift)))
             .filter(|drawn| numbers.contains(drawn))
-            .map(|drawn| rows.start + (drawn - numbers.start) as usize)
-            .map(|row| columns.map(|column| column.float(row)));
+            .map(|drawn| {
+                // Of several outputs, each row shows one.
+                let row = rows.start + (drawn - numbers.start) as usize;
+                let output = draw(drawn as usize, batch.width());
+                batch.amounts(output).map(|column| column.float(row))
+            });
         Self {
             rows: rows.len() as u64,
             shift,

@@ -6,7 +6,7 @@ use super::spill::Stretch;
 use super::{Accumulator, Entries, Lane, Totals};
 use crate::column::{Buffer, Column, Dtype, Owned, blocks, fill_blocks};
 use crate::fault::Result;
-use crate::formulas::rest;
+use crate::formulas::{Outcomes, rest};
 use crate::groups::Groups;
 use crate::labels::Binary;
 use crate::metrics::Ordered;
@@ -217,7 +217,14 @@ impl Accumulator {
         let ((totals, _), classes) = (self.totals(job.by_group), self.classes());
         let actual = totals.actual(cell, classes);
         match self.plan.lanes[lane] {
-            Source::Value(_) => [totals.weight(cell, classes), 0.0],
+            Source::Value(..) => [totals.weight(cell, classes), 0.0],
+            source if self.plan.schema.is_multilabel() => {
+                let own = match source {
+                    Source::Class(label) => totals.outcomes(cell, label),
+                    _ => Outcomes::pooled((0..classes).map(|label| totals.outcomes(cell, label))),
+                };
+                [own.fp + own.tn, own.actual()]
+            }
             Source::AllClasses => {
                 [classes - 1, 1].map(|entries| entries as f64 * totals.weight(cell, classes))
             }
@@ -330,11 +337,7 @@ pub(super) fn scored(source: Source, entries: Entries) -> Scored {
         _ => 1,
     };
     Scored {
-        classes: Binary {
-            labels: entries.labels,
-            positive,
-            negative: None,
-        },
+        classes: Binary::any_other(entries.labels, positive),
         scores: entries.scores,
         weights: entries.weights,
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::column::Column;
+use crate::column::{Column, Columns, Precision};
 use crate::fault::Result;
 use crate::metrics::Requested;
 use crate::testing::Random;
@@ -36,6 +36,7 @@ fn accumulator(memory_limit: usize) -> Accumulator {
     };
     let schema = Schema {
         task: Task::Classes(2),
+        outputs: 1,
         scoring: Some(scoring),
         has_predictions: false,
         weighted: false,
@@ -46,23 +47,27 @@ fn accumulator(memory_limit: usize) -> Accumulator {
         bins: 10,
         gains: false,
         calibration: false,
+        classes_by_group: false,
+        ignored: None,
         closed_forms: false,
         retains_rows: false,
         frontier: None,
         memory_limit,
         spill_dir: None,
     };
-    let metrics = ["roc_auc", "tp"].map(|name| Requested::parse(name).ok().unwrap());
+    let metrics = ["roc_auc", "tp"].map(|name| Requested::parse(name, false).ok().unwrap());
     Accumulator::new(Arc::new(Plan::new(metrics.to_vec(), schema, settings))).unwrap()
 }
 
 fn add(accumulator: &mut Accumulator, table: &Table, rows: std::ops::Range<usize>) -> Result<()> {
     let keys = |codes| KeyColumn { codes, names: None };
+    let scores = [Column::new("y_score", &table.scores[rows.clone()])];
     let batch = Batch {
         truth: keys(Column::new("y_true", &table.truth[rows.clone()])),
         predicted: None,
-        scores: &[Column::new("y_score", &table.scores[rows.clone()])],
-        scores_by_row: None,
+        several: Default::default(),
+        scores: Columns::new(&scores),
+        precision: Precision::Double,
         weights: None,
         by: vec![keys(Column::new("by", &table.groups[rows]))],
         cluster: None,
@@ -78,6 +83,7 @@ fn figures(accumulator: &mut Accumulator) -> Vec<[f64; 3]> {
     let arrangement = Arrangement {
         order: vec![Some(0), Some(1)],
         averaged: None,
+        ignored: None,
         metrics: vec![0, 1],
     };
     let finished = accumulator.finish(&arrangement, None).unwrap();

@@ -2,9 +2,10 @@
 
 use super::bins::{BIN_SLOTS, MAX_BINS, add_bins};
 use super::rows::{Block, Classes};
-use super::{Plan, Rows};
+use super::{Plan, Rows, outcomes};
 use crate::column::{BLOCK, Buffer};
 use crate::fault::Result;
+use crate::formulas::Outcomes;
 use crate::labels::{Counts, count_flags};
 use crate::metrics::{Stat, Value};
 use crate::simd::vectorized;
@@ -12,16 +13,17 @@ use crate::sums::{Moments, Operands, Total, largest, largest_of};
 use crate::{memory, parallel};
 
 /// The slots of a class in [`Stat::Counts`]. The last counts weighted rows, since a class that has
-/// only rows of zero weight still occurs.
-const TP: usize = 0;
-const FP: usize = 1;
-const FN: usize = 2;
-const OCCURS: usize = 3;
+/// only rows of zero weight still occurs. A label of multilabel rows has its true negatives there.
+const TP: usize = outcomes::TP as usize;
+const FP: usize = outcomes::FP as usize;
+const FN: usize = outcomes::FN as usize;
+const OCCURS: usize = outcomes::TN as usize;
 const CLASS_SLOTS: usize = 4;
 
 #[derive(Clone)]
 pub struct Table {
     pub stat: Stat,
+    pub output: usize,
     /// The slots of a cell. It may have room for more classes than there are.
     pub width: usize,
     pub slots: Vec<Total>,
@@ -29,7 +31,9 @@ pub struct Table {
 
 #[derive(Clone)]
 pub struct Totals {
+    /// Those of one output after another.
     pub tables: Vec<Table>,
+    per_output: usize,
 }
 
 impl Table {
@@ -112,6 +116,7 @@ impl Table {
                 Classes::Codes(codes) if self.width > 0 => {
                     self.count(codes, weights, std::iter::repeat(0))
                 }
+                Classes::Outcomes(own) => outcomes::add_rows(slots.as_chunks_mut().0, own, weights),
                 _ => {}
             },
         }
@@ -176,45 +181,52 @@ impl Table {
             .zip(0..)
             .map(|(cell, row)| (cell, row, weights.map_or(1.0, |weights| weights[row])));
         let weighted = weighted.filter(|&(.., weight)| weight != 0.0);
-        let slots = &mut self.slots[..];
+        let (slots, output) = (&mut self.slots[..], self.output);
         match self.stat {
             Stat::Rows => cells.for_each(|cell| slots[cell].count(1.0)),
             Stat::Weight => weighted.for_each(|(cell, _, weight)| slots[cell] += weight),
             Stat::Sum(value) => {
-                let values = rows.value(value, plan);
+                let values = rows.value(value, output, plan);
                 weighted.for_each(|(cell, row, weight)| slots[cell] += values[row] * weight);
             }
             Stat::AnyError | Stat::LargestError => {
-                let errors = rows.value(Value::ABSOLUTE_ERROR, plan);
+                let errors = rows.value(Value::ABSOLUTE_ERROR, output, plan);
                 weighted.for_each(|(cell, row, _)| {
                     slots[cell] = largest(slots[cell].value(), errors[row]).into()
                 });
             }
             Stat::Moments(value, power) => {
                 let (values, moments) = (
-                    rows.value(value, plan),
+                    rows.value(value, output, plan),
                     bytemuck::cast_slice_mut::<_, Moments>(slots),
                 );
                 let remainders =
-                    (value == Value::TRUTH).then(|| rows.value(Value::Remainder, plan));
+                    (value == Value::TRUTH).then(|| rows.value(Value::Remainder, output, plan));
                 for (cell, row, weight) in weighted {
                     let remainder = remainders.map_or(0.0, |remainders| remainders[row]);
                     moments[cell].merge(Moments::of_row(values[row], remainder, weight), power);
                 }
             }
             Stat::Bins => {
-                let scores = rows.value(Value::Score, plan);
+                let scores = rows.value(Value::Score, output, plan);
                 for (cell, row, weight) in weighted {
-                    let bin =
-                        &mut slots[cell * self.width + BIN_SLOTS * usize::from(rows.bins[row])..];
+                    let bin = &mut slots
+                        [cell * self.width + BIN_SLOTS * usize::from(rows.bins[row] / 2)..];
                     bin[0] += weight;
-                    bin[1] += weight * f64::from(rows.flags[0][row]);
+                    bin[1] += weight * f64::from(rows.bins[row] % 2);
                     bin[2] += weight * scores[row];
                 }
             }
             Stat::Actual | Stat::Counts => match rows.classes(0..rows.len) {
                 Classes::Flags(flags) => self.count(flags, weights, cells),
                 Classes::Codes(codes) => self.count(codes, weights, cells),
+                Classes::Outcomes(all) => {
+                    let labels = all.len() / rows.len;
+                    for (cell, row, weight) in weighted {
+                        let counts = slots[cell * width..].as_chunks_mut().0;
+                        outcomes::add_row(counts, &all[row * labels..][..labels], weight);
+                    }
+                }
                 Classes::None => {}
             },
         }
@@ -337,7 +349,7 @@ fn add_two_classes(stat: Stat, slots: &mut [Total], [tn, fp, fn_, tp]: [f64; 4])
 impl Totals {
     pub(super) fn new(stats: &[Stat], plan: &Plan, cells: usize, classes: usize) -> Result<Self> {
         assert!(plan.settings.bins <= MAX_BINS);
-        let table = |&stat: &Stat| {
+        let table = |(output, stat): (usize, Stat)| {
             let width = match stat {
                 Stat::Moments(..) => size_of::<Moments>() / size_of::<Total>(),
                 Stat::Bins => BIN_SLOTS * plan.settings.bins,
@@ -345,9 +357,17 @@ impl Totals {
                 Stat::Counts => CLASS_SLOTS * classes,
                 _ => 1,
             };
-            memory::zeroed(cells * width).map(|slots| Table { stat, width, slots })
+            memory::zeroed(cells * width).map(|slots| Table {
+                stat,
+                output,
+                width,
+                slots,
+            })
         };
-        memory::try_collect(stats.iter().map(table)).map(|tables| Self { tables })
+        let per_output = stats.len();
+        let all = (0..per_output * plan.schema.outputs)
+            .map(|at| (at / per_output, stats[at % per_output]));
+        memory::try_collect(all.map(table)).map(|tables| Self { tables, per_output })
     }
 
     #[inline]
@@ -365,8 +385,8 @@ impl Totals {
 
     /// As [`Table::add`].
     #[inline]
-    pub(super) fn add(&mut self, block: &Block) -> bool {
-        self.tables
+    pub(super) fn add(&mut self, output: usize, block: &Block) -> bool {
+        self.tables[output * self.per_output..][..self.per_output]
             .iter_mut()
             .fold(true, |is_sound, table| table.add(block) & is_sound)
     }
@@ -423,8 +443,25 @@ impl Totals {
 
     #[inline]
     pub fn slots(&self, stat: Stat, cell: usize) -> Option<&[Total]> {
-        let table = self.tables.iter().find(|table| table.stat == stat);
+        self.slots_of(0, stat, cell)
+    }
+
+    #[inline]
+    pub fn slots_of(&self, output: usize, stat: Stat, cell: usize) -> Option<&[Total]> {
+        let tables = &self.tables[output * self.per_output..][..self.per_output];
+        let table = tables.iter().find(|table| table.stat == stat);
         table.map(|table| table.cell(cell))
+    }
+
+    /// Of a label of multilabel rows, or zeros if they were not gathered.
+    pub fn outcomes(&self, cell: usize, label: usize) -> Outcomes {
+        let of_label = |slots: &[Total]| {
+            let [tp, fp, fn_, tn] = slots.as_chunks().0[label].map(Total::value);
+            Outcomes { tp, fp, fn_, tn }
+        };
+        self.slots(Stat::Counts, cell)
+            .map(of_label)
+            .unwrap_or_default()
     }
 
     /// A class's true positives, false positives and false negatives, and whether it occurs.

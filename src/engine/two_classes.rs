@@ -6,7 +6,7 @@ use super::bins::Edges;
 use super::pass::{Part, Pass};
 use super::rows::{Block, Classes};
 use super::{Facts, Key, ScoreType, Scoring};
-use crate::column::{Buffer, Column, Dtype, Element, Owned, blocks, with_element};
+use crate::column::{Buffer, Column, Dtype, Element, Owned, Precision, blocks, with_element};
 use crate::fault::{Cause, Fault, Result, both};
 use crate::labels::Binary;
 use crate::metrics::{Stat, Value};
@@ -37,7 +37,7 @@ impl Scoring {
 impl Pass<'_> {
     /// The positive class's column comes last.
     fn positive_column(&self) -> &Column<'_> {
-        &self.batch.scores[self.batch.scores.len() - 1]
+        &self.batch.scores.each()[self.batch.scores.width() - 1]
     }
 
     #[inline]
@@ -53,12 +53,8 @@ impl Pass<'_> {
         } else {
             column.dtype()
         };
-        let is_logit = scoring.score_type == ScoreType::Logit;
         let has_bins = plan.overall.contains(&Stat::Bins);
-        let edges = has_bins.then_some(Edges {
-            bins: plan.settings.bins,
-            dtype: if is_logit { Dtype::F64 } else { dtype },
-        });
+        let edges = has_bins.then(|| self.edges(scoring));
         let has_losses = [Value::LogLoss, Value::Brier, Value::Hinge]
             .into_iter()
             .any(|value| self.gathers(value));
@@ -72,7 +68,8 @@ impl Pass<'_> {
         }
 
         let (mut truth, mut predicted, mut bins) = Default::default();
-        let (mut scores, mut weights, mut targets, mut probabilities) = Default::default();
+        let (mut scores, mut weights, mut losses) =
+            (Buffer::default(), Buffer::default(), Losses::default());
         for rows in blocks(rows) {
             let labels = both(
                 self.flags(0, rows.clone(), &mut truth),
@@ -86,7 +83,7 @@ impl Pass<'_> {
             let (truth, mut cut) = (truth.unwrap_or_default(), Buffer::default());
             let predicted = match given {
                 Some(given) => note_extremes(given, scores, &mut part.facts),
-                None => beyond_boundary(scoring, column, dtype, rows.clone(), scores, &mut cut),
+                None => self.beyond_boundary(scoring, column, rows.clone(), scores, &mut cut),
             };
             if let Some(weights) = weights.filter(|_| plan.has_score_lanes()) {
                 note_norms(truth, weights, &mut part.facts);
@@ -95,43 +92,15 @@ impl Pass<'_> {
                 write_ranked(scoring, column, rows.clone(), scores, ranked)?;
             }
 
-            // A loss takes 1 for the class that a high score stands for.
-            let flipped = u8::from(scoring.low_is_positive);
             let of_losses = &truth[..if has_losses { truth.len() } else { 0 }];
-            let targets = &*vectorized!(Buffer::fill(
-                &mut targets,
-                of_losses.iter().map(|flag| f64::from(flag ^ flipped))
-            ));
-            let probabilities = match is_logit && needs_probabilities {
-                true => vectorized!(Buffer::fill_pairwise(
-                    &mut probabilities,
-                    scores,
-                    scores,
-                    #[inline(always)]
-                    |score, _| sigmoid(score)
-                )),
-                false => scores,
-            };
-            let operands = |value| {
-                let (term, predicted) = match value {
-                    Value::LogLoss if is_logit => (Term::LogitLoss, scores),
-                    Value::LogLoss => (Term::LogLoss(dtype.epsilon()), scores),
-                    Value::Brier => (Term::Brier, probabilities),
-                    Value::Hinge => (Term::Hinge, scores),
-                    _ => return Operands::given(probabilities),
-                };
-                Operands {
-                    term,
-                    truth: targets,
-                    predicted,
-                }
-            };
+            let (probabilities, operands) =
+                losses.read(scoring, dtype, of_losses, scores, needs_probabilities);
             let block = Block {
                 len: rows.len(),
                 classes: Classes::Flags([truth, predicted]),
                 bins: edges
                     .as_ref()
-                    .map_or(&[], |edges| edges.bins(probabilities, &mut bins)),
+                    .map_or(&[], |edges| edges.cells(probabilities, truth, &mut bins)),
                 weights,
                 operands: &operands,
                 ahead: [&self.batch.truth.codes, column].map(|own| own.stream(rows.end)),
@@ -183,35 +152,14 @@ impl Pass<'_> {
         facts: &mut Facts,
     ) -> Result<&'b [f64]> {
         let column = self.positive_column();
-        let scores = match self.batch.scores {
+        let scores = match self.batch.scores.each() {
             [other, _] if scoring.takes_difference() => {
                 difference(*column, *other, rows.clone(), buffer)?
             }
             _ => column.floats(rows.clone(), buffer),
         };
-        let mut checked = Ok(());
-        if !vectorized!(
-            scores
-                .iter()
-                .fold(true, |all, score| all & (0.0..=1.0).contains(score))
-        ) {
-            facts.outside_unit_range = true;
-            facts.has_huge_integers |= column
-                .remainders(rows.clone(), &mut Buffer::default())
-                .is_some();
-            if !vectorized!(
-                scores
-                    .iter()
-                    .fold(true, |all, score| all & score.is_finite())
-            ) {
-                let row = rows.start + scores.iter().take_while(|score| score.is_finite()).count();
-                checked = Err(column.fault(
-                    row.min(rows.end - 1),
-                    Cause::Outside("close enough to subtract"),
-                ));
-            }
-        }
-        if let ([other, _], false) = (self.batch.scores, scoring.takes_difference()) {
+        let mut checked = check_scores(column, rows.clone(), scores, facts);
+        if let ([other, _], false) = (self.batch.scores.each(), scoring.takes_difference()) {
             checked = both(
                 checked,
                 require_sum_of_one(scores, other, rows, scoring.sum_tolerance),
@@ -220,6 +168,122 @@ impl Pass<'_> {
         }
         checked.map(|()| scores)
     }
+
+    /// The bins of the probabilities. Those that are worked out here have no rounding to allow for.
+    pub(super) fn edges(&self, scoring: Scoring) -> Edges {
+        Edges {
+            bins: self.plan.settings.bins,
+            precision: match scoring.score_type {
+                ScoreType::Unstated => self.batch.precision,
+                _ => Precision::Double,
+            },
+        }
+    }
+
+    #[inline]
+    pub(super) fn beyond_boundary<'b>(
+        &self,
+        scoring: Scoring,
+        column: &Column,
+        rows: Range<usize>,
+        scores: &[f64],
+        buffer: &'b mut Buffer<u8>,
+    ) -> &'b [u8] {
+        const MAX_EXACT: i128 = 1 << (f64::MANTISSA_DIGITS - 1);
+        let (whole, is_low) = (scoring.whole_boundary, scoring.low_is_positive);
+        let boundary = match column.dtype().is_float() {
+            _ if scoring.takes_difference() => scoring.boundary,
+            true => self.batch.precision.round(scoring.boundary),
+            false if whole.abs() <= MAX_EXACT => whole as f64,
+            false => {
+                let sign = if is_low { -1 } else { 1 };
+                let is_beyond = |row| u8::from(sign * integer(column, row) > sign * whole);
+                return buffer.fill(rows.map(is_beyond));
+            }
+        };
+        match is_low {
+            true => {
+                vectorized!(buffer.fill(scores.iter().map(|&score| u8::from(score < boundary))))
+            }
+            false => {
+                vectorized!(buffer.fill(scores.iter().map(|&score| u8::from(score > boundary))))
+            }
+        }
+    }
+}
+
+/// Working space for the losses of a block.
+#[derive(Default)]
+pub(super) struct Losses {
+    targets: Buffer<f64>,
+    probabilities: Buffer<f64>,
+}
+
+impl Losses {
+    /// The scores, or with `needs_probabilities` those of logits; and the operands of each value.
+    #[inline(always)]
+    pub fn read<'b>(
+        &'b mut self,
+        scoring: Scoring,
+        dtype: Dtype,
+        truth: &[u8],
+        scores: &'b [f64],
+        needs_probabilities: bool,
+    ) -> (&'b [f64], impl Fn(Value) -> Operands<'b> + Copy + use<'b>) {
+        let is_logit = scoring.score_type == ScoreType::Logit;
+        // A loss takes 1 for the class that a high score stands for.
+        let flipped = u8::from(scoring.low_is_positive);
+        let targets = truth.iter().map(|flag| f64::from(flag ^ flipped));
+        let targets = &*vectorized!(self.targets.fill(targets));
+        let probabilities = match is_logit && needs_probabilities {
+            true => vectorized!(self.probabilities.fill_pairwise(
+                scores,
+                scores,
+                #[inline(always)]
+                |score, _| sigmoid(score)
+            )),
+            false => scores,
+        };
+        let operands = move |value| {
+            let (term, predicted) = match value {
+                Value::LogLoss if is_logit => (Term::LogitLoss, scores),
+                Value::LogLoss => (Term::LogLoss(dtype.epsilon()), scores),
+                Value::Brier => (Term::Brier, probabilities),
+                Value::Hinge => (Term::Hinge, scores),
+                _ => return Operands::given(probabilities),
+            };
+            Operands {
+                term,
+                truth: targets,
+                predicted,
+            }
+        };
+        (probabilities, operands)
+    }
+}
+
+/// Requires the scores of a block to be finite, and notes what else they show.
+#[inline(always)]
+pub(super) fn check_scores(
+    column: &Column,
+    rows: Range<usize>,
+    scores: &[f64],
+    facts: &mut Facts,
+) -> Result<()> {
+    let all = || scores.iter();
+    if vectorized!(all().fold(true, |all, score| all & (0.0..=1.0).contains(score))) {
+        return Ok(());
+    }
+    facts.outside_unit_range = true;
+    facts.has_huge_integers |= column
+        .remainders(rows.clone(), &mut Buffer::default())
+        .is_some();
+    if vectorized!(all().fold(true, |all, score| all & score.is_finite())) {
+        return Ok(());
+    }
+    let row = rows.start + all().take_while(|score| score.is_finite()).count();
+    let cause = Cause::Outside("close enough to subtract");
+    Err(column.fault(row.min(rows.end - 1), cause))
 }
 
 fn difference<'b>(
@@ -266,34 +330,6 @@ fn require_sum_of_one(
     }
 }
 
-#[inline]
-fn beyond_boundary<'b>(
-    scoring: Scoring,
-    column: &Column,
-    dtype: Dtype,
-    rows: Range<usize>,
-    scores: &[f64],
-    buffer: &'b mut Buffer<u8>,
-) -> &'b [u8] {
-    const MAX_EXACT: i128 = 1 << (f64::MANTISSA_DIGITS - 1);
-    let (whole, sign) = (
-        scoring.whole_boundary,
-        if scoring.low_is_positive { -1 } else { 1 },
-    );
-    if !dtype.is_float() && whole.abs() > MAX_EXACT {
-        return buffer.fill(rows.map(|row| u8::from(sign * integer(column, row) > sign * whole)));
-    }
-    let boundary = if dtype.is_float() {
-        dtype.round(scoring.boundary)
-    } else {
-        whole as f64
-    };
-    match scoring.low_is_positive {
-        true => vectorized!(buffer.fill(scores.iter().map(|&score| u8::from(score < boundary)))),
-        false => vectorized!(buffer.fill(scores.iter().map(|&score| u8::from(score > boundary)))),
-    }
-}
-
 fn integer(column: &Column, row: usize) -> i128 {
     match column.dtype() {
         Dtype::U64 => column.get::<u64>(row).into(),
@@ -302,7 +338,7 @@ fn integer(column: &Column, row: usize) -> i128 {
 }
 
 /// Writes scores that are higher for the positives.
-fn write_ranked(
+pub(super) fn write_ranked(
     scoring: Scoring,
     column: &Column,
     rows: Range<usize>,
@@ -311,6 +347,8 @@ fn write_ranked(
 ) -> Result<()> {
     if scoring.takes_difference() {
         ranked.grow(rows.len()).copy_from_slice(scores);
+    } else if !scoring.low_is_positive {
+        with_element!(column.dtype(), T => column.copy_to::<T>(rows.start, ranked.grow(rows.len())));
     } else if column.dtype().is_float() {
         with_element!(column.dtype(), T => {
             let slots = ranked.grow::<T>(rows.len());

@@ -15,20 +15,38 @@ pub struct Binary<'a> {
     pub negative: Option<i64>,
 }
 
-impl Binary<'_> {
+impl<'a> Binary<'a> {
+    /// One label against any other.
+    pub fn any_other(labels: Column<'a>, positive: i64) -> Self {
+        Self {
+            labels,
+            positive,
+            negative: None,
+        }
+    }
+
     pub fn flags<'b>(&self, rows: Range<usize>, buffer: &'b mut Buffer<u8>) -> Result<&'b [u8]> {
-        let (flags, expected) = with_element!(self.labels.dtype(), T => {
-            let mut raw = Buffer::default();
-            self.compare(self.labels.block::<T>(rows.clone(), &mut raw), buffer)
-        });
+        let (flags, expected) = self.unchecked_flags(rows.clone(), buffer);
         if !expected && let Some(negative) = self.negative {
             self.require_expected(rows, negative)?;
         }
         Ok(flags)
     }
 
-    /// The flags, and whether all values were one of the two labels. Comparing in the column's own
-    /// type handles 64 one-byte labels in an instruction.
+    /// The flags, and whether all values were one of the two labels.
+    #[inline]
+    pub fn unchecked_flags<'b>(
+        &self,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<u8>,
+    ) -> (&'b [u8], bool) {
+        with_element!(self.labels.dtype(), T => {
+            let mut raw = Buffer::default();
+            self.compare(self.labels.block::<T>(rows, &mut raw), buffer)
+        })
+    }
+
+    /// Comparing in the column's own type handles 64 one-byte labels in an instruction.
     #[inline]
     fn compare<'b, T: Element>(
         &self,

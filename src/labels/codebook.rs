@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::{HashMap, HashSet};
 
 use crate::column::{Buffer, Column, blocks};
-use crate::fault::{Cause, Result};
+use crate::fault::{Cause, Result, both};
 use crate::simd::vectorized;
 use crate::{memory, parallel};
 
@@ -124,6 +124,65 @@ impl Codebook {
             Self::Window { lowest, .. } => lowest + code as i64,
             Self::Gapped { labels, .. } | Self::Listed { labels, .. } => labels[code],
         }
+    }
+
+    /// For a block of true and predicted labels, their cells in a square table. A row whose true
+    /// label is `ignored`, which only a window allows, has the cell after the last.
+    #[inline]
+    pub fn cells<'b>(
+        &self,
+        [truth, predicted]: [&Column; 2],
+        ignored: Option<i64>,
+        rows: Range<usize>,
+        buffer: &'b mut Buffer<u32>,
+    ) -> Result<&'b [u32]> {
+        let (size, cells) = (
+            self.size() as u32,
+            buffer.fill(std::iter::repeat_n(0, rows.len())),
+        );
+        if let &Self::Window { lowest, len } = self {
+            let (mut first, mut second) = (Buffer::default(), Buffer::default());
+            let labels = [(truth, &mut first), (predicted, &mut second)];
+            if let [Ok(truth), Ok(predicted)] =
+                labels.map(|(own, buffer)| own.labels(rows.clone(), buffer))
+            {
+                let (ignores, ignored) = (ignored.is_some(), ignored.unwrap_or_default());
+                let has_strays = vectorized!({
+                    let mut strays = 0;
+                    for ((cell, &t), &p) in cells.iter_mut().zip(truth).zip(predicted) {
+                        let is_ignored = ignores & (t == ignored);
+                        let t = if is_ignored {
+                            len as i64 - 1
+                        } else {
+                            t.wrapping_sub(lowest)
+                        };
+                        let p = if is_ignored {
+                            0
+                        } else {
+                            p.wrapping_sub(lowest)
+                        };
+                        // The sign is set by a code that is negative, or else above the last.
+                        let last = len as i64 - 1;
+                        strays |= t | p | last.wrapping_sub(t) | last.wrapping_sub(p);
+                        let row =
+                            u64::from((t as u32).wrapping_add(is_ignored.into())) * u64::from(size);
+                        *cell = row.wrapping_add(p as u64) as u32;
+                    }
+                    strays < 0
+                });
+                if !has_strays {
+                    return Ok(cells);
+                }
+            }
+        }
+        let (mut first, mut second) = Default::default();
+        let (truth, predicted) = both(
+            self.codes(truth, rows.clone(), &mut first),
+            self.codes(predicted, rows, &mut second),
+        )?;
+        let pairs = cells.iter_mut().zip(truth).zip(predicted);
+        vectorized!(pairs.for_each(|((cell, t), p)| *cell = t * size + p));
+        Ok(cells)
     }
 
     /// The codes of a block. A label that the book lacks is a stray.

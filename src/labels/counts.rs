@@ -10,7 +10,7 @@ pub struct ClassCounts {
 }
 
 /// The positions of a true and a predicted label, and the weight of the rows that have both.
-pub type Pair = (usize, usize, f64);
+pub type Pair = (u32, u32, f64);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counts {

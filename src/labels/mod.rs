@@ -13,7 +13,7 @@ mod text;
 
 pub use binary::{Binary, two_labels};
 pub use codebook::Codebook;
-pub use counts::{ClassCounts, Counts};
+pub use counts::{ClassCounts, Counts, Pair};
 pub use indicators::{Dense, Indicators, Sparse};
 pub use kinds::{NumberKinds, number_kinds};
 pub use order::natural_order;

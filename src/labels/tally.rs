@@ -10,7 +10,7 @@ use bytemuck::Zeroable;
 
 use super::counts::Pair;
 use super::{Binary, ClassCounts, Codebook, Counts, TASK_ROWS, two_labels};
-use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::column::{BLOCK, Buffer, Column, Stream, blocks};
 use crate::fault::{Cause, Fault, Result, both};
 use crate::simd::vectorized;
 use crate::sums::{Total, lane_sum};
@@ -42,16 +42,43 @@ impl Labelled<'_> {
         self.count_pairs(with_matrix, with_matrix)
     }
 
-    /// The counts, and their pairs unless there are more than [`SQUARE_CLASSES`].
-    pub fn count_with_few_pairs(&self) -> Result<Counts> {
-        let counts = self.count_pairs(false, true)?;
-        // A guess at a wide range of labels may have hidden that they are few.
-        let lacks_pairs = counts.pairs.is_empty() && counts.labels.len() <= SQUARE_CLASSES;
-        if lacks_pairs {
-            self.count_many(&Codebook::of(counts.labels)?, true, true)
-        } else {
-            Ok(counts)
+    /// As [`Self::count`]. With `with_mistakes`, the pairs include every mistake, and among many
+    /// classes they may repeat. All labels are expected to lie in `span`, which saves a guess.
+    pub fn count_in_span(&self, span: Option<[i64; 2]>, with_mistakes: bool) -> Result<Counts> {
+        let window = span.and_then(|span| self.window(span));
+        if let Some(window) = window.filter(|window| window.size() > 2)
+            && let Some(counts) = unless_stray(self.count_many(&window, false, with_mistakes))?
+        {
+            return Ok(counts);
         }
+        self.count_pairs(false, with_mistakes)
+    }
+
+    /// Of the unweighted rows whose true label is not `ignored`. `None` unless the other labels all
+    /// lie in `span`, and are few enough for a square table.
+    pub fn count_ignoring(&self, span: [i64; 2], ignored: i64) -> Result<Option<Counts>> {
+        let window = self.window(span).filter(|own| self.fills_square(own));
+        let Some(window) = window.filter(|_| self.weights.is_none()) else {
+            return Ok(None);
+        };
+        match self.count_square::<u64>(&window, Some(ignored), true) {
+            Err(Fault::Value { .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// A table much larger than the input would take longer to clear than to fill.
+    fn max_cells(&self) -> usize {
+        self.truth.len().max(SQUARE_CLASSES.pow(2))
+    }
+
+    fn window(&self, [lowest, highest]: [i64; 2]) -> Option<Codebook> {
+        let len = usize::try_from(highest.checked_sub(lowest)?).ok()? + 1;
+        (len <= self.max_cells().min(1 << 26) / 2).then_some(Codebook::Window { lowest, len })
+    }
+
+    fn fills_square(&self, book: &Codebook) -> bool {
+        book.size() <= SQUARE_CLASSES || book.size() <= (self.truth.len() / 4).isqrt().min(4096)
     }
 
     fn count_pairs(&self, with_matrix: bool, with_pairs: bool) -> Result<Counts> {
@@ -59,8 +86,7 @@ impl Labelled<'_> {
         if let Some(counts) = unless_stray(self.count_two(with_pairs))? {
             return Ok(counts);
         }
-        // A table much larger than the input would take longer to clear than to fill.
-        let cells = self.truth.len().max(SQUARE_CLASSES.pow(2));
+        let cells = self.max_cells();
         let widest = if with_matrix {
             cells.min(1 << 22).isqrt()
         } else {
@@ -108,10 +134,10 @@ impl Labelled<'_> {
                 .value()
         };
         if negative == positive {
-            return from_pairs(vec![positive], [(0, 0, cell(3))], with_matrix);
+            return from_pairs(vec![positive], vec![(0, 0, cell(3))], with_matrix);
         }
-        let pairs = [0, 1, 2, 3].map(|index| (index / 2, index % 2, cell(index)));
-        from_pairs(vec![negative, positive], pairs, with_matrix)
+        let pairs = [0, 1, 2, 3].map(|index| (index / 2, index % 2, cell(index as usize)));
+        from_pairs(vec![negative, positive], pairs.into(), with_matrix)
     }
 
     fn weights_of<'b>(
@@ -126,83 +152,174 @@ impl Labelled<'_> {
     }
 
     fn count_many(&self, book: &Codebook, with_matrix: bool, with_pairs: bool) -> Result<Counts> {
-        let square = with_matrix || book.size() <= SQUARE_CLASSES;
-        match self.weights {
-            None => self.count_in::<u64>(book, square, with_pairs),
-            Some(_) => self.count_in::<WeightedCell>(book, square, with_pairs),
+        let is_square =
+            with_matrix || book.size() <= SQUARE_CLASSES || (with_pairs && self.fills_square(book));
+        match (is_square, self.weights) {
+            (true, None) => self.count_square::<u64>(book, None, with_pairs),
+            (true, _) => self.count_square::<WeightedCell>(book, None, with_pairs),
+            (false, None) => self.count_linear::<u64>(book, with_pairs),
+            (false, _) => self.count_linear::<WeightedCell>(book, with_pairs),
         }
     }
 
-    fn count_in<C: Cell>(&self, book: &Codebook, square: bool, with_pairs: bool) -> Result<Counts> {
-        let size = book.size();
-        let table_len = if square { size * size } else { 3 * size };
-        let task_rows = (self.truth.len() / 32).max(2 * table_len).max(TASK_ROWS);
-        let tables = parallel::map(parallel::pieces(self.truth.len(), task_rows), |rows| {
-            let mut table = memory::zeroed::<C>(table_len)?;
-            let mut buffers = (Buffer::default(), Buffer::default());
-            let mut weight_buffer = Buffer::default();
-            for rows in blocks(rows) {
-                let codes = both(
-                    book.codes(&self.truth, rows.clone(), &mut buffers.0),
-                    book.codes(&self.predicted, rows.clone(), &mut buffers.1),
-                );
-                let ((truth, predicted), weights) =
-                    both(codes, self.weights_of(rows, &mut weight_buffer))?;
-                let weights = weights.unwrap_or(&[1.0; BLOCK]);
-                let rows = truth.iter().zip(predicted).zip(weights);
-                let rows = rows.map(|((&t, &p), &weight)| (t as usize, p as usize, weight));
-                if square {
-                    rows.for_each(|(t, p, weight)| table[t * size + p].add(weight));
-                } else {
-                    // Each class has three cells: hits, misses and false alarms.
-                    rows.for_each(|(t, p, weight)| {
-                        table[3 * t + usize::from(t != p)].add(weight);
-                        table[3 * p + 2].add_if(t != p, weight);
-                    });
+    /// Fills a table of so many cells in each task, and adds them up. `add` also has a list of pairs.
+    fn fill_tables<C: Cell>(
+        &self,
+        cells: usize,
+        add: impl Fn(Range<usize>, &mut [C], &mut Vec<Pair>) -> Result<()> + Sync,
+    ) -> Result<(Vec<C>, Vec<Pair>)> {
+        let task_rows = (self.truth.len() / 32).max(4 * cells).max(TASK_ROWS);
+        let parts = parallel::map(parallel::pieces(self.truth.len(), task_rows), |rows| {
+            let (mut table, mut pairs) = (memory::zeroed::<C>(cells)?, Vec::new());
+            blocks(rows).try_for_each(|rows| add(rows, &mut table, &mut pairs))?;
+            Ok((table, pairs))
+        })?;
+        let mut parts = parts.into_iter();
+        let (mut table, mut pairs) = parts.next().unwrap_or_default();
+        for (more, more_pairs) in parts {
+            let cells = table.iter_mut().zip(more);
+            cells.for_each(|(cell, other)| cell.merge(other));
+            memory::reserve(&mut pairs, more_pairs.len())?;
+            pairs.extend(more_pairs);
+        }
+        Ok((table, pairs))
+    }
+
+    /// A cell for each pair of classes, and a last one for the ignored rows.
+    fn count_square<C: Cell>(
+        &self,
+        book: &Codebook,
+        ignored: Option<i64>,
+        with_pairs: bool,
+    ) -> Result<Counts> {
+        /// Neighbouring rows of a mask have the same cell, and each addition would wait for the one
+        /// before. So they take turns among copies of a small table.
+        const COPIES: usize = 4;
+        let (size, square) = (book.size(), book.size().pow(2));
+        if u32::try_from(square + 1).is_err() {
+            return Err(memory::exhausted::<C>(square));
+        }
+        let is_small = size <= SQUARE_CLASSES && self.truth.len() >= 16 * COPIES * square;
+        let copies = if is_small { COPIES } else { 1 };
+        let (table, _) = self.fill_tables::<C>(copies * (square + 1), |rows, table, _| {
+            let (mut cells, mut weights) = Default::default();
+            let ahead = [self.truth.stream(rows.end), self.predicted.stream(rows.end)];
+            let (cells, weights) = both(
+                book.cells(
+                    [&self.truth, &self.predicted],
+                    ignored,
+                    rows.clone(),
+                    &mut cells,
+                ),
+                self.weights_of(rows, &mut weights),
+            )?;
+            let weights = &weights.unwrap_or(&[1.0; BLOCK])[..cells.len()];
+            let (runs, rest) = cells.as_chunks::<{ Stream::ROWS }>();
+            for (run, (cells, weights)) in runs
+                .iter()
+                .zip(weights.as_chunks::<{ Stream::ROWS }>().0)
+                .enumerate()
+            {
+                ahead
+                    .iter()
+                    .for_each(|stream| stream.prefetch(run * Stream::ROWS));
+                for row in 0..Stream::ROWS {
+                    table[cells[row] as usize * copies + (row & (copies - 1))].add(weights[row]);
                 }
             }
-            Ok(table)
+            for (&cell, &weight) in rest.iter().zip(&weights[cells.len() - rest.len()..]) {
+                table[cell as usize * copies].add(weight);
+            }
+            Ok(())
         })?;
-        let merged = tables.into_iter().reduce(|mut merged, table| {
-            merged
-                .iter_mut()
-                .zip(table)
-                .for_each(|(cell, other)| cell.merge(other));
-            merged
-        });
-        let table = merged.unwrap_or_default();
-
-        let cells = table.iter().enumerate().filter(|(_, cell)| cell.is_used());
         let (mut used, mut pairs) = (memory::zeroed::<bool>(size)?, Vec::new());
-        for (index, cell) in cells {
-            if square {
-                let (t, p) = (index / size, index % size);
-                (used[t], used[p]) = (true, true);
-                memory::push(&mut pairs, (t, p, cell.weight()))?;
-            } else {
-                used[index / 3] = true;
+        for (t, row) in table[..copies * square].chunks(copies * size).enumerate() {
+            for (p, copies) in row.chunks(copies).enumerate() {
+                let mut cell = copies[0];
+                copies[1..].iter().for_each(|&copy| cell.merge(copy));
+                if cell.is_used() {
+                    (used[t], used[p]) = (true, true);
+                    memory::push(&mut pairs, (t as u32, p as u32, cell.weight()))?;
+                }
             }
         }
-        let codes = memory::try_collect((0..size).filter(|&code| used[code]).map(Result::Ok))?;
+        let codes = renumber(&mut pairs, used.into_iter())?;
         let labels = memory::collect(codes.iter().map(|&code| book.label(code)))?;
-        if square {
-            let position = |code| codes.partition_point(|&known| known < code);
-            let pairs = pairs
-                .into_iter()
-                .map(|(t, p, weight)| (position(t), position(p), weight));
-            return from_pairs(labels, pairs, with_pairs);
-        }
+        from_pairs(labels, pairs, with_pairs)
+    }
+
+    /// Each class has three cells: hits, misses and false alarms.
+    fn count_linear<C: Cell>(&self, book: &Codebook, with_mistakes: bool) -> Result<Counts> {
+        let (table, mut pairs) =
+            self.fill_tables::<C>(3 * book.size(), |rows, table, mistakes| {
+                let (mut truth, mut predicted, mut weights) = Default::default();
+                let codes = both(
+                    book.codes(&self.truth, rows.clone(), &mut truth),
+                    book.codes(&self.predicted, rows.clone(), &mut predicted),
+                );
+                let ((truth, predicted), weights) =
+                    both(codes, self.weights_of(rows, &mut weights))?;
+                let rows = truth
+                    .iter()
+                    .zip(predicted)
+                    .zip(weights.unwrap_or(&[1.0; BLOCK]));
+                let rows = rows.map(|((&t, &p), &weight)| (t as usize, p as usize, weight));
+                rows.clone().for_each(|(t, p, weight)| {
+                    table[3 * t + usize::from(t != p)].add(weight);
+                    table[3 * p + 2].add_if(t != p, weight);
+                });
+                match with_mistakes {
+                    true => list_mistakes(rows, mistakes),
+                    false => Ok(()),
+                }
+            })?;
+        let used = table.chunks(3).map(|cells| cells.iter().any(C::is_used));
+        let codes = renumber(&mut pairs, used)?;
         let class = |&code: &usize| ClassCounts {
             true_positives: table[3 * code].weight(),
             false_negatives: table[3 * code + 1].weight(),
             false_positives: table[3 * code + 2].weight(),
         };
         Ok(Counts {
-            labels,
+            labels: memory::collect(codes.iter().map(|&code| book.label(code)))?,
             classes: memory::collect(codes.iter().map(class))?,
-            pairs: Vec::new(),
+            pairs,
         })
     }
+}
+
+/// Returns the codes that are used, and makes the pairs count only those.
+fn renumber(pairs: &mut [Pair], used: impl Iterator<Item = bool>) -> Result<Vec<usize>> {
+    let codes = used.enumerate().filter(|&(_, is_used)| is_used);
+    let codes: Vec<usize> = memory::try_collect(codes.map(|(code, _)| Result::Ok(code)))?;
+    let end = codes.last().map_or(0, |last| last + 1);
+    if end > codes.len() && !pairs.is_empty() {
+        let mut positions = memory::zeroed::<u32>(end)?;
+        (0..)
+            .zip(&codes)
+            .for_each(|(position, &code)| positions[code] = position);
+        for (t, p, _) in pairs {
+            (*t, *p) = (positions[*t as usize], positions[*p as usize]);
+        }
+    }
+    Ok(codes)
+}
+
+/// Every row is written and only a mistake is kept, since a branch would be mispredicted.
+#[inline(always)]
+fn list_mistakes(
+    rows: impl ExactSizeIterator<Item = (usize, usize, f64)>,
+    mistakes: &mut Vec<Pair>,
+) -> Result<()> {
+    let mut kept = mistakes.len();
+    memory::reserve(mistakes, rows.len())?;
+    mistakes.resize(kept + rows.len(), Pair::default());
+    for (t, p, weight) in rows {
+        mistakes[kept] = (t as u32, p as u32, weight);
+        kept += usize::from(t != p);
+    }
+    mistakes.truncate(kept);
+    Ok(())
 }
 
 fn unless_stray(counts: Result<Counts>) -> Result<Option<Counts>> {
@@ -241,27 +358,21 @@ pub fn count_flags(truth: &[u8], predicted: &[u8], weights: Option<&[f64]>) -> [
     [neither, claimed - hits, actual - hits, hits].map(f64::from)
 }
 
-fn from_pairs(
-    labels: Vec<i64>,
-    pairs: impl IntoIterator<Item = Pair>,
-    with_matrix: bool,
-) -> Result<Counts> {
-    let (mut classes, mut kept) = (vec![ClassCounts::default(); labels.len()], Vec::new());
-    for pair @ (t, p, weight) in pairs.into_iter().filter(|&(.., weight)| weight != 0.0) {
+fn from_pairs(labels: Vec<i64>, mut pairs: Vec<Pair>, with_matrix: bool) -> Result<Counts> {
+    let mut classes = memory::collect(std::iter::repeat_n(ClassCounts::default(), labels.len()))?;
+    for &(t, p, weight) in &pairs {
         if t == p {
-            classes[t].true_positives = weight;
+            classes[t as usize].true_positives = weight;
         } else {
-            classes[t].false_negatives += weight;
-            classes[p].false_positives += weight;
-        }
-        if with_matrix {
-            memory::push(&mut kept, pair)?;
+            classes[t as usize].false_negatives += weight;
+            classes[p as usize].false_positives += weight;
         }
     }
+    pairs.retain(|&(.., weight)| with_matrix && weight != 0.0);
     Ok(Counts {
         labels,
         classes,
-        pairs: kept,
+        pairs,
     })
 }
 

@@ -31,7 +31,7 @@ fn plain_counts(truth: &[i64], predicted: &[i64], weights: Option<&[f64]>) -> Co
         classes,
         pairs: (matrix.into_iter().enumerate())
             .filter(|&(_, weight)| weight != 0.0)
-            .map(|(cell, weight)| (cell / size, cell % size, weight))
+            .map(|(cell, weight)| ((cell / size) as u32, (cell % size) as u32, weight))
             .collect(),
     }
 }

@@ -52,13 +52,13 @@ pub const METRICS: &[Metric] = &[
     Metric {
         names: &["accuracy", "accuracy_score"],
         meaning: "the share of rows predicted correctly",
-        formula: Share(|stats| accuracy(stats.classes())),
+        formula: Share(|stats, _| accuracy(stats.classes())),
         ..RATE
     },
     Metric {
         names: &["zero_one_loss", "hamming_loss"],
         meaning: "the share of rows predicted wrongly",
-        formula: Share(|stats| error_rate(stats.classes())),
+        formula: Share(|stats, _| error_rate(stats.classes())),
         higher_is_better: Some(false),
         ..RATE
     },
@@ -164,7 +164,7 @@ pub const METRICS: &[Metric] = &[
     Metric {
         names: &["positive_rate"],
         meaning: "the share of rows that are positive",
-        formula: Share(|stats| (stats.actual()[1], stats.actual()[0] + stats.actual()[1])),
+        formula: Share(|stats, _| (stats.actual()[1], stats.actual()[0] + stats.actual()[1])),
         needs: |_| vec![Need::Stat(Stat::Actual)],
         input: Input::Truth,
         classes: Classes::Two,

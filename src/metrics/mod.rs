@@ -3,6 +3,7 @@
 
 mod amounts;
 mod labels;
+mod multilabel;
 mod needs;
 mod scores;
 
@@ -10,7 +11,7 @@ pub use needs::{Bin, Need, Ordered, Stat, Stats, Sweep, Value};
 
 use crate::formulas::{Fraction, Outcomes, class_mean, divide};
 use crate::ranking::RankStats;
-use crate::sums::total;
+use crate::sums::{largest, total};
 
 /// What a metric must be given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub enum Input {
     Scores,
     Ranks,
     Probabilities,
+    /// Scores, and a truth that may be graded.
+    Relevance,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +33,7 @@ pub enum Classes {
     Any,
     Two,
     Several,
+    Multilabel,
 }
 
 /// The closed form that gives an interval where rows are independent. Otherwise it takes the
@@ -51,7 +55,7 @@ pub enum Formula {
     /// Of one curve, with the sweep that it takes. It has averages.
     OfCurve(fn(&RankStats, f64) -> f64, fn(f64) -> Sweep),
     /// A share of the rows.
-    Share(fn(&dyn Stats) -> Fraction),
+    Share(fn(&dyn Stats, f64) -> Fraction),
     Other(fn(&dyn Stats, f64) -> f64),
 }
 
@@ -61,6 +65,14 @@ pub struct Parameter {
     pub accepts: fn(f64) -> bool,
     /// What it is and which values it may have.
     pub rule: &'static str,
+}
+
+impl Parameter {
+    const PLACES: Self = Self {
+        default: None,
+        accepts: |k| k >= 1.0 && k.fract() == 0.0,
+        rule: "k, a whole number from 1, as in @5",
+    };
 }
 
 #[derive(Clone, Copy)]
@@ -95,9 +107,25 @@ impl Metric {
     };
 
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        [labels::METRICS, scores::METRICS, amounts::METRICS]
-            .into_iter()
-            .flatten()
+        let tables = [labels::METRICS, scores::METRICS, amounts::METRICS];
+        tables.into_iter().flatten().chain(multilabel::METRICS)
+    }
+
+    /// The metric of a [`Value::OfLabels`].
+    pub fn of_labels(place: u8) -> &'static Self {
+        &labels::METRICS[usize::from(place)]
+    }
+
+    /// One class against the rest. As in the drop-in functions, an average takes it for 0 where it
+    /// is undefined.
+    pub fn or_zero(&self, class: Outcomes, parameter: f64) -> f64 {
+        match self.formula {
+            Formula::OfClass(formula) => match formula(class, parameter) {
+                (_, 0.0) => 0.0,
+                fraction => divide(fraction),
+            },
+            _ => f64::NAN,
+        }
     }
 
     pub fn has_averages(&self) -> bool {
@@ -110,13 +138,16 @@ pub enum Average {
     Macro,
     Micro,
     Weighted,
+    /// Over multilabel rows, each of which has a value from its own labels.
+    Samples,
 }
 
 impl Average {
-    pub const SUFFIXES: [(&str, Self); 3] = [
+    pub const SUFFIXES: [(&str, Self); 4] = [
         ("_macro", Self::Macro),
         ("_micro", Self::Micro),
         ("_weighted", Self::Weighted),
+        ("_samples", Self::Samples),
     ];
 }
 
@@ -136,7 +167,7 @@ pub struct Requested {
 }
 
 impl Requested {
-    pub fn parse(text: &str) -> Result<Self, BadName> {
+    pub fn parse(text: &str, is_multilabel: bool) -> Result<Self, BadName> {
         let (name, given) = text
             .split_once('@')
             .map_or((text, None), |(name, given)| (name, Some(given)));
@@ -144,10 +175,15 @@ impl Requested {
         let mut averaged = suffixes
             .filter_map(|(suffix, average)| Some((name.strip_suffix(suffix)?, Some(average))));
         let (name, average) = averaged.next().unwrap_or((name, None));
+        let suits = |metric: &&Metric| match average {
+            Some(Average::Samples) => matches!(metric.formula, Formula::OfClass(_)),
+            Some(_) => metric.has_averages(),
+            None => !is_multilabel || metric.classes == Classes::Multilabel,
+        };
+        // A parameter tells accuracy@5 from accuracy.
         let metric = Metric::all()
-            .find(|metric| {
-                metric.names.contains(&name) && (average.is_none() || metric.has_averages())
-            })
+            .filter(|metric| metric.names.contains(&name) && suits(metric))
+            .min_by_key(|metric| given.is_some() && metric.parameter.is_none())
             .ok_or(BadName::Unknown)?;
         let parameter = match (metric.parameter, given) {
             (None, None) => 0.0,
@@ -166,6 +202,7 @@ impl Requested {
 
     pub fn classes(&self) -> Classes {
         match (self.metric.formula, self.average) {
+            (_, Some(Average::Samples)) => Classes::Multilabel,
             (Formula::OfClass(_) | Formula::OfCurve(..), None) => Classes::Two,
             (Formula::OfCurve(..), Some(_)) => Classes::Several,
             _ => self.metric.classes,
@@ -184,10 +221,20 @@ impl Requested {
 
     pub fn needs(&self) -> Vec<Need> {
         match self.metric.formula {
+            _ if self.average == Some(Average::Samples) => vec![scores::sum(self.of_labels())],
             Formula::OfClass(_) => vec![Need::Stat(Stat::Counts)],
             Formula::OfCurve(_, sweep) => vec![Need::Sweep(self.sweep(sweep))],
             _ => (self.metric.needs)(self.parameter),
         }
+    }
+
+    fn of_labels(&self) -> Value {
+        let mut table = labels::METRICS.iter();
+        let place = table.position(|own| own.names == self.metric.names);
+        Value::OfLabels(
+            place.expect("only these average by row") as u8,
+            self.parameter,
+        )
     }
 
     fn sweep(&self, sweep: fn(f64) -> Sweep) -> Sweep {
@@ -202,7 +249,7 @@ impl Requested {
     pub fn fraction(&self, stats: &dyn Stats) -> Option<Fraction> {
         match self.metric.formula {
             Formula::OfClass(formula) => Some(formula(stats.positive(), self.parameter)),
-            Formula::Share(formula) => Some(formula(stats)),
+            Formula::Share(formula) => Some(formula(stats, self.parameter)),
             _ => None,
         }
     }
@@ -210,47 +257,60 @@ impl Requested {
     pub fn value(&self, stats: &dyn Stats) -> f64 {
         let parameter = self.parameter;
         match (self.metric.formula, self.average) {
+            (_, Some(Average::Samples)) => stats.mean(self.of_labels()),
             (Formula::OfClass(formula), Some(average)) => {
-                average_of_classes(stats, average, |class| formula(class, parameter))
+                let classes = stats.classes().iter().zip(stats.averaged());
+                let classes = classes.filter_map(|(&class, &is_in)| is_in.then_some(class));
+                let value = |class| self.metric.or_zero(class, parameter);
+                match average {
+                    Average::Micro => divide(formula(Outcomes::pooled(classes), parameter)),
+                    Average::Macro => class_mean(classes.map(|class| (value(class), 1.0))),
+                    _ => class_mean(classes.map(|class| (value(class), class.actual()))),
+                }
             }
+            // A class without rows has no curve, and is left out.
             (Formula::OfCurve(formula, sweep), average) => {
-                let curves = stats.curves(self.sweep(sweep));
-                let is_weighted = average == Some(Average::Weighted);
-                average_of_curves(curves, is_weighted, |curve| formula(curve, parameter))
+                let by_size = average == Some(Average::Weighted);
+                class_mean(stats.curves(self.sweep(sweep)).iter().map(|curve| {
+                    let weight = if by_size { curve.weights[1] } else { 1.0 };
+                    (formula(curve, parameter), weight)
+                }))
             }
             (Formula::Other(formula), _) => formula(stats, parameter),
             _ => self.fraction(stats).map_or(f64::NAN, divide),
         }
     }
-}
 
-fn average_of_classes(
-    stats: &dyn Stats,
-    average: Average,
-    formula: impl Fn(Outcomes) -> Fraction,
-) -> f64 {
-    let classes = stats.classes().iter().zip(stats.averaged());
-    let classes = classes.filter_map(|(&class, &is_averaged)| is_averaged.then_some(class));
-    // As in the drop-in functions, a class counts as 0 where it is undefined.
-    let value = |class| match formula(class) {
-        (_, 0.0) => 0.0,
-        fraction => divide(fraction),
-    };
-    match average {
-        Average::Micro => divide(formula(Outcomes::pooled(classes))),
-        Average::Macro => class_mean(classes.map(|class| (value(class), 1.0))),
-        Average::Weighted => class_mean(classes.map(|class| (value(class), class.actual()))),
+    /// Whether the statistics of this average also give a value for each class.
+    pub fn has_class_values(&self) -> bool {
+        match (self.metric.formula, self.average) {
+            (_, None | Some(Average::Samples)) => false,
+            (formula, Some(Average::Micro)) => matches!(formula, Formula::OfClass(_)),
+            _ => true,
+        }
+    }
+
+    pub fn of_class(&self, stats: &dyn Stats, class: usize) -> f64 {
+        match self.metric.formula {
+            Formula::OfClass(formula) => divide(formula(stats.classes()[class], self.parameter)),
+            Formula::OfCurve(formula, sweep) => {
+                formula(&stats.curves(self.sweep(sweep))[class], self.parameter)
+            }
+            _ => f64::NAN,
+        }
+    }
+
+    /// From the value of each of several outputs. The largest error is that of any.
+    pub fn of_outputs(&self, values: impl ExactSizeIterator<Item = f64>) -> f64 {
+        let count = values.len() as f64;
+        match self.metric.interval {
+            Interval::None => values.fold(0.0, largest),
+            _ => total(values) / count,
+        }
     }
 }
 
-/// NaN if any curve that has a say is undefined.
-fn average_of_curves(
-    curves: &[RankStats],
-    by_size: bool,
-    formula: impl Fn(&RankStats) -> f64,
-) -> f64 {
-    let weight = |curve: &RankStats| if by_size { curve.weights[1] } else { 1.0 };
-    let curves = curves.iter().filter(|curve| weight(curve) > 0.0);
-    let sum = total(curves.clone().map(|curve| formula(curve) * weight(curve)));
-    divide((sum, total(curves.map(weight))))
+/// NaN if any curve is undefined.
+fn mean_of_every_curve(curves: &[RankStats], formula: fn(&RankStats) -> f64) -> f64 {
+    total(curves.iter().map(formula)) / curves.len() as f64
 }

@@ -1,6 +1,7 @@
 //! The statistics that a metric can ask for, and how its formula reads them.
 
 use crate::formulas::{Outcomes, divide};
+use crate::multiclass::Ties;
 use crate::ranking::{RankRequest, RankStats};
 use crate::sums::{Moments, Term};
 
@@ -14,8 +15,22 @@ pub enum Value {
     LogLoss,
     Brier,
     Hinge,
-    /// The score of two classes, or for a logit its probability.
+    /// The score of two classes, or for a logit its probability. Of more, the top probability.
     Score,
+    /// 1 if the true class is among so many of the top-scored.
+    AmongTop(u32, Ties),
+    /// 1 if every label of a multilabel row is right, and 1 if any is wrong.
+    AllRight,
+    AnyWrong,
+    /// A formula of [`super::labels::METRICS`], by its place, on the labels of a row.
+    OfLabels(u8, f64),
+    /// How a row's scores order its labels.
+    Coverage,
+    Misranked,
+    LabelPrecision,
+    /// Over so many places, and as a share of the best possible.
+    Gain(u32),
+    NormalizedGain(u32),
 }
 
 impl Value {
@@ -40,7 +55,7 @@ pub enum Stat {
     Moments(Value, f64),
     /// The weight of each true class.
     Actual,
-    /// True positives, false positives and false negatives of each class, and its weighted rows.
+    /// The outcomes of each class, or of each label.
     Counts,
     /// For each bin of probabilities: its weight, that of its positives, and its summed scores.
     Bins,
@@ -49,7 +64,7 @@ pub enum Stat {
 /// What is put in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ordered {
-    /// A curve for the positive class, or one for each of several classes against the rest.
+    /// A curve for the positive class, or one for each of several classes or labels.
     Scores,
     /// As `Scores`, with rows reweighted so that every class weighs the same.
     BalancedScores,
@@ -115,6 +130,11 @@ pub trait Stats {
 
     fn mean(&self, value: Value) -> f64 {
         divide((self.sum(value), self.weight()))
+    }
+
+    /// The outcomes of all classes or labels together.
+    fn pooled(&self) -> Outcomes {
+        Outcomes::pooled(self.classes().iter().copied())
     }
 
     fn positive(&self) -> Outcomes {

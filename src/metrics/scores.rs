@@ -1,11 +1,12 @@
 //! Metrics of scores and probabilities.
 
-use super::Formula::{OfCurve, Other};
+use super::Formula::{OfCurve, Other, Share};
 use super::{
     Classes, Input, Interval, Metric, Need, Ordered, Parameter, Stat, Stats, Sweep, Value,
-    average_of_curves,
+    mean_of_every_curve,
 };
 use crate::formulas::*;
+use crate::multiclass::Ties;
 use crate::sums::total;
 
 const ONE_CLASS: &str = "there is only one class";
@@ -26,6 +27,26 @@ const SKILL: Metric = Metric {
     undefined_when: ONE_CLASS,
     ..Metric::USUAL
 };
+
+/// A row for the share of rows whose class is among the top-scored.
+macro_rules! top_k {
+    ($ties:expr, $default:expr) => {
+        Metric {
+            formula: Share(|stats, k| {
+                (stats.sum(Value::AmongTop(k as u32, $ties)), stats.weight())
+            }),
+            needs: |k| vec![sum(Value::AmongTop(k as u32, $ties))],
+            parameter: Some(Parameter {
+                default: $default,
+                ..Parameter::PLACES
+            }),
+            input: Input::Scores,
+            classes: Classes::Several,
+            interval: Interval::Wilson,
+            ..Metric::USUAL
+        }
+    };
+}
 
 pub const METRICS: &[Metric] = &[
     Metric {
@@ -85,7 +106,7 @@ pub const METRICS: &[Metric] = &[
         names: &["average_precision_score"],
         meaning: "average_precision for two classes, and average_precision_macro for more",
         formula: Other(|stats, _| {
-            average_of_curves(stats.curves(precision_recall()), false, average_precision)
+            mean_of_every_curve(stats.curves(precision_recall()), average_precision)
         }),
         needs: |_| vec![Need::Sweep(precision_recall())],
         undefined_when: "a class that counts as positive has no rows",
@@ -138,8 +159,17 @@ pub const METRICS: &[Metric] = &[
             divide((total(gaps), stats.weight()))
         }),
         needs: |_| vec![Need::Stat(Stat::Bins)],
-        classes: Classes::Two,
         ..LOSS
+    },
+    Metric {
+        names: &["top_k_accuracy", "accuracy"],
+        meaning: "the share of rows whose class is among the k top-scored",
+        ..top_k!(Ties::FirstWins, None)
+    },
+    Metric {
+        names: &["top_k_accuracy_score"],
+        meaning: "as accuracy@k, but of tied classes the last comes first",
+        ..top_k!(Ties::LastWins, Some(2.0))
     },
     Metric {
         names: &["hinge_loss"],
@@ -161,11 +191,11 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
-fn sum(value: Value) -> Need {
+pub(super) fn sum(value: Value) -> Need {
     Need::Stat(Stat::Sum(value))
 }
 
-fn roc() -> Sweep {
+pub(super) fn roc() -> Sweep {
     Sweep::of(Ordered::Scores)
 }
 
@@ -179,7 +209,7 @@ fn partial_roc(max_fpr: f64) -> Sweep {
     sweep
 }
 
-fn precision_recall() -> Sweep {
+pub(super) fn precision_recall() -> Sweep {
     let mut sweep = roc();
     sweep.request.precision = true;
     sweep

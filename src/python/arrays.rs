@@ -2,17 +2,21 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PySlice, PyTuple};
 
-use crate::column::{Chunk, Column, Dtype, Matrix, Owned, Storage, Strided};
+use crate::column::{
+    Axes, Chunk, Column, Columns, Dtype, Matrix, Owned, Precision, Storage, Strided,
+};
 use crate::labels::Binary;
 use crate::memory;
 
 pyo3::import_exception!(quickscore._errors, InputError);
 
-/// A vector, a matrix, or a tuple of vectors that make one column. Holding the Python object keeps
-/// its memory alive, and NumPy refuses to resize an array that others refer to.
+/// A vector, a matrix, a tuple of vectors that make one column, or a tuple of one tensor whose last
+/// axis has the columns. Holding the Python object keeps its memory alive, and NumPy refuses to
+/// resize an array that others refer to.
 pub struct Array<'a> {
     name: &'static str,
     dtype: Dtype,
@@ -23,6 +27,8 @@ pub struct Array<'a> {
     /// Bytes from one column to the next.
     column_stride: isize,
     chunks: Vec<Chunk>,
+    /// Those of a tensor's rows.
+    axes: Option<Axes>,
     owner: std::marker::PhantomData<&'a [u8]>,
 }
 
@@ -31,12 +37,46 @@ impl<'a> Array<'a> {
     pub fn new(name: &'static str, object: &'a Bound<PyAny>) -> PyResult<Self> {
         match object.cast::<PyUntypedArray>() {
             Ok(array) => Self::whole(name, array),
-            Err(_) => Self::chunked(name, object.cast()?),
+            Err(_) => match tensor_in(object) {
+                Some(tensor) => Self::tensor(name, &tensor),
+                None => Self::chunked(name, object.cast()?),
+            },
         }
     }
 
     #[inline]
     fn whole(name: &'static str, array: &Bound<PyUntypedArray>) -> PyResult<Self> {
+        Self::shaped(name, array, array.shape(), array.strides())
+    }
+
+    fn tensor(name: &'static str, array: &Bound<PyUntypedArray>) -> PyResult<Self> {
+        let (shape, strides, last) = (array.shape(), array.strides(), array.ndim() - 1);
+        let mut axes: Vec<(usize, isize)> = Vec::new();
+        for (&len, &stride) in shape.iter().zip(strides).take(last).rev() {
+            match axes.last_mut() {
+                Some(inner) if inner.0 == 1 => *inner = (len, stride),
+                Some(inner)
+                    if len == 1 || inner.1.checked_mul(inner.0 as isize) == Some(stride) =>
+                {
+                    inner.0 *= len
+                }
+                _ => axes.push((len, stride)),
+            }
+        }
+        let shape = [shape[..last].iter().product(), shape[last]];
+        let mut whole = Self::shaped(name, array, &shape, &[axes[0].1, strides[last]])?;
+        let swapped = whole.first.swapped;
+        whole.axes = Some(Axes { axes, swapped });
+        Ok(whole)
+    }
+
+    #[inline]
+    fn shaped(
+        name: &'static str,
+        array: &Bound<PyUntypedArray>,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> PyResult<Self> {
         let descriptor = array.dtype();
         let dtype = match (descriptor.kind(), descriptor.itemsize()) {
             (b'b', 1) => Dtype::Bool,
@@ -57,7 +97,7 @@ impl<'a> Array<'a> {
                 )));
             }
         };
-        let (rows, width, stride, column_stride) = match (array.shape(), array.strides()) {
+        let (rows, width, stride, column_stride) = match (shape, strides) {
             (&[rows], &[stride]) => (rows, None, stride, 0),
             (&[rows, width], &[stride, across]) => (rows, Some(width), stride, across),
             (shape, _) => {
@@ -83,6 +123,7 @@ impl<'a> Array<'a> {
             first,
             column_stride,
             chunks: Vec::new(),
+            axes: None,
             owner: std::marker::PhantomData,
         })
     }
@@ -148,17 +189,39 @@ impl<'a> Array<'a> {
     /// One column, which must not be empty.
     #[inline]
     pub fn column(&self, index: usize) -> PyResult<Column<'_>> {
-        if self.chunks.is_empty() || self.rows == 0 {
+        if (self.chunks.is_empty() && self.axes.is_none()) || self.rows == 0 {
             return Ok(self.matrix()?.column(index));
         }
-        Ok(self.values())
+        if index >= self.width() {
+            return Err(bad(self.name, "is empty".into()));
+        }
+        Ok(self.values_from(index))
+    }
+
+    /// Every column, in `space`, which must not be empty.
+    #[inline]
+    pub fn columns<'b>(&'b self, space: &'b mut Vec<Column<'b>>) -> PyResult<Columns<'b>> {
+        *space = memory::try_collect((0..self.width().max(1)).map(|index| self.column(index)))?;
+        Ok(match self.column_stride == self.dtype.size() as isize {
+            // SAFETY: these are all of one array's columns, in order and one element apart.
+            true => unsafe { Columns::adjacent(space) },
+            false => Columns::new(space),
+        })
     }
 
     /// The first column, which may be empty.
     pub fn values(&self) -> Column<'_> {
-        let storage = match self.chunks.is_empty() {
-            true => Storage::Whole(self.first),
-            false => Storage::Chunks(&self.chunks),
+        self.values_from(0)
+    }
+
+    /// Only a tensor may be asked for a later column, which must exist.
+    #[inline]
+    fn values_from(&self, index: usize) -> Column<'_> {
+        let offset = index as isize * self.column_stride;
+        let storage = match &self.axes {
+            Some(axes) => Storage::Axes(self.first.start.wrapping_offset(offset), axes),
+            None if self.chunks.is_empty() => Storage::Whole(self.first),
+            None => Storage::Chunks(&self.chunks),
         };
         let len = if self.width() == 0 { 0 } else { self.rows };
         // SAFETY: NumPy's shape and strides describe these elements, and the object is borrowed.
@@ -171,7 +234,7 @@ impl<'a> Array<'a> {
         if self.rows == 0 || self.width() == 0 {
             return Err(bad(self.name, "is empty".into()));
         }
-        if !self.chunks.is_empty() {
+        if !self.chunks.is_empty() || self.axes.is_some() {
             return Err(bad(self.name, "must be a matrix".into()));
         }
         let shape = [self.rows, self.width()];
@@ -193,6 +256,31 @@ impl<'a> Array<'a> {
             return Err(bad(self.name, problem));
         }
         Ok(())
+    }
+}
+
+/// The array in a tuple, if that has more axes than a matrix.
+pub fn tensor_in<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, PyUntypedArray>> {
+    let first = object.cast::<PyTuple>().ok()?.get_item(0).ok()?;
+    let array = first.cast_into::<PyUntypedArray>().ok();
+    array.filter(|array| array.ndim() > 2)
+}
+
+/// Of an object that makes an [`Array`] of this dtype. Singles that were bfloat16 say so in their
+/// dtype's metadata.
+#[inline]
+pub fn precision(object: &Bound<PyAny>, dtype: Dtype) -> Precision {
+    let is_bfloat16 = || {
+        let py = object.py();
+        let array = object.cast::<PyUntypedArray>().ok().cloned();
+        let descriptor = array.or_else(|| tensor_in(object))?.dtype();
+        let is_plain = descriptor.is(numpy::dtype::<f32>(py));
+        let metadata = (!is_plain).then(|| descriptor.getattr(intern!(py, "metadata")))?;
+        metadata.ok()?.contains("bfloat16").ok()
+    };
+    match dtype {
+        Dtype::F32 if is_bfloat16() == Some(true) => Precision::Bfloat16,
+        _ => dtype.precision(),
     }
 }
 
@@ -239,6 +327,12 @@ pub fn dtype_name(dtype: Dtype) -> String {
         _ => "uint",
     };
     format!("{kind}{}", 8 * dtype.size())
+}
+
+#[pyfunction]
+#[pyo3(signature = (value, like, /))]
+pub fn rounded(value: f64, like: &Bound<PyAny>) -> PyResult<f64> {
+    Ok(precision(like, Array::new("", like)?.dtype).round(value))
 }
 
 #[pyfunction]

@@ -120,6 +120,23 @@ impl ArrowColumn {
     }
 
     #[getter]
+    fn depth(&self) -> usize {
+        self.0.depth()
+    }
+
+    fn items<'py>(
+        &self,
+        py: Python<'py>,
+        argument: &str,
+    ) -> PyResult<(Self, Bound<'py, PyArray1<i64>>)> {
+        let (items, lengths) = self
+            .0
+            .items()
+            .map_err(|error| raised(py, argument, error))?;
+        Ok((Self(items), export(py, lengths)))
+    }
+
+    #[getter]
     fn categories(&self) -> Option<Self> {
         self.0.categories().map(Self)
     }

@@ -87,7 +87,7 @@ impl LabelCounts {
         }
         let mut matrix = crate::memory::zeroed::<T>(size.saturating_mul(size))?;
         for &(t, p, weight) in &self.0.pairs {
-            if let Some((row, column)) = places[t].zip(places[p]) {
+            if let Some((row, column)) = places[t as usize].zip(places[p as usize]) {
                 matrix[row * size + column] = cast(weight);
             }
         }

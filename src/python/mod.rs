@@ -138,7 +138,7 @@ fn use_vector_level(name: &str) -> PyResult<()> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::arrays::plain_numbers;
+    use super::arrays::{plain_numbers, rounded};
     #[pymodule_export]
     use super::arrow::{ArrowColumn, ArrowStream};
     #[pymodule_export]
@@ -167,6 +167,8 @@ mod _core {
     #[pymodule_export]
     use super::{threads, use_vector_level, vector_levels};
 
+    #[pymodule_export]
+    const MAX_MATRIX_CLASSES: usize = crate::engine::MAX_MATRIX_CLASSES;
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");

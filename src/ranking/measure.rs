@@ -30,6 +30,16 @@ pub struct Measured {
 }
 
 impl Scored<'_> {
+    /// Of the labels of one row. If all are true or none is, no order could be better.
+    pub fn measure_labels(&self, measure: Measure) -> Result<f64> {
+        let Measured { value, weights, .. } = self.measure(measure)?;
+        Ok(match measure {
+            Measure::Misranked if weights.contains(&0.0) => 0.0,
+            Measure::AveragePrecision if weights.contains(&0.0) => 1.0,
+            _ => value,
+        })
+    }
+
     pub fn measure(&self, measure: Measure) -> Result<Measured> {
         let area = |area| {
             let (share, weights) = self.area(area)?;

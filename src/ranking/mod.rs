@@ -37,7 +37,7 @@ mod values;
 pub use areas::{Area, Share};
 pub use curve::Curve;
 pub use curve_points::{Limits, Point};
-pub use gain::Discounts;
+pub use gain::{Discounts, Scratch as GainScratch};
 pub use measure::{Measure, Measured, each_series};
 pub use order::{Ranked, placements};
 pub use pairs::Pairs;

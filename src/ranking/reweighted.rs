@@ -29,14 +29,24 @@ pub struct Ordered {
 pub struct OrderedScratch(Option<Box<Stepper<i64>>>);
 
 impl Ordered {
+    /// The flag of an entry that is of neither class.
+    pub const ABSENT: u8 = 2;
+
     /// Each row has `width` consecutive flags and scores.
     pub fn new(flags: &[u8], scores: Column, width: usize, request: &RankRequest) -> Result<Self> {
-        let entry = |ranked: super::order::Ranked| Entry {
-            row: (ranked.row() / width) as u32,
-            is_positive: flags[ranked.row()] != 0,
-            is_step: ranked.ends_tie(),
-        };
-        let mut entries = memory::collect(order(scores)?.into_iter().map(entry))?;
+        let mut entries = Vec::<Entry>::new();
+        memory::reserve(&mut entries, flags.len())?;
+        for ranked in order(scores)? {
+            match (flags[ranked.row()], entries.last_mut()) {
+                (Self::ABSENT, Some(last)) => last.is_step |= ranked.ends_tie(),
+                (Self::ABSENT, None) => {}
+                (flag, _) => entries.push(Entry {
+                    row: (ranked.row() / width) as u32,
+                    is_positive: flag != 0,
+                    is_step: ranked.ends_tie(),
+                }),
+            }
+        }
         let of_values = &entries[..request.quantile.map_or(0, |_| entries.len())];
         let keys = memory::collect(of_values.iter().map(|entry| scores.key(entry.row as usize)))?;
         // No area or gap changes along a run of negatives, so it can be one step.
@@ -49,18 +59,15 @@ impl Ordered {
             starts_tie = entries[index - 1].is_step;
             entries[index - 1].is_step &= !merges;
         }
-        let count = |wanted: bool| {
+        let count = |wanted: u8| {
             flags
                 .chunks(width)
-                .map(move |row| row.iter().filter(|&&flag| (flag != 0) == wanted).count() as f64)
+                .map(move |row| row.iter().filter(|&&flag| flag == wanted).count() as f64)
         };
         Ok(Self {
             entries,
             keys,
-            per_row: [
-                memory::collect(count(false))?,
-                memory::collect(count(true))?,
-            ],
+            per_row: [memory::collect(count(0))?, memory::collect(count(1))?],
         })
     }
 

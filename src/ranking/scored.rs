@@ -26,13 +26,8 @@ pub(super) struct Block<'b, K> {
 impl<'a> Scored<'a> {
     /// Values to be ordered for their own sake, all as negatives.
     pub(super) fn one_class(scores: Column<'a>, weights: Option<Column<'a>>) -> Self {
-        let classes = Binary {
-            labels: Column::constant("", &0_u8, scores.len()),
-            positive: 1,
-            negative: None,
-        };
         Self {
-            classes,
+            classes: Binary::any_other(Column::constant("", &0_u8, scores.len()), 1),
             scores,
             weights,
         }

@@ -46,12 +46,34 @@ def regression(rows, seed=0, groups=5, centre=1e9):
     return binary(rows, seed + 1, groups) | {"y": y, "guess": y + random.normal(0, 0.5, rows)}
 
 
+def multilabel(rows, seed=0, groups=5):
+    """Some rows have no label, and some have all three."""
+    random = np.random.default_rng(seed)
+    y = (random.random((rows, 3)) < [0.2, 0.5, 0.7]).astype(int)
+    p = (0.25 * y + 0.75 * random.random((rows, 3))).round(2).clip(0.01, 0.99)
+    return binary(rows, seed + 1, groups) | by_column(y=y, p=p)
+
+
+def outputs(rows, seed=0, groups=5):
+    random = np.random.default_rng(seed)
+    y = random.uniform(5, 9, (rows, 3)) * [1, 10, 100]
+    guess = y * random.uniform(0.8, 1.3, y.shape)
+    return binary(rows, seed + 1, groups) | by_column(y=y, guess=guess)
+
+
+def by_column(**matrices):
+    return matrices | {
+        f"{name}{at}": own[:, at].copy() for name, own in matrices.items() for at in CLASSES
+    }
+
+
 def part(table, rows):
     return {name: column[rows] for name, column in table.items()}
 
 
 def parts(table, size):
-    return [part(table, slice(start, start + size)) for start in range(0, len(table["y"]), size)]
+    rows = len(next(iter(table.values())))
+    return [part(table, slice(start, start + size)) for start in range(0, rows, size)]
 
 
 def of_labels(function, **options):
@@ -63,7 +85,10 @@ def of_scores(function, **options):
 
 
 def of_each_class(function, average):
-    return lambda y, guess, p, w: function(np.eye(3)[y], p, sample_weight=w, average=average)
+    def reference(y, guess, p, w):
+        return function(np.eye(3)[y] if y.ndim == 1 else y, p, sample_weight=w, average=average)
+
+    return reference
 
 
 def cell(true, predicted, y, guess, p, w):
@@ -107,13 +132,29 @@ def separation(y, guess, p, w):
 
 def calibration_error(y, guess, p, w):
     w = np.ones(len(y)) if w is None else w
+    if p.ndim == 2:
+        y, p = y == p.argmax(1), p.max(1)
     bins = np.searchsorted(np.arange(1, 10) / 10, p)
     return np.abs(np.bincount(bins, w * (y - p))).sum() / w.sum()
 
 
 def largest_error(y, guess, p, w):
     counted = slice(None) if w is None else w > 0
-    return qs.max_error(y[counted], guess[counted])
+    return qs.max_error(y[counted].ravel(), guess[counted].ravel())
+
+
+def among_top_two(y, guess, p, w):
+    return np.average((np.argsort(-p, 1, kind="stable")[:, :2] == y[:, None]).any(1), weights=w)
+
+
+def of_each_column(reference, y, guess, p, w):
+    sides = (own.T if own.ndim == 2 else [own] * 3 for own in (y, guess, p))
+    return np.mean([reference(*columns, w) for columns in zip(*sides, strict=True)])
+
+
+def of_each_row(fraction, y, guess, p, w):
+    part, whole = fraction(*(own.sum(1) for own in (guess > y, guess < y, guess + y == 0)))
+    return np.average(part / np.maximum(whole, 1), weights=w)
 
 
 REFERENCES = {
@@ -132,6 +173,8 @@ REFERENCES = {
     "log_loss": of_scores(qs.log_loss),
     "brier": of_scores(qs.brier_score_loss),
     "ece": calibration_error,
+    "accuracy@2": among_top_two,
+    "top_k_accuracy_score@2": of_scores(qs.top_k_accuracy_score),
     "rmse": of_labels(qs.root_mean_squared_error),
     "mse": of_labels(qs.mean_squared_error),
     "mae": of_labels(qs.mean_absolute_error),
@@ -188,6 +231,36 @@ for average in AVERAGES:
     }
 
 
+# Where several labels or outputs make a difference.
+OF_MULTILABEL = {
+    "accuracy": REFERENCES["accuracy"],
+    "zero_one_loss": REFERENCES["zero_one_loss"],
+    "hamming_loss": of_labels(qs.hamming_loss),
+    "log_loss": partial(of_each_column, REFERENCES["log_loss"]),
+    "brier": partial(of_each_column, REFERENCES["brier"]),
+    "dcg_score@2": of_scores(qs.dcg_score, k=2),
+    "precision_samples": of_labels(qs.precision_score, average="samples"),
+    "recall_samples": of_labels(qs.recall_score, average="samples"),
+    "fbeta_samples@2": of_labels(qs.fbeta_score, average="samples", beta=2),
+    "fpr_samples": partial(of_each_row, lambda fp, fn, tn: (fp, fp + tn)),
+}
+for name in (
+    "roc_auc_score",
+    "average_precision_score",
+    "coverage_error",
+    "label_ranking_loss",
+    "label_ranking_average_precision_score",
+    "ndcg_score",
+):
+    OF_MULTILABEL[name] = of_scores(getattr(qs, name))
+OF_MULTILABEL |= {name: own for name, own in REFERENCES.items() if metric(name).average}
+OF_OUTPUTS = {
+    name: own if name == "max_error" else partial(of_each_column, own)
+    for name, own in REFERENCES.items()
+    if metric(name).input == "amounts"
+}
+
+
 def metrics_for(inputs, but_not):
     """Those that read one of the inputs, and are not only for so many classes."""
     return [
@@ -204,14 +277,18 @@ METRICS_OF = {
     "multiclass": metrics_for(SCORED, "two"),
     "regression": metrics_for(["amounts"], None),
 }
+OF_MATRICES = {"multilabel": OF_MULTILABEL, "outputs": OF_OUTPUTS}
 TABLE = _core.Metric.table()
 
 
 def reference(table, names, weighted):
     guess = table["guess"] if "guess" in table else (table["p"] > 0.5).astype(int)
     columns = table["y"], guess, table["p"], table["w"] if weighted else None
+    known = REFERENCES
+    if table["y"].ndim == 2:
+        known = OF_OUTPUTS if "guess" in table else OF_MULTILABEL
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return {name: REFERENCES[name](*columns) for name in names}
+        return {name: known[name](*columns) for name in names}
 
 
 def close(expected):

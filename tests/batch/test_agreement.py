@@ -31,22 +31,26 @@ TASKS = {
     "labels": (cases.multiclass, {"y_pred": "guess"}),
     "multiclass": (cases.multiclass, {"y_score": BY_CLASS}),
     "regression": (functools.partial(cases.regression, centre=10), {"y_pred": "guess"}),
+    "multilabel": (cases.multilabel, {"y_true": ["y0", "y1", "y2"], "y_score": ["p0", "p1", "p2"]}),
+    "outputs": (
+        cases.outputs,
+        {"y_true": ["y0", "y1", "y2"], "y_pred": ["guess0", "guess1", "guess2"]},
+    ),
 }
 
 
 def test_every_metric_has_a_reference_and_a_task():
     tested = {metric(name)[:2] for names in cases.METRICS_OF.values() for name in names}
+    tested |= {metric(name, "multilabel")[:2] for name in cases.OF_MULTILABEL}
     for names, has_averages, _ in cases.TABLE:
         assert {(names[0], own) for own in (None, *AVERAGES * has_averages)} <= tested
 
 
 def test_every_function_that_returns_one_number_is_a_metric_with_its_value():
-    # These need several labels a row, or are no metric of rows.
-    others = "auc coverage_error dcg_score ndcg_score top_k_accuracy_score label_ranking_loss"
-    others += " label_ranking_average_precision_score"
     binary, amounts = cases.binary(500), cases.regression(500, centre=10)
+    wide = {"several": cases.multiclass(500), "multilabel": cases.multilabel(500)}
     tested = 0
-    for name in set(quickscore._metrics.__all__) - set(others.split()):
+    for name in quickscore._metrics.__all__:
         function = getattr(quickscore, name)
         first, *_ = inspect.signature(function).parameters
         if first not in ("y_true", "y1") or name.endswith(("curve", "thresholds")):
@@ -57,13 +61,14 @@ def test_every_function_that_returns_one_number_is_a_metric_with_its_value():
         if metric(asked).input == "amounts":
             sides = {"y_true": amounts["y"], "y_pred": amounts["guess"]}
         elif metric(asked).needs_scores:
-            sides = {"y_true": binary["y"], "y_score": binary["p"]}
+            table = wide.get(metric(asked).classes, binary)
+            sides = {"y_true": table["y"], "y_score": table["p"]}
         else:
             sides = {"y_true": binary["y"], "y_pred": binary["p"] > 0.5}
         found = evaluate(**sides, metrics=[asked])[asked]
         assert found == close(function(*sides.values(), **options)), name
         tested += 1
-    assert tested >= 35
+    assert tested >= 41
 
 
 def reports(table, roles, names, folder):
@@ -89,7 +94,8 @@ def reports(table, roles, names, folder):
         "CSV": folder / "rows.csv",
     }
     found = {name: evaluate(data, **roles, metrics=names) for name, data in sources.items()}
-    arrays = {role: table["p" if name == BY_CLASS else name] for role, name in roles.items()}
+    whole = {"y_true": "y", "y_score": "p", "y_pred": "guess"}
+    arrays = {role: table[whole.get(role, name)] for role, name in roles.items()}
     found["arrays"] = evaluate(**arrays | {"by": {"g": table["g"]}}, metrics=names)
     spread = dd.from_pandas(sources["pandas"], npartitions=3)
     with dask.config.set(scheduler="sync"):
@@ -109,7 +115,8 @@ def reports(table, roles, names, folder):
     flags = {"y_true": "--true", "y_score": "--score", "y_pred": "--pred", "by": "--by"}
     command = [str(folder / "rows.parquet"), f"--metrics={','.join(names)}"]
     for role, name in roles.items():
-        values = [f"{label}={name[label]}" for label in name] if name == BY_CLASS else [name]
+        values = name if isinstance(name, list) else [name]
+        values = [f"{label}={name[label]}" for label in name] if name == BY_CLASS else values
         command += [f"{flags.get(role, '--weight')}={value}" for value in values]
     assert main([*command, "-o", str(folder / "report.json")]) == 0
     printed = json.loads((folder / "report.json").read_text())
@@ -119,9 +126,9 @@ def reports(table, roles, names, folder):
 @pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
 @pytest.mark.parametrize("task", TASKS)
 def test_all_interfaces_agree(task, weighted, tmp_path):
-    (make, roles), names = TASKS[task], cases.METRICS_OF[task]
+    (make, roles), names = TASKS[task], list((cases.METRICS_OF | cases.OF_MATRICES)[task])
     table = make(ROWS)
-    roles = roles | {"y_true": "y", "by": "g"} | ({"sample_weight": "w"} if weighted else {})
+    roles = {"y_true": "y", "by": "g"} | roles | ({"sample_weight": "w"} if weighted else {})
     subsets = [table, *(part(table, table["g"] == key) for key in range(5))]
     expected = [cases.reference(subset, names, weighted) for subset in subsets]
     exact = [name for name in names if name in CELLS or metric(name).name == "roc_auc"]

@@ -1,9 +1,11 @@
 """A pickled evaluator is stored data."""
 
+import ast
 import enum
 import io
 import json
 import pickle
+import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -43,6 +45,19 @@ def test_old_pickles_open_and_take_more_rows(path):
         assert_as_recorded(evaluator, record["before"])
     evaluator.update(record["batch"], **record["roles"])
     assert_as_recorded(OnlyPlainData(io.BytesIO(pickle.dumps(evaluator))).load(), record["after"])
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in FIXTURES if not path.stem.endswith("-1")], ids=lambda path: path.stem
+)
+def test_old_state_dicts_load_and_take_more_rows(path):
+    record = json.loads(path.with_suffix(".json").read_text())
+    evaluator = Evaluator(**record["options"])
+    evaluator.load_state_dict(
+        ast.literal_eval(re.sub(r"\binf\b(?=[,\]])", "1e999", record["state_dict"]))
+    )
+    evaluator.update(record["batch"], **record["roles"])
+    assert_as_recorded(evaluator, record["after"])
 
 
 def test_options_and_labels_are_stored_as_plain_data(tmp_path):

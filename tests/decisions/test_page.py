@@ -44,7 +44,7 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("task", "pictures"), [("binary", 6), ("multiclass", 1), ("regression", 1)]
+    ("task", "pictures"), [("binary", 6), ("multiclass", 2), ("regression", 1)]
 )
 def test_each_metric_is_explained_and_each_picture_drawn(task, pictures, saved):
     y, role, predicted, _ = two_models(task, 3000)

@@ -162,7 +162,10 @@ class Tensor:
         return len(self.values)
 
     def detach(self):
-        return Tensor(self.values, self.dtype)
+        return Tensor(self.values, self.dtype, device=self.device.type)
+
+    def cpu(self):
+        return Tensor(self.values, self.dtype, self.requires_grad)
 
     def resolve_neg(self):
         return self
@@ -174,16 +177,18 @@ class Tensor:
         return Tensor(self.values, requires_grad=self.requires_grad)
 
     def numpy(self):
-        assert not self.requires_grad
+        if self.requires_grad:
+            raise RuntimeError("it requires a gradient")
+        if self.device.type != "cpu" or self.dtype == "torch.bfloat16":
+            raise TypeError("NumPy cannot hold it")
         return self.values.astype(self.dtype.removeprefix("torch."))
 
 
 def test_tensors():
     truth, predicted = Tensor(TRUTH, "torch.int64"), Tensor(PREDICTED, "torch.bool")
     check_sample(truth, predicted, Tensor(SCORES, "torch.bfloat16", requires_grad=True))
+    check_sample(truth, predicted, Tensor(SCORES, device="cuda", requires_grad=True))
     assert "torch" not in sys.modules
-    with pytest.raises(TypeError, match=r"y_score is on the device .* \.cpu\(\)"):
-        qs.roc_auc_score(truth, Tensor(SCORES, device="cuda"))
 
 
 SHARED = {

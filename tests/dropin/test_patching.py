@@ -1,5 +1,8 @@
 """Patching reaches unedited code, and can be undone."""
 
+import sys
+import types
+
 import numpy as np
 import pytest
 import quickscore as qs
@@ -54,6 +57,20 @@ def test_patching_twice_is_undone_once():
     assert metrics.f1_score is qs.f1_score
     qs.unpatch_sklearn()
     assert functions_in_use() == before
+
+
+def test_a_module_that_was_imported_meanwhile_is_unpatched_too(monkeypatch):
+    qs.patch_sklearn()
+    module = types.ModuleType("sklearn.late")
+    module.score = metrics.r2_score
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    qs.unpatch_sklearn()
+    assert module.score is metrics.r2_score is not qs.r2_score
+
+
+def test_a_function_in_place_of_a_scorer_is_explained():
+    with pytest.raises(ValueError, match=r"given a model.*make_scorer\(f1_score\)"):
+        GridSearchCV(MODEL, {"C": [1]}, scoring=qs.f1_score, error_score="raise").fit(X, Y)
 
 
 def test_a_function_with_another_parameter_stays(monkeypatch):

@@ -60,3 +60,9 @@ def test_a_scorer_of_the_user_is_left_alone():
 def test_an_unknown_name_is_refused():
     with pytest.raises(ValueError, match="roc_uac"):
         qs.get_scorer("roc_uac")
+
+
+@pytest.mark.parametrize("name", ["positive_likelihood_ratio", "negative_likelihood_ratio"])
+def test_pickled_scorers_find_the_likelihood_ratios(name):
+    function = pickle.loads(f"cquickscore._api.scorers\n{name}\n.".encode())
+    assert function([0, 0, 1, 1], [0, 1, 0, 1]) == 1

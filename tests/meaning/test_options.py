@@ -38,6 +38,8 @@ CHANGES = {
     "positive_when": "low",
     "pos_label": 0,
     "labels": [1, 0, 5],
+    "ignore": 0,
+    "class_axis": 0,
     "confidence": 0.8,
     "resamples": 50,
     "seed": 1,
@@ -119,7 +121,8 @@ def test_the_errors_are_exported_and_survive_a_pickle():
     assert issubclass(qs.InputError, ValueError)
 
 
-REPEATABLE = {"y_score", "y_pred", "by", "metrics", "tables", "score_type", "positive_when"}
+REPEATABLE = {"y_true", "y_score", "y_pred", "by", "metrics", "tables"}
+REPEATABLE |= {"score_type", "positive_when"}
 SINGLE = [
     action
     for action in parser()._actions

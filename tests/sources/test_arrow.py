@@ -178,9 +178,20 @@ def test_corrupt_offsets_and_indices_are_named():
             unwrap(column, "x")
 
 
+def test_tensors_and_lists_of_lists_keep_their_axes():
+    cube = np.arange(48.0).reshape(2, 2, 3, 4)
+    stored = pa.FixedShapeTensorArray.from_numpy_ndarray(cube)
+    assert np.array_equal(unwrap(stored, "x"), cube)
+    kind = pa.fixed_shape_tensor(pa.float64(), (2, 3, 4), permutation=[2, 0, 1])
+    permuted = pa.ExtensionArray.from_storage(kind, stored.storage)
+    assert np.array_equal(unwrap(permuted, "x"), cube.transpose(0, 3, 1, 2))
+    assert np.array_equal(unwrap(pa.array(cube.tolist() * 2)[1:3], "x"), cube[::-1])
+    with pytest.raises(InputError, match="different lengths at row 1"):
+        unwrap(pa.array([[[1], [2]], [[3], [4, 5]]]), "x")
+
+
 def test_types_that_cannot_be_scored():
-    cube = pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 2, 2)))
-    for column in cube, pa.array([[[1]]]), pa.array([["a"]]), pa.array([1], pa.date32()):
+    for column in pa.array([["a"]]), pa.array([[["a"]]]), pa.array([1], pa.date32()):
         with pytest.raises(TypeError, match=r"^x "):
             unwrap(column, "x")
 

@@ -1,24 +1,31 @@
 """`best_threshold`: the cutoff that serves a goal best."""
 
-from typing import Literal
+import dataclasses
+import os
+from typing import Any, Literal
 
 from .._engines import precedents
 from .._engines.local import gather, plan_reading
 from .._engines.plan import Aim
 from .._engines.reporting import Outcome
 from .._engines.state import State
-from .._errors import InputError
+from .._errors import InputError, InputTypeError
 from .._inference.cutoff import Goal
-from .._meaning.options import Options
+from .._meaning.options import CHECKS, DEFAULT_MEMORY, DEFAULTS, Options
 from .._report.cutoff import Cutoff
+from .._sources.reading import FILE_OPTIONS
 from .._sources.tables import slots_of
 from .._types import ArrayLike, Label
+from .evaluator import Evaluator
 
 
 def best_threshold(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
+    data: Any = None,
+    scores: ArrayLike | None = None,
+    /,
     *,
+    y_true: ArrayLike | None = None,
+    y_score: ArrayLike | None = None,
     maximize: Literal[
         "f1", "fbeta", "youden", "mcc", "accuracy", "recall", "precision", "specificity", "cost"
     ]
@@ -34,8 +41,22 @@ def best_threshold(
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    task: Literal["classification"] | None = None,
+    ignore: Label | None = None,
+    class_axis: int | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    memory_limit: int | str = DEFAULT_MEMORY,
+    spill_dir: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
 ) -> Cutoff:
     """The best cutoff, midway between two neighbouring scores, and the metrics there.
+
+    It takes the true labels and the scores; or a table or files, with `y_true` and `y_score` as for
+    `evaluate`; or an `Evaluator` that has a ranking metric such as "roc_auc".
 
     The goal is F1 by default. Given the two costs, it is their lowest total; given `min_precision`
     or `max_fpr`, the best recall within that; given `min_recall`, the best precision (or with
@@ -47,15 +68,44 @@ def best_threshold(
     >>> cutoff.threshold, cutoff["tp"], cutoff["fp"]
     (3.5, 2, 0)
     """
+    given = locals() | {"metrics": ("roc_auc",)}
     goal = Goal(maximize, beta, fp_cost, fn_cost, min_precision, min_recall, max_fpr)
-    options = Options.checked(locals() | {"metrics": ["roc_auc"]})
-    aim = Aim(frontier=goal.bounds(sample_weight is None))
+    if isinstance(data, Evaluator):
+        return _of_evaluator(data, goal, given)
+    if y_true is None:
+        data, y_true = None, data
+    if scores is not None and (data is not None or y_score is not None):
+        raise InputTypeError("y_score", "and y_true= were given both by position and by name")
+    y_score = y_score if scores is None else scores
+    if task not in (None, "classification"):
+        raise InputError("task", "must be classification, since a cutoff separates two classes")
+    options, aim = Options.checked(given), Aim(frontier=goal.bounds(sample_weight is None))
     arrays = y_true, None, y_score, sample_weight, None
-    if outcome := precedents.follow(options, arrays, aim):
+    are_arrays = data is encoding is separator is decimal is sheet is None is header
+    if are_arrays and (outcome := precedents.follow(options, arrays, aim)):
         return outcome.cutoff(goal)
-    wanted = slots_of(False, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    gather(None, wanted, [state := State(options, aim)], plan_reading(options, wanted))
-    precedents.remember(state, arrays)
-    if state.plan is None:
+    wanted = slots_of(data is not None, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
+    reading = plan_reading(options, wanted, **{name: given[name] for name in FILE_OPTIONS})
+    gather(data, wanted, [state := State(options, aim)], reading)
+    if are_arrays:
+        precedents.remember(state, arrays)
+    if state.plan is None and not state.dropped:
         raise InputError("y_true", "has no rows")
     return Outcome(state).cutoff(goal)
+
+
+def _of_evaluator(evaluator: Evaluator, goal: Goal, given: dict[str, Any]) -> Cutoff:
+    usual = dict(zip(CHECKS, DEFAULTS, strict=True)) | {"memory_limit": DEFAULT_MEMORY}
+    for name, value in given.items():
+        if name not in ("data", "metrics", *vars(goal)) and value is not usual.get(name):
+            raise InputError(name, "cannot be given with an Evaluator, which has its own")
+    with evaluator._lock:
+        state = evaluator._settled().copy()
+        plan, reading, accumulator = state.leading()
+        aim = Aim(frontier=goal.bounds(not plan.weighted))
+        state.plan = dataclasses.replace(plan, aim=aim)
+        rows = accumulator.replanned(state.plan.compiled(reading)) if plan.binary_scores else None
+        if rows is None:
+            problem = 'must have scores for two classes, and a ranking metric such as "roc_auc"'
+            raise InputError("the Evaluator", problem)
+        return Outcome(state, rows).cutoff(goal)

@@ -25,12 +25,14 @@ def evaluate(
     by: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
     metrics: Iterable[str] | None = None,
-    task: Literal["classification", "regression"] | None = None,
+    task: Literal["classification", "multilabel", "regression"] | None = None,
     threshold: float | None = None,
     score_type: Literal["logit", "raw"] | None = None,
     positive_when: Literal["high", "low"] | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
+    ignore: Label | None = None,
+    class_axis: int | None = None,
     missing: Literal["raise", "drop"] = "raise",
     confidence: float | None = None,
     resamples: int = 1000,
@@ -50,16 +52,18 @@ def evaluate(
 
     Args:
         data: A path, glob or folder (CSV, Parquet, Arrow, JSON, workbooks or .npy); a pandas,
-            Polars, Arrow, DuckDB or Dask table; or a stream of tables. The arguments below then
-            name its columns. Without it, they are arrays.
-        y_true: The true labels or amounts.
+            Polars, Arrow, DuckDB, Dask or Hugging Face table; or a stream of tables. The arguments
+            below then name its columns. Without it, they are arrays.
+        y_true: The true labels or amounts. With `task`, a tensor of them; or a matrix, list or dict
+            with a column for each label or output.
         y_score: Scores for the positive class; or for each class, as a matrix or a dict by class.
         y_pred: Predicted labels or amounts.
         sample_weight: A weight of 0 or more for each row.
         by: One or several columns, for each of whose groups every metric is also reported.
         cluster: A column, such as the customer, whose rows are resampled together for intervals.
         metrics: Short names, such as "roc_auc" or "f1_macro". By default, the usual set.
-        task: By default it follows from the metrics, or else from the values.
+        task: By default it follows from the metrics, or else from the values. "classification"
+            makes each element of a tensor a row, and "multilabel" takes a 0 or 1 for each label.
         threshold: A score above it predicts positive. By default 0.5, for scores in [0, 1].
         score_type: "logit" for scores that a sigmoid or softmax would make probabilities, or "raw"
             for scores that only rank.
@@ -67,11 +71,14 @@ def evaluate(
         pos_label: The positive label. By default 1, True or yes.
         labels: The class of each column of a matrix of scores. Beside `y_pred`, the classes that
             averages cover.
+        ignore: A true label whose rows are skipped and counted, such as 255 or -100.
+        class_axis: The axis of a tensor that has the classes, labels or outputs. By default it is
+            found from the shapes.
         missing: Whether an incomplete row is an error, or is dropped and counted.
         confidence: A level such as 0.95, to add intervals.
         resamples: How many the bootstrap draws.
         seed: For the bootstrap.
-        tables: Any of "gains" and "calibration".
+        tables: Any of "gains", "calibration" and, for each group, "classes".
         bins: For those tables and for "ece".
         memory_limit: Bytes, or a size such as "512MiB". Scores beyond it go to `spill_dir`.
         spill_dir: By default, the system's temporary folder.
@@ -87,10 +94,10 @@ def evaluate(
     """
     options = checked_options(
         metrics, labels, tables, spill_dir, task, threshold, score_type, positive_when, pos_label,
-        missing, confidence, resamples, seed, bins, memory_limit,
+        ignore, class_axis, missing, confidence, resamples, seed, bins, memory_limit,
     )  # fmt: skip
     arrays = y_true, y_pred, y_score, sample_weight, by
-    are_arrays = data is cluster is encoding is separator is decimal is header is sheet is None
+    are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
     are_arrays = are_arrays and not progress
     if are_arrays and (outcome := precedents.follow(options, arrays)):
         return outcome.report()

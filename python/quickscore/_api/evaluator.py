@@ -6,18 +6,27 @@ import threading
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from .. import _core
-from .._engines import stored
+from .._engines import state_dicts, stored
 from .._engines.local import complete, plan_reading
 from .._engines.reporting import Outcome
 from .._engines.state import State
-from .._errors import InputTypeError
+from .._errors import InputError, InputTypeError
+from .._input.containers import library
+from .._input.tensors import array_of_tensor
 from .._meaning.options import DEFAULT_MEMORY, Options
+from .._meaning.shapes import Layout
 from .._report.report import Report
 from .._sources.batch import Slot
+from .._sources.elements import flattened, may_have_elements
 from .._sources.reading import Reading
 from .._sources.tables import in_memory, read, slots_of
 from .._types import ArrayLike, Label
+
+# What a `Repeater` takes, in its order.
+ARGUMENTS = [(role, None) for role in ("y_true", "y_pred", "y_score", "sample_weight", "by")]
 
 
 class Evaluator:
@@ -40,12 +49,14 @@ class Evaluator:
         self,
         metrics: Iterable[str] | None = None,
         *,
-        task: Literal["classification", "regression"] | None = None,
+        task: Literal["classification", "multilabel", "regression"] | None = None,
         threshold: float | None = None,
         score_type: Literal["logit", "raw"] | None = None,
         positive_when: Literal["high", "low"] | None = None,
         pos_label: Label | None = None,
         labels: ArrayLike | None = None,
+        ignore: Label | None = None,
+        class_axis: int | None = None,
         missing: Literal["raise", "drop"] = "raise",
         confidence: float | None = None,
         resamples: int = 1000,
@@ -59,7 +70,9 @@ class Evaluator:
 
     def _start(self, state: State) -> None:
         self._state, self._lock = state, threading.RLock()
+        # It takes batches like the last, whose axes were read by this layout.
         self._repeater: _core.Repeater | None = None
+        self._layout = Layout()
 
     def update(
         self,
@@ -78,13 +91,18 @@ class Evaluator:
         sheet: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        are_arrays = data is cluster is encoding is separator is decimal is header is sheet is None
-        if are_arrays and type(y_true) is list:
-            y_true, y_score, y_pred = map(_as_array, (y_true, y_score, y_pred))
+        are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
+        if are_arrays and type(y_true) is not np.ndarray:
+            y_true, y_pred, y_score = _as_array(y_true), _as_array(y_pred), _as_array(y_score)
+            if sample_weight is not None or by is not None:
+                sample_weight, by = _as_array(sample_weight), _as_array(by)
+        given = y_true, y_pred, y_score, sample_weight, by
         with self._lock:
-            repeater = self._repeater
-            if are_arrays and repeater and repeater.add(y_true, y_pred, y_score, sample_weight, by):
-                return
+            if are_arrays and (repeater := self._repeater):
+                if self._layout.class_axis is None and repeater.add(y_true, y_pred, y_score, sample_weight, by):
+                    return
+                if (rows := _flattened(given, self._layout)) and repeater.add(*rows):
+                    return
             wanted = slots_of(
                 data is not None,
                 y_true=y_true,
@@ -107,8 +125,11 @@ class Evaluator:
             state, repeater = _added(before, data, wanted, reading), None
             # A batch with incomplete rows has not shown that the engine takes its form.
             if are_arrays and state.dropped == before.dropped and state.is_repeatable():
-                given = y_true, y_pred, y_score, sample_weight, by
-                repeater = _core.Repeater.of([*state.accumulators.values()], state.order, given)
+                rows = _flattened(given, reading.layout)
+                if rows or reading.layout.class_axis is None:
+                    accumulators = [*state.accumulators.values()]
+                    repeater = _core.Repeater.of(accumulators, state.order, rows or given)
+            self._layout = reading.layout
             self._state, self._repeater = state, repeater
 
     def merge(self, other: "Evaluator") -> Self:
@@ -129,6 +150,23 @@ class Evaluator:
         with self._lock:
             return Outcome(self._settled()).report()
 
+    def reset(self) -> None:
+        """Forgets all rows, as at the start of an epoch. The options stay."""
+        with self._lock:
+            self._state, self._repeater = State(self._state.options), None
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that has been gathered, in builtin types that `torch.load` accepts by default."""
+        return state_dicts.encoded(self.__getstate__())  # type: ignore[no-any-return]
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Replaces all rows with those of an evaluator that had the same options."""
+        theirs = state_dicts.load(state_dict)
+        with self._lock:
+            state = State(self._state.options)
+            state.stage_merge(theirs)
+            self._state, self._repeater = state, None
+
     def _settled(self) -> State:
         if self._repeater:
             self._repeater.flush()
@@ -146,8 +184,8 @@ class Evaluator:
 def _added(before: State, data: Any, wanted: dict[Slot, Any], reading: Reading) -> State:
     """The state to replace the one before, which is left as it is."""
     state = before
-    if before.task is not None or list(before.accumulators) == ["amounts"]:
-        reading.regression = before.task == "regression" or before.task is None
+    if reading.regression is None and (before.task or list(before.accumulators) == ["amounts"]):
+        reading.regression = before.task != "classification"
     with contextlib.closing(complete(read(data, wanted, reading), reading)) as batches:
         for batch in batches:
             if state is before and in_memory(data) and batch.progress == 1:
@@ -162,6 +200,23 @@ def _added(before: State, data: Any, wanted: dict[Slot, Any], reading: Reading) 
 
 
 def _as_array(values: Any) -> Any:
-    """A list of plain numbers as an array, which the engine can take directly."""
+    """A tensor or a list of plain numbers as an array, which the engine can take directly. The full
+    road explains one that cannot be."""
+    if values is None:
+        return None
+    if library(values) == "torch":
+        try:
+            return array_of_tensor(values, "")
+        except InputError:
+            return values
     numbers = _core.plain_numbers(values) if type(values) is list else None
     return values if numbers is None else numbers
+
+
+def _flattened(given: Any, layout: Layout) -> list[Any] | None:
+    """With a row for each element, if these are arrays that have such elements."""
+    columns = {slot: own for slot, own in zip(ARGUMENTS, given, strict=True) if own is not None}
+    if {*map(type, columns.values())} == {np.ndarray} and may_have_elements(columns, layout):
+        with contextlib.suppress(InputError):
+            return list(map(flattened(columns, layout)[0].get, ARGUMENTS))
+    return None

@@ -1,6 +1,7 @@
 """Makes unedited code that uses scikit-learn call quickscore's functions."""
 
 import inspect
+import sys
 from typing import Any
 
 from .scorers import FUNCTIONS
@@ -37,6 +38,13 @@ def patch_sklearn() -> None:
 
 def unpatch_sklearn() -> None:
     """Gives scikit-learn its own functions back. Does nothing unless it is patched."""
+    # Its modules that were first imported meanwhile have taken ours from `sklearn.metrics`.
+    theirs = {id(FUNCTIONS[name]): own for _, name, own in _replaced if name in FUNCTIONS}
+    modules = [own for name, own in [*sys.modules.items()] if name.startswith("sklearn.")]
+    for module in modules:
+        for name, value in [*vars(module).items()]:
+            if id(value) in theirs:
+                setattr(module, name, theirs[id(value)])
     while _replaced:
         setattr(*_replaced.pop())
 

@@ -14,6 +14,7 @@ examples:
   quickscore 'parts/*.parquet' --true label --score p --by country --format json
   quickscore prices.csv --true price --pred forecast --metrics rmse,mae
   quickscore pets.csv --true pet --score cat=p_cat --score dog=p_dog --score fish=p_fish
+  quickscore tags.csv --task multilabel --true cat --true dog --score p_cat --score p_dog
   quickscore scores.csv --true label --score old --score new      (compares two models)
   quickscore scores.csv --true label --score p --confidence 0.95 --html report.html
   quickscore scores.csv --true label --score p --best-threshold recall --min-precision 0.9
@@ -62,7 +63,14 @@ def parser() -> argparse.ArgumentParser:
 
     add = command.add_argument_group("columns").add_argument
     column: dict[str, Any] = {"metavar": "COLUMN"}
-    add("--true", dest="y_true", required=True, help="true labels or amounts", **column)
+    add(
+        "--true",
+        dest="y_true",
+        action="append",
+        required=True,
+        help="true labels or amounts; repeat it and --score or --pred for each label or output",
+        **column,
+    )
     add(
         "--score",
         dest="y_score",
@@ -98,7 +106,7 @@ def parser() -> argparse.ArgumentParser:
     )
     add(
         "--task",
-        choices=["classification", "regression"],
+        choices=["classification", "multilabel", "regression"],
         help="default: from the metrics, or else from --pred",
     )
     add(
@@ -119,6 +127,8 @@ def parser() -> argparse.ArgumentParser:
         metavar="A,B",
         help="the class of each column of a matrix of scores; with --pred, the classes to average",
     )
+    add("--ignore", metavar="LABEL", help="skip and count the rows with this true label")
+    add("--class-axis", type=int, metavar="N", help="of tensors (default: found from the shapes)")
     add(
         "--missing",
         choices=["raise", "drop"],
@@ -130,7 +140,13 @@ def parser() -> argparse.ArgumentParser:
     add("--cluster", help="resample all rows of each customer, day or the like together", **column)
     add("--resamples", type=int, metavar="N", help="for the bootstrap (default: 1000)")
     add("--seed", type=int, metavar="N", help="for the bootstrap (default: 0)")
-    add("--tables", type=_names, action="extend", metavar="A,B", help="any of gains,calibration")
+    add(
+        "--tables",
+        type=_names,
+        action="extend",
+        metavar="A,B",
+        help="any of gains,calibration,classes",
+    )
     add("--bins", type=int, metavar="N", help="for those tables and ece (default: 10)")
     add(
         "--best-threshold",

@@ -74,6 +74,11 @@ def run(given: dict[str, Any]) -> None:
     output = None if output == "-" else output
     form = choose_format(given.pop("format", None), output)
     check_outputs(given, output=output, html=html)
+    first_truth, *more_truths = given["y_true"]
+    given["y_true"] = given["y_true"] if more_truths else first_truth
+    # Beside several true columns, repeated flags are the columns of one model.
+    for role in given.keys() & {"y_score", "y_pred"} if more_truths else ():
+        given[role] = [given[role]] if len(given[role]) > 1 else given[role]
     if html and set(given) & set(CUTOFF_OPTIONS):
         raise InputError("html", "is for reports: run again with the cutoff found, as threshold=")
     if _are_classes(given):
@@ -159,7 +164,7 @@ def _opened(given: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
     """The files, the rows of a query, or None if each column is a file."""
     files, query = given.pop("files"), given.pop("sql", None)
     if query is None:
-        if not files and not given["y_true"].endswith(".npy"):
+        if not files and not str(given["y_true"]).endswith(".npy"):
             raise InputError("a FILE", "is needed, or - for standard input, or sql=")
         return contextlib.nullcontext(files or None)
     if files or "scheduler" in given:
@@ -179,6 +184,8 @@ def _opened(given: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
 def _score(data: Any, given: dict[str, Any]) -> Any:
     if "labels" in given:
         given["labels"] = list(map(label_of, given["labels"]))
+    if "ignore" in given:
+        given["ignore"] = label_of(given["ignore"])
     models = {role: given.pop(role) for role in ("y_score", "y_pred") if role in given}
     cutoff = {name: given.pop(name) for name in CUTOFF_OPTIONS if name in given}
     if any(len(columns) > 1 for columns in models.values()):

@@ -21,14 +21,19 @@ def arrange_classes(
 ) -> Classes:
     if reading == "amounts":
         return rules.REGRESSION
+    if plan.outputs:
+        return Classes("multilabel", list(plan.outputs), list(range(len(plan.outputs))))
     if plan.binary_scores:
         return two_classes(plan, *accumulator.labels())[1]
-    tp, fp, fn, occurs = accumulator.counts().T
+    (tp, fp, fn, occurs), options = accumulator.counts().T, plan.options
     if plan.columns is not None:
-        notes += rules.check_assumed_columns(tp + fn > 0) if plan.assumed_columns else []
-        return Classes("multiclass", list(plan.columns), list(range(len(tp))))
+        ignored = rules.place_of(options.ignore, plan.columns)
+        if plan.assumed_columns:
+            are_indices = options.score_type == "logit" or options.ignore is not None
+            notes += rules.check_assumed_columns((tp + fn > 0).tolist(), ignored, are_indices)
+        return Classes("multiclass", list(plan.columns), list(range(len(tp))), None, ignored)
 
-    known, options = accumulator.labels() if reading == "labels" else [0, 1], plan.options
+    known = accumulator.labels() if reading == "labels" else [0, 1]
     actual, predicted = ([known[at] for at in np.flatnonzero(side)] for side in (tp + fn, tp + fp))
     notes += rules.check_predicted_labels(actual, predicted, options.labels is not None)
     places = np.flatnonzero(occurs).tolist()
@@ -44,7 +49,8 @@ def arrange_classes(
     if classes.task == "multiclass" and len(classes.labels) <= 2 and options.metrics is None:
         shown = show_some(classes.labels)
         notes.append(f"Name the positive label ({shown}) to get the metrics for two classes.")
-    return classes._replace(order=[at if at < 0 else places[at] for at in classes.order])
+    order = [at if at < 0 else places[at] for at in classes.order]
+    return classes._replace(order=order, ignored=rules.place_of(options.ignore, classes.labels))
 
 
 class Selection(NamedTuple):
@@ -58,6 +64,10 @@ class Selection(NamedTuple):
     unranked: list[str]
     # Those that average each class's own value: by their first name, the one that was used.
     averaged: dict[str, str]
+    # Those that have a value for each class, label or output, which a table lists.
+    by_class: list[str]
+    # Those that leave out a class without a curve.
+    of_curves: list[str]
     has_predictions: bool
     notes: list[str]
 
@@ -89,4 +99,12 @@ def select_metrics(
         for name in having("predictions")
         if metric(name).average in ("macro", "weighted")
     }
-    return Selection(names, places, counts, unranked, averaged, has_predictions, notes)
+    by_class = [name for name in names if task == "regression" or metric(name).has_class_values]
+    of_curves = [
+        name
+        for name in having("ranks")
+        if name not in unranked and (name in by_class or metric(name).name == "roc_auc_ovo")
+    ]
+    return Selection(
+        names, places, counts, unranked, averaged, by_class, of_curves, has_predictions, notes
+    )

@@ -11,7 +11,8 @@ from .._input.containers import is_frame, unwrap
 from .._input.forms import Coded, first_present, require_one_column
 from .._input.labels import PLAIN, read_labels
 from .._input.numbers import read_numbers, read_scores
-from .._meaning.classes import Columns, columns_of_dict, columns_of_matrix, positions
+from .._meaning.classes import Columns, columns_of_dict, columns_of_matrix, positions, without_label
+from .._meaning.options import Options
 from .._meaning.scores import SUM_RULE
 from .._meaning.task import as_amounts
 from .._sources.batch import Batch, argument_name
@@ -78,10 +79,14 @@ def read_score_columns(batch: Batch) -> Any:
 
 
 def classes_of_columns(
-    batch: Batch, scores: Any, listed: Any, earlier: Plan | None, find_labels: LabelFinder | None
+    batch: Batch,
+    scores: Any,
+    options: Options,
+    earlier: Plan | None,
+    find_labels: LabelFinder | None,
 ) -> Columns | None:
     """The class of each of this batch's columns of scores, if there are several."""
-    found = None
+    found, listed = None, options.labels
     if isinstance(scores, dict):
         found = columns_of_dict(list(scores), listed)
     elif scores.ndim == 2 and (width := scores.shape[1]) != 1:
@@ -90,9 +95,13 @@ def classes_of_columns(
         known = earlier.columns if earlier and names and not earlier.assumed_columns else None
 
         def labels() -> Collection[Any]:
-            if known or find_labels:
-                return known or find_labels(width)  # type: ignore[misc]
-            return labels_in(batch.one("y_true")) if names or not earlier else ()
+            if known:
+                return known
+            if find_labels:
+                met = find_labels(width + (options.ignore is not None))
+            else:
+                met = labels_in(batch.one("y_true")) if names or not earlier else ()
+            return without_label(met, options.ignore)
 
         found = columns_of_matrix(width, names, listed, labels, bool(known or find_labels))
     elif listed is not None and len(listed) != 2:

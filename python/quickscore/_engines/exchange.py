@@ -105,7 +105,9 @@ class Split:
 def split_part(sweep: Sweep, cuts: Cuts, bounds: list[int], part: State, whole: State) -> Split:
     """Bundle `i` holds the ranges from `bounds[i]` up to the next."""
     own = part.accumulators.get(sweep.reading)
-    entries = own.entries(sweep.number, whole.accumulators[sweep.reading]) if own else {}
+    entries = (
+        own.entries(sweep.number, whole.accumulators[sweep.reading]) if own and own.rows else {}
+    )
     return split_again(cuts, bounds, entries)
 
 

@@ -137,14 +137,10 @@ def _parts(empty: Stored, old: Stored, scores: list[dict[str, Array]], plan: Pla
     order = positions(plan.columns, classes) if has_curves else list(range(len(classes)))  # type: ignore[arg-type]
     labels = {side: label for side, label in old["sides"].items() if plan.binary_scores}
     labels = labels if "y_score" in plan.roles else dict(enumerate(classes))
-    rows, matrix = int(overall["rows"].sum()), np.zeros((40, 40, 2))
-    if "matrix" in overall:
-        matrix[: len(order), : len(order)] = np.moveaxis(overall["matrix"][..., 0], 0, 2)[
-            np.ix_(order, order)
-        ]
+    rows = int(overall["rows"].sum())
     lanes, actual, squares = _lanes(scores, order, groups, plan)
     points = np.zeros((0, 2)) if old["scatter"] is None else old["scatter"][1:].T
-    flags = not old["are_probabilities"], not old["add_up_to_one"], any(map(_is_huge, scores))
+    flags = not old["are_probabilities"], not old["add_up_to_one"], any(map(_is_huge, scores)), True
     return empty | {
         "rows": rows,
         "labels": (list(labels.values()), np.array(list(labels), np.uint32)),
@@ -156,12 +152,20 @@ def _parts(empty: Stored, old: Stored, scores: list[dict[str, Array]], plan: Pla
             name: actual if name == "actual" else _table(name, old["grouped"], groups, order, plan)
             for name in empty["grouped"]
         },
-        "matrix": matrix,
+        "mistakes": np.zeros(0) if plan.binary_scores else _mistakes(overall, order),
         "facts": (flags, np.sqrt(squares[:2]).tolist(), *empty["facts"][2:]),
         "scatter": (rows, (rows // max(len(points), 1)).bit_length() - 1, points),
         "lanes": lanes,
         "retained": None,
     }
+
+
+def _mistakes(sums: Stored, order: list[int]) -> Array | None:
+    """The true class, the predicted class and the weight of each. Many classes had no matrix."""
+    if "matrix" not in sums:
+        return None
+    matrix = sums["matrix"][..., 0].sum(0)[np.ix_(order, order)] * (1 - np.eye(len(order)))
+    return np.column_stack([np.argwhere(matrix), matrix[matrix != 0]])
 
 
 def _table(name: str, totals: Stored, cells: int, order: list[int], plan: Plan) -> Array:

@@ -21,7 +21,9 @@ def find_new(
     """Among all rows, or among a sample that grows until it has seen each label many times."""
     found: Found = {}
     for role, column in sides.items():
-        for label, row in known.unknown_labels(role, column, sample, MAX_CLASSES + 1):
+        for label, row in known.unknown_labels(
+            role, column, sides["y_true"], sample, MAX_CLASSES + 1
+        ):
             if label is None:
                 raise BadValueError(role, row, None, "missing")
             if label not in found:

@@ -6,9 +6,12 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .._meaning.options import Options, stated_task
+from .._meaning.options import Options, is_graded, stated_task
+from .._meaning.shapes import Layout
+from .._meaning.task import Task
 from .._report.progress import Progress
 from .._sources.batch import Batch, Slot
+from .._sources.elements import TRUTH, as_rows
 from .._sources.marks import Marks
 from .._sources.missing import without_incomplete
 from .._sources.reading import Reading
@@ -23,9 +26,17 @@ BATCH_SHARE = 8
 def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any) -> Reading:
     task = stated_task(options, frozenset([role for role, _ in wanted]))
     size, drops_rows = options.memory_limit // BATCH_SHARE, options.missing == "drop"
-    listed = [*(options.labels or ()), *(part for role, part in wanted if role == "y_score")]
-    marks = Marks(("y_score", None) in wanted, listed)
-    return Reading(size, task and task == "regression", drops_rows, marks, **file_options)
+    scored = (part for role, part in wanted if role == "y_score")
+    marks = Marks(("y_score", None) in wanted, [*(options.labels or ()), *scored, options.ignore])
+    are_amounts = task and (task == "regression" or is_graded(options))
+    layout = layout_of(options, task)
+    # A sample's weight or key is repeated for its elements, and ignoring lists the other rows.
+    element_bytes = 8 * (len(wanted) - 2) * bool(layout.task) + 4 * (options.ignore is not None)
+    return Reading(size, are_amounts, drops_rows, marks, layout, element_bytes, **file_options)
+
+
+def layout_of(options: Options, task: Task | None) -> Layout:
+    return Layout(task if task != "classification" or options.task else None, options.class_axis)
 
 
 def gather(
@@ -42,9 +53,9 @@ def gather(
     def find_labels(enough: int) -> set[Any]:
         if not found:
             # Other columns matter only if they can take a row away.
-            truth = wanted if reading.drops_rows else {("y_true", None): wanted["y_true", None]}
+            truth = wanted if reading.drops_rows else {TRUTH: wanted[TRUTH]}
             again = dataclasses.replace(reading, marks=copy.copy(reading.marks))
-            found.append(true_labels(read(data, truth, again), enough))
+            found.append(true_labels(read(data, truth, again), enough, reading.layout))
         return found[0]
 
     lends = in_memory(data)
@@ -63,19 +74,22 @@ def gather(
 
 
 def complete(batches: Any, reading: Reading) -> Any:
-    """The batches without any rows to be dropped. Closing them stops their reader."""
-    return _without_incomplete(batches) if reading.drops_rows else batches
+    """The batches with a row for each element, less any to be dropped. Closing them stops their
+    reader."""
+    return _complete(batches, reading.layout, reading.drops_rows)
 
 
-def _without_incomplete(batches: Any) -> Iterator[Batch]:
+def _complete(batches: Any, layout: Layout, drops_rows: bool) -> Iterator[Batch]:
     with contextlib.closing(batches):
-        yield from map(without_incomplete, batches)
+        for batch in batches:
+            batch = as_rows(batch, layout, drops_rows)
+            yield without_incomplete(batch) if drops_rows else batch
 
 
-def true_labels(batches: Iterable[Batch], enough: int) -> set[Any]:
+def true_labels(batches: Iterable[Batch], enough: int, layout: Layout) -> set[Any]:
     """Of the complete rows. Any label past the first so many will be refused when it is scored."""
     labels: set[Any] = set()
-    with contextlib.closing(_without_incomplete(batches)) as usable:  # type: ignore[type-var]
+    with contextlib.closing(_complete(batches, layout, True)) as usable:  # type: ignore[type-var]
         for batch in usable:
             with batch.explained():
                 labels.update(labels_in(batch.one("y_true")) if batch.rows else ())

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from .. import _core
 from .._errors import InputError
 from .._meaning.classes import Columns, positive_of_columns, refuse_pos_label
-from .._meaning.metrics import DEFAULTS, metric
-from .._meaning.options import Options
+from .._meaning.metrics import DEFAULTS, metric, offer_averages
+from .._meaning.options import Options, stated_task
+from .._meaning.outputs import ignored_label
 from .._meaning.scores import SUM_TOLERANCE, Scale
 from .._meaning.task import Reading
 
@@ -38,6 +39,8 @@ class Plan:
     columns: tuple[Any, ...] | None
     # Whether those were taken to be 0, 1, 2 and so on without being told.
     assumed_columns: bool
+    # The labels of multilabel rows, or the names of several outputs.
+    outputs: tuple[Any, ...] | None = None
 
     def __post_init__(self) -> None:
         options, columns = self.options, self.columns or (None,)
@@ -45,7 +48,10 @@ class Plan:
             options.score_type, options.positive_when, options.threshold, len(columns)
         )
         self.weighted = "sample_weight" in self.roles
-        self.binary_scores = "y_score" in self.roles and len(columns) <= 2
+        self.is_multilabel = (
+            stated_task(options, self.roles) == "multilabel" if self.outputs else False
+        )
+        self.binary_scores = "y_score" in self.roles and len(columns) <= 2 and not self.outputs
         self.pos_label = columns[1] if len(columns) == 2 else options.pos_label
         self._compiled: dict[Reading, _core.Plan] = {}
 
@@ -63,6 +69,8 @@ class Plan:
 
     def gathered(self, reading: Reading) -> list[str]:
         """The metrics to gather for, in an order that does not depend on the user's."""
+        if self.is_multilabel:
+            return sorted(self.metrics("multilabel"))
         if reading == "amounts" or "y_score" in self.roles:
             scored = "binary" if self.binary_scores else "multiclass"
             return sorted(self.metrics("regression" if reading == "amounts" else scored))
@@ -72,7 +80,8 @@ class Plan:
         """The closed forms assume that each row counts once and stands alone."""
         if (method := metric(name).interval) == "none":
             return None
-        return "bootstrap" if self.weighted or "cluster" in self.roles else method
+        is_plain = not (self.weighted or self.outputs or "cluster" in self.roles)
+        return method if is_plain else "bootstrap"
 
     def compiled(self, reading: Reading) -> _core.Plan:
         if reading not in self._compiled:
@@ -84,10 +93,15 @@ class Plan:
         methods = set(map(self.interval_method, names)) if options.confidence else set()
         is_scored = "y_score" in self.roles
         cut = scale.is_low, scale.boundary, scale.whole_boundary
+        task: str = reading
+        width = len(self.outputs or [None])
+        if not self.outputs and (is_scored or reading == "yes or no"):
+            task, width = "classes", max(2, scale.columns)
         return _core.Plan(
             names,
-            amounts=reading == "amounts",
-            classes=max(2, scale.columns) if is_scored or reading == "yes or no" else None,
+            task=task,
+            width=width,
+            ignored=ignored_label(options.ignore, self.is_multilabel),
             scoring=(scale.columns, scale.score_type, *cut, SUM_TOLERANCE) if is_scored else None,
             has_predictions="y_pred" in self.roles,
             weighted=self.weighted,
@@ -96,6 +110,7 @@ class Plan:
             bins=options.bins,
             gains="gains" in options.tables,
             calibration="calibration" in options.tables,
+            classes_by_group="classes" in options.tables,
             closed_forms=bool(methods & {"wilson", "delong"}),
             retains_rows=aim.is_paired or ("bootstrap" in methods and not aim.is_spread),
             frontier=aim.frontier,
@@ -111,14 +126,19 @@ class Plan:
 
 
 def make_plan(
-    options: Options, aim: Aim, roles: frozenset[str], by: tuple[str, ...], found: Columns | None
+    options: Options,
+    aim: Aim,
+    roles: frozenset[str],
+    by: tuple[str, ...],
+    found: Columns | None,
+    outputs: tuple[Any, ...] | None,
 ) -> Plan:
     classes = found and found.classes()
     if classes and len(classes) > 2:
         refuse_pos_label(options.pos_label, len(classes))
     elif classes and positive_of_columns(classes, options.pos_label) == classes[0]:
         classes = classes[::-1]
-    plan = Plan(options, aim, roles, by, classes, bool(found and found.assumed))
+    plan = Plan(options, aim, roles, by, classes, bool(found and found.assumed), outputs)
     _check(plan)
     return plan
 
@@ -132,14 +152,17 @@ def _check(plan: Plan) -> None:
     plan.scale.check()
     inputs = {metric(name).input for name in plan.gathered("labels")}
     needs_probabilities = "probabilities" in inputs or "calibration" in options.tables
-    if options.tables and not plan.binary_scores:
+    binned = set(options.tables) - {"classes"}
+    if not plan.binary_scores and binned - ({"calibration"} if plan.columns else set()):
         raise InputError("tables", "need one column of y_score=")
-    has_bins = plan.binary_scores and (options.tables or needs_probabilities)
+    has_bins = (
+        binned or "ece" in (options.metrics or ()) or (plan.binary_scores and needs_probabilities)
+    )
     if options.bins != Options.bins and not has_bins:
         raise InputError("bins", "applies only to tables=, to ece and to the calibration plot")
     if options.score_type == "raw" and needs_probabilities:
         raise InputError("score_type", "is raw, but what was asked for needs probabilities")
-    for name in options.metrics or ():
+    for name in options.metrics or () if not plan.is_multilabel else ():
         if metric(name).classes == "two" and classes > 2:
             raise only_binary(name, classes)
         if metric(name).classes == "several" and classes <= 2:
@@ -148,7 +171,4 @@ def _check(plan: Plan) -> None:
 
 def only_binary(name: str, classes: int) -> InputError:
     problem = f"has {name}, which is for two classes, but there are {classes:,}"
-    if metric(name).has_averages:
-        stem, tail = metric(name).name, "".join(name.partition("@")[1:])
-        problem += f": use {stem}_macro{tail}, {stem}_micro{tail} or {stem}_weighted{tail}"
-    return InputError("metrics", problem)
+    return InputError("metrics", problem + offer_averages(name))

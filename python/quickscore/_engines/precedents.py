@@ -27,6 +27,11 @@ def remember(state: State, arrays: tuple[Any, ...]) -> None:
     # Rows that may be dropped are read in slices, whose sums round differently.
     if not state.is_repeatable() or state.options.missing == "drop":
         return
+    # The engine takes the classes to lie along a matrix's second axis.
+    if state.options.class_axis is not None or not any(
+        own.rows for own in state.accumulators.values()
+    ):
+        return
     _, reading, accumulator = state.leading()
     # Without a task, only their values say whether floats are amounts.
     is_settled = state.task or reading == "labels"

@@ -11,12 +11,13 @@ from .._inference.cutoff import Goal, choose_cutoff
 from .._inference.intervals import Resampling, add_intervals
 from .._input.numbers import require_some_weight
 from .._meaning import scores as score_rules
-from .._meaning.task import task_notes
+from .._meaning.shapes import needs_task
+from .._meaning.task import Seen, task_notes
 from .._report import notes as explanations
 from .._report.cutoff import Cutoff
 from .._report.report import Report
 from .._report.results import Drawable, GroupKeys, Results
-from .._report.tables import calibration_table, gains_table
+from .._report.tables import ClassTable, calibration_table, gains_table
 from .._types import Array
 from .classes import arrange_classes, select_metrics
 from .state import State
@@ -30,7 +31,14 @@ class Outcome:
         plan, reading, accumulator = state.leading()
         self.state, self.plan, self.reading = state, plan, reading
         self.accumulator = accumulator = rows or accumulator
+        if plan.outputs and state.task is None and Seen.FRACTION not in state.evidence.seen:
+            raise needs_task()
         self.notes = task_notes(state.task, state.evidence)
+        if accumulator.ignored:
+            self.notes.insert(
+                0,
+                explanations.ignored(accumulator.ignored, plan.options.ignore, plan.is_multilabel),
+            )
         if state.dropped or state.files.skipped:
             self.notes[:0] = explanations.left_out(state.dropped, state.files.skipped)
         in_unit_range, add_up_to_one = accumulator.are_probabilities()
@@ -41,7 +49,7 @@ class Outcome:
             score_rules.refuse_confidences(*accumulator.extremes(), plan.scale)
         self.has_probabilities = plan.scale.has_probabilities(in_unit_range)
         self.selected = select_metrics(plan, reading, classes.task, in_unit_range, add_up_to_one)
-        arrangement = classes.order, classes.averaged, self.selected.places
+        arrangement = classes.order, classes.averaged, classes.ignored, self.selected.places
         self.finished = accumulator.finish(arrangement, state.sweep and state.sweep(state))
 
     def backwards(self) -> str | None:
@@ -60,7 +68,14 @@ class Outcome:
         if problem := self.backwards():
             raise InputError("y_score", problem)
         plan, positive = self.plan, self.classes.labels[1]
-        return choose_cutoff(self.finished, goal, plan.scale, not plan.weighted, positive)
+        return choose_cutoff(
+            self.finished,
+            goal,
+            plan.scale,
+            not plan.weighted,
+            self.accumulator.is_bfloat16,
+            positive,
+        )
 
     def report(self) -> Report:
         plan, classes, selected = self.plan, self.classes, self.selected
@@ -74,9 +89,12 @@ class Outcome:
         if plan.options.tables or plan.options.confidence:
             overall = self._results(np.array(figures)[:, None], None, notes)
         if not math.isfinite(sum(values.values())):
-            notes += explanations.undefined(values, selected.unranked)
+            notes += explanations.undefined(values, selected.unranked, classes.task)
         if selected.averaged:
             notes += explanations.undefined_classes(selected.averaged, self.accumulator, classes)
+        drawable = self._drawable(figures[1])
+        if curves := [name for name in selected.of_curves if not math.isnan(values[name])]:
+            notes += explanations.lacking_curves(curves, self.finished, drawable, classes)
         if problem := self.backwards():
             notes.append(f"The model {problem}.")
         if plan.by:
@@ -86,7 +104,6 @@ class Outcome:
             groups.keys = keys
             notes += explanations.undefined_in_groups(groups, by_group[1] > 0, values)
         scale = plan.scale if "y_score" in plan.roles else None
-        has_parts = selected.has_predictions, self.has_probabilities
         return Report(
             classes.task,
             int(figures[0]),
@@ -95,13 +112,21 @@ class Outcome:
             groups,
             list(dict.fromkeys(notes)) if notes else notes,
             self.state.dropped,
+            self.accumulator.ignored,
             self.state.files,
             scale,
             selected.has_predictions and "y_pred" not in plan.roles,
             plan.options.confidence,
             classes.labels.copy(),
-            Drawable(self.finished, plan.scale, plan.weighted, *has_parts),
+            drawable,
         )
+
+    def _drawable(self, weight: float) -> Drawable:
+        plan, selected = self.plan, self.selected
+        labels = self.classes.labels or list(plan.outputs or [0])
+        table = ClassTable(labels, selected.by_class, selected.unranked, plan.weighted)
+        has_parts = selected.has_predictions, self.has_probabilities
+        return Drawable(self.finished, plan.scale, self.classes.task, table, weight, *has_parts)
 
     def _results(self, figures: Array, order: Array | None, notes: list[str]) -> Results:
         """Of all rows, or of the groups in an order."""
@@ -116,6 +141,9 @@ class Outcome:
         if "calibration" in plan.options.tables and self.has_probabilities:
             table = calibration_table(self.finished.bins(by_group))
             results.add_table("calibration", table, order, plan.weighted)
+        if "classes" in plan.options.tables and by_group:
+            table = self._drawable(0).class_table.of(self.finished.classes(by_group))
+            results.add_table("classes", table, order, plan.weighted)
         if plan.options.confidence is not None:
             pairs = figures[2 + len(values) :].reshape(-1, 2, figures.shape[1])
             closed_forms = dict(zip(values, pairs, strict=False))
@@ -132,7 +160,7 @@ class Outcome:
         plan, classes = self.plan, self.classes
         names = [name for name, method in methods.items() if method == "bootstrap"]
         places = list(map(plan.gathered(self.reading).index, names))
-        arrangement = classes.order, classes.averaged, places
+        arrangement = classes.order, classes.averaged, classes.ignored, places
         by_group = order is not None
         resampler = self.accumulator.resampler(by_group, arrangement) if needs_rows else None
         size = self.accumulator.rows * plan.compiled(self.reading).retained_row_bytes

@@ -20,11 +20,12 @@ from .._meaning.task import (
     Task,
     observe_labels,
     observe_numbers,
+    observe_outputs,
     readings,
 )
-from .._sources.batch import NO_FILES, Batch, argument_name
+from .._sources.batch import LABEL_ROLES, NO_FILES, Batch, argument_name
 from .._sources.keys import read_keys
-from . import columns, labels
+from . import columns, labels, outputs
 from .plan import REPORT, Aim, Plan, make_plan, usual_plan
 
 Accumulators = dict[Reading, _core.Accumulator]
@@ -51,10 +52,13 @@ class State:
         self.sweep: Callable[[State], list[Any]] | None = None
 
     def leading(self) -> tuple[Plan, Reading, _core.Accumulator]:
+        reason = f"all {self.dropped:,} have a missing value" if self.dropped else None
         for reading, accumulator in self.accumulators.items():
             assert self.plan is not None
-            return self.plan, reading, accumulator
-        reason = f"all {self.dropped:,} have a missing value" if self.dropped else None
+            # A precedent has no rows of its own, and has ignored none.
+            if accumulator.rows or not accumulator.ignored:
+                return self.plan, reading, accumulator
+            reason = f"{accumulator.ignored:,} have the ignored label, and no other is complete"
         raise InputError("the data", f"has no rows: {reason or 'there is nothing to score'}")
 
     def copy(self) -> "State":
@@ -135,10 +139,16 @@ class State:
         if plan is not None:
             plan.require_same_inputs(roles, by)
         scores = found = order = weights = cluster = None
-        if "y_score" in roles:
+        matrices = outputs.read_matrices(batch, options, task, plan.outputs if plan else None)
+        if plan and bool(plan.outputs) != bool(matrices):
+            raise InputError("y_true", "must have as many columns as in the batches before")
+        if matrices:
+            scores = matrices.by_role.get("y_score")
+        elif "y_score" in roles:
             scores = columns.read_score_columns(batch)
-            found = columns.classes_of_columns(batch, scores, options.labels, plan, find_labels)
-        plan = plan or (make_plan if found else usual_plan)(options, self.aim, roles, by, found)
+            found = columns.classes_of_columns(batch, scores, options, plan, find_labels)
+        planned = make_plan if found or matrices else usual_plan
+        plan = plan or planned(options, self.aim, roles, by, found, matrices and matrices.outputs)
         if found:
             scores, order = columns.in_class_order(scores, found, plan)
         if plan.weighted:
@@ -150,9 +160,13 @@ class State:
             read = [read_keys(given["by", name], argument_name(("by", name)), True) for name in by]
             keys = list(map(columns.as_keys, read))
             key_types = self._key_types(by, tuple(column.type for column in read))
-        sides = {"y_true": columns.numbers_or_coded(given["y_true", None], "y_true")}
-        if "y_pred" in roles:
-            sides["y_pred"] = columns.numbers_or_coded(given["y_pred", None], "y_pred")
+        sides = {
+            role: matrices.by_role[role]
+            if matrices
+            else columns.numbers_or_coded(batch.one(role), role)
+            for role in LABEL_ROLES
+            if role in roles
+        }
 
         # A sample nearly always shows every label, and the engine refuses any other.
         sample: int | None = 16 if plan.binary_scores else 64 + batch.rows // 8192
@@ -163,6 +177,8 @@ class State:
                 _core.stage_rows([*accumulators.values()], own, *shared)
                 break
             except InputError as error:
+                if matrices:
+                    raise outputs.name_column(error, batch, matrices) from None
                 if sample is None:
                     raise columns.explain(error, scores, plan) from None
                 sample = None
@@ -174,6 +190,11 @@ class State:
     ) -> tuple[Evidence, Accumulators, list[Any]]:
         """The accumulator of each reading, and for each its two sides and its new labels."""
         evidence, is_scored = self.evidence, "y_score" in plan.roles
+        if plan.outputs:
+            if task is None and Seen.FRACTION not in evidence.seen:
+                evidence |= observe_outputs(sides["y_true"])
+            accumulators = self._accumulators(readings(task, evidence), plan)
+            return evidence, accumulators, [(sides["y_true"], sides.get("y_pred"), [])]
         for role, form in sides.items() if task is None else ():
             if isinstance(form, Coded):
                 evidence |= observe_labels(columns.labels_in(form, role), batch.from_text)
@@ -246,6 +267,8 @@ class State:
             return
         plan = self.plan or dataclasses.replace(theirs, options=self.options, aim=self.aim)
         plan.require_same_inputs(theirs.roles, theirs.by)
+        if plan.outputs != theirs.outputs:
+            raise InputError("y_true", "has columns for other labels or outputs")
         if plan.columns != theirs.columns:
             raise InputError("y_score", "has columns for other classes, or another positive one")
         tasks: set[Any] = {self.options.task, self.task, other.task} - {None}

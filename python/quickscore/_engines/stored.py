@@ -32,7 +32,8 @@ def dump(state: State) -> dict[str, Any]:
         "files": tuple(state.files),
         "task": state.task,
         "evidence": (state.evidence.seen.value, sorted(state.evidence.words)),
-        "form": plan and (sorted(plan.roles), plan.by, plan.columns, plan.assumed_columns),
+        "form": plan
+        and (sorted(plan.roles), plan.by, plan.columns, plan.assumed_columns, plan.outputs),
         "key_types": [(sorted(kinds), order) for kinds, order in state.key_types],
         "readings": {reading: own.to_parts() for reading, own in state.accumulators.items()},
     }
@@ -46,8 +47,7 @@ def load(stored: dict[str, Any], aim: Aim = REPORT) -> State:
         return format_1.load(stored)
     state = State(Options(**stored["options"]), aim)
     state.dropped, state.task = stored["dropped"], stored["task"]
-    # Format 2 may leave this out.
-    state.files = FileTally(*stored.get("files", ()))
+    state.files = FileTally(*stored["files"])
     state.evidence = Evidence(Seen(stored["evidence"][0]), frozenset(stored["evidence"][1]))
     state.key_types = tuple(KeyType(frozenset(kinds), at) for kinds, at in stored["key_types"])
     if stored["form"]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._errors import InputError, near_matches, show
+from .._input.forms import BFLOAT16
+from .._input.numbers import rounded
 from .._meaning.metrics import CELLS
 from .._meaning.scores import Scale
 from .._report.cutoff import Cutoff
@@ -83,7 +85,12 @@ class Goal:
 
 
 def choose_cutoff(
-    finished: _core.Finished, goal: Goal, scale: Scale, counted: bool, pos_label: Any
+    finished: _core.Finished,
+    goal: Goal,
+    scale: Scale,
+    counted: bool,
+    is_bfloat16: bool,
+    pos_label: Any,
 ) -> Cutoff:
     negatives, positives = finished.ranking[1] if finished.ranking else (0, 0)
     if negatives == 0 or positives == 0:
@@ -118,7 +125,9 @@ def choose_cutoff(
     at = [cell.item(index) for cell in (tp, fp, fn, tn)]
     counts = {name: int(cell) if counted else cell for name, cell in zip(CELLS, at, strict=True)}
     metrics = counts | {name: goal.value(name, *at) for name in (*REPORTED, goal.name)}
-    return Cutoff(_cut_between(scale.rising(scores), index, scale), goal.name, metrics, pos_label)
+    scores = scale.rising(scores)
+    scores = scores.view(BFLOAT16) if is_bfloat16 and scores.dtype == BFLOAT16 else scores
+    return Cutoff(_cut_between(scores, index, scale), goal.name, metrics, pos_label)
 
 
 def _unreachable(goal: Goal) -> InputError:
@@ -138,7 +147,7 @@ def _cut_between(scores: Array, positives: int, scale: Scale) -> Scale:
     neighbours = scores[positives - 1 : positives + 1]
     inside, outside = neighbours.tolist()
     if scores.dtype.kind == "f":
-        middle = float(scores.dtype.type(inside / 2 + outside / 2))
+        middle = rounded(inside / 2 + outside / 2, scores.dtype)
     else:
         is_small = max(abs(inside), abs(outside)) < 2**52
         middle = (inside + outside) / 2 if is_small else (inside + outside) // 2

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from .._core import ArrowColumn, Texts
-from .._errors import InputTypeError
+from .._errors import BadValueError, InputTypeError
 from .._types import Array
-from .forms import Adapted, Coded, chunked, times_of
+from .forms import Adapted, Coded, bad_row, chunked, times_of
 
 # NumPy's unit for the letter in an Arrow format such as "tsu:UTC".
 UNITS = {"D": "D", "s": "s", "m": "ms", "u": "us", "n": "ns"}
@@ -35,10 +35,12 @@ def as_arrow(values: Any, source: str, argument: str) -> ArrowColumn | None:
 
 
 def decode(column: ArrowColumn, argument: str, as_keys: bool) -> Adapted:
+    if column.depth > 1:
+        return _nested(column, argument)
     parts, dtype, width, levels, missing = column.decode(argument, as_keys)
     numbers = parts[0].view(dtype) if len(parts) == 1 else _joined(parts, dtype)
     if width is not None:
-        return np.asarray(numbers).reshape(len(column), width), missing
+        return _shaped(np.asarray(numbers).reshape(len(column), width), column), missing
     if isinstance(levels, Texts):
         names: Any = levels if as_keys else levels.tolist()
         return Coded(numbers, names), missing
@@ -55,6 +57,31 @@ def decode(column: ArrowColumn, argument: str, as_keys: bool) -> Adapted:
     ordinals, codes = np.unique(present, return_inverse=True)
     periods = importlib.import_module("pandas").PeriodIndex
     return Coded(codes, list(periods.from_ordinals(ordinals, **json.loads(metadata)))), missing
+
+
+def _shaped(matrix: Array, column: ArrowColumn) -> Array:
+    """A tensor is stored flat, so only its metadata shows its axes."""
+    name, metadata = column.extension or ("", "")
+    if name != "arrow.fixed_shape_tensor":
+        return matrix
+    layout = json.loads(metadata)
+    order = layout.get("permutation") or range(len(layout["shape"]))
+    return matrix.reshape(len(matrix), *layout["shape"]).transpose(0, *(1 + at for at in order))
+
+
+def _nested(column: ArrowColumn, argument: str) -> Adapted:
+    """Lists of lists, which must all be there and have one shape."""
+    items, lengths = column.items(argument)
+    if len(uneven := np.flatnonzero((lengths != lengths[:1]) | (lengths < 0))):
+        raise bad_row(argument, int(uneven[0]), "rows of different lengths", "lists of one shape")
+    width = int(lengths.max(initial=0))
+    try:
+        form, missing = decode(items, argument, False)
+    except BadValueError as error:
+        raise BadValueError(argument, error.row // width, error.value, error.cause) from None
+    array = np.asarray(form)
+    gaps: Any = None if missing is None else missing.reshape(len(column), width).any(1)
+    return array.reshape(len(column), width, *array.shape[1:]), gaps
 
 
 def _joined(parts: list[Array], dtype: str) -> Any:

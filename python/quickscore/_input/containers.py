@@ -4,7 +4,9 @@ Each adapter gives a form, sharing memory where it can, and a mask of the rows t
 and None inside a form are left for its reader to find.
 """
 
+import contextlib
 import functools
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,22 +18,26 @@ from .._errors import BadValueError, InputError, InputTypeError, OnDaskError, in
 from .._types import Array, ArrayLike
 from .arrow import as_arrow, decode
 from .forms import (
+    BFLOAT16,
     Adapted,
     Chunks,
     Coded,
     Form,
+    Tensor,
     any_of,
     array_of,
     bad_row,
     encode_strings,
     first_present,
     gaps,
+    is_bfloat16,
     is_missing,
     refuse_missing,
 )
+from .tensors import array_of_tensor
 
-LIBRARIES = "pandas", "polars", "pyarrow", "torch", "dask"
-NUMPY_FLOATS = {f"torch.float{bits}" for bits in (16, 32, 64)}
+LIBRARIES = "pandas", "polars", "pyarrow", "torch", "dask", "datasets"
+OBJECTS = np.dtype(object)
 
 
 @dataclass
@@ -78,7 +84,7 @@ def is_frame(values: Any) -> bool:
 def unwrap(values: ArrayLike, argument: str) -> Form:
     """A NumPy array, `Chunks` or `Coded` labels. Nulls are refused."""
     kind = type(values)
-    if kind is np.ndarray or kind is Chunks or kind is Coded:
+    if kind is np.ndarray or kind is Chunks or kind is Coded or kind is Tensor:
         return values  # type: ignore[no-any-return]
     form, missing = adapt(values, argument)
     if missing is not None:
@@ -106,7 +112,7 @@ def take(values: Any, rows: slice | Array) -> Any:
     """Some rows of a container, by a slice or by their numbers. A frame stays a frame."""
     if isinstance(values, Coded):
         return Coded(np.asarray(values.codes)[rows], values.names)
-    if isinstance(values, Chunks):
+    if isinstance(values, Chunks | Tensor):
         return np.asarray(values)[rows]
     if isinstance(values, Taken):
         return Taken(values.values, values.rows[rows])
@@ -122,6 +128,44 @@ def take(values: Any, rows: slice | Array) -> Any:
     if library(values) and is_frame(values):
         return values.take(rows) if hasattr(values, "take") else values[rows]
     return Taken(values, rows)
+
+
+def length_of(values: Any) -> int:
+    if isinstance(values, Coded | Chunks | Tensor):
+        return (values.codes if isinstance(values, Coded) else values).shape[0]
+    return len(values)
+
+
+def is_nested(values: Any) -> bool:
+    """Whether each row holds a list or an array, even one of a single value."""
+    if isinstance(values, Taken):
+        return is_nested(values.values)
+    if isinstance(values, ArrowColumn):
+        return values.depth > 0 or values.fields is not None
+    if isinstance(values, Chunks | Coded):
+        return False
+    if len(getattr(values, "shape", ())) > 1:
+        return True
+    has_objects = isinstance(values, list | tuple) or getattr(values, "dtype", None) is OBJECTS
+    first = first_present(values) if has_objects else None
+    return isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0
+
+
+def unnested(values: Any, argument: str) -> tuple[Any, Array]:
+    """The items of a column of lists, end to end, and each list's length, or -1 if it is null."""
+    if isinstance(values, ArrowColumn):
+        return values.items(argument)
+    rows = [
+        None if is_missing(row) else row if isinstance(row, list | tuple) else unwrap(row, argument)
+        for row in values
+    ]
+    lengths = np.array([-1 if row is None else len(row) for row in rows], np.int64)
+    present: list[Any] = [row for row in rows if row is not None and len(row)]
+    if present and all(type(row) is np.ndarray for row in present):
+        with contextlib.suppress(ValueError):
+            joined = np.concatenate(present)
+            return joined.view(BFLOAT16) if is_bfloat16(present[0].dtype) else joined, lengths
+    return list(itertools.chain.from_iterable(present)), lengths
 
 
 def declared_order(values: Any, argument: str) -> list[Any] | None:
@@ -261,12 +305,8 @@ def from_pandas(values: ArrayLike, argument: str, as_keys: bool) -> Adapted:
 
 
 def from_torch(tensor: ArrayLike, argument: str, as_keys: bool) -> Adapted:
-    if tensor.device.type != "cpu":
-        raise InputTypeError(argument, f"is on the device {tensor.device}: move it with .cpu()")
-    tensor = tensor.detach().resolve_neg()
-    if tensor.is_floating_point() and str(tensor.dtype) not in NUMPY_FLOATS:
-        tensor = tensor.float()
-    return from_other(tensor.numpy(), argument, as_keys)
+    array = array_of_tensor(tensor, argument)
+    return (array, None) if array.ndim else from_other(array, argument, as_keys)
 
 
 def from_dask(collection: ArrayLike, argument: str, as_keys: bool) -> Adapted:
@@ -276,6 +316,7 @@ def from_dask(collection: ArrayLike, argument: str, as_keys: bool) -> Adapted:
 OWN_ADAPTERS: dict[type, Callable[[Any, str, bool], Adapted]] = {
     np.ndarray: from_form,
     Chunks: from_form,
+    Tensor: from_form,
     Coded: from_form,
     list: from_sequence,
     ArrowColumn: from_arrow,

@@ -11,6 +11,13 @@ from .. import _core
 from .._errors import BadValueError, InputError
 from .._types import Array
 
+# NumPy has no bfloat16. Singles hold every one exactly, and this dtype says that they were.
+BFLOAT16 = np.dtype(np.float32, metadata={"bfloat16": True})
+
+
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype.metadata == BFLOAT16.metadata
+
 
 class Chunks(tuple[Array, ...]):
     """Vectors of one dtype that make up one column. The kernels read them where they lie."""
@@ -29,13 +36,37 @@ class Chunks(tuple[Array, ...]):
         return np.concatenate(tuple(self), dtype=dtype)
 
 
+class Tensor(tuple[Array]):
+    """An array of three or more axes, as a matrix whose columns lie along the last. The engine
+    reads it where it lies."""
+
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return math.prod(self[0].shape[:-1]), self[0].shape[-1]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self[0].dtype
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[0].reshape(self.shape), dtype)
+
+
+def as_matrix(array: Array) -> Array | Tensor:
+    """With a row for each place along all axes but the last, and without a copy."""
+    tensor = Tensor([array])
+    return np.asarray(tensor) if array.ndim <= 2 or array.flags.c_contiguous else tensor
+
+
 def chunked(parts: list[Array]) -> Array | Chunks:
     parts = [part for part in parts if len(part)] or parts[:1]
     return parts[0] if len(parts) == 1 else Chunks(parts)
 
 
-def parts_of(numbers: Array | Chunks) -> Sequence[Array]:
-    return numbers if isinstance(numbers, Chunks) else [numbers]
+def parts_of(numbers: Array | Chunks | Tensor) -> Sequence[Array]:
+    return numbers if isinstance(numbers, Chunks) else [np.asarray(numbers)]
 
 
 class Coded(NamedTuple):
@@ -45,7 +76,7 @@ class Coded(NamedTuple):
     names: list[Any]
 
 
-Form = Array | Chunks | Coded
+Form = Array | Chunks | Tensor | Coded
 # A form, and a mask of the rows that its container marks as null, if it marks any.
 Adapted = tuple[Form, Array | None]
 

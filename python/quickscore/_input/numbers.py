@@ -11,7 +11,7 @@ from .. import _core
 from .._errors import BadValueError, InputError, InputTypeError
 from .._types import Array, ArrayLike
 from .containers import unwrap
-from .forms import Coded, array_of, is_missing
+from .forms import BFLOAT16, Coded, array_of, is_bfloat16, is_missing
 
 # NumPy's type codes for what the kernels read: all real dtypes but long double.
 READABLE = frozenset("?bBhHiIlLqQefd")
@@ -30,6 +30,9 @@ def read_numbers(values: ArrayLike, argument: str) -> Any:
     array = np.asarray(form)
     if array.dtype.kind in "OUT":
         return from_objects(array, argument)
+    # JAX's, from the package ml_dtypes.
+    if array.dtype.name == "bfloat16":
+        return array.astype(np.float32).view(BFLOAT16)
     if not np.can_cast(array.dtype, np.longdouble):
         raise InputTypeError(argument, f"must hold real numbers, not {array.dtype}")
     with np.errstate(over="ignore"):
@@ -81,6 +84,17 @@ def read_weights(values: ArrayLike | None) -> Any:
 def float_epsilon(values: Any) -> float:
     """The spacing of an array's floats at 1. Integers count as float64."""
     return {"e": 2.0**-10, "f": 2.0**-23}.get(values.dtype.char, 2.0**-52)
+
+
+def sum_tolerance(probabilities: Any, usual: float) -> float:
+    """How far a row may be from adding up to 1. Floats of 16 bits have two or three digits."""
+    is_narrow = probabilities.dtype == np.float16 or is_bfloat16(probabilities.dtype)
+    return max(usual, 1e-2 * is_narrow)
+
+
+def rounded(value: float, dtype: np.dtype[Any]) -> float:
+    """The nearest number of a float type."""
+    return _core.rounded(value, np.empty(0, dtype))
 
 
 def require_some_weight(weights: Any) -> None:

@@ -34,6 +34,26 @@ def positions(labels: Collection[Any], classes: Sequence[Any]) -> list[int]:
     ]
 
 
+def spellings_of(label: Any) -> tuple[int | None, str]:
+    """A label that the user typed, as the number and as the text that a column may have."""
+    plain = comparable(label, False)
+    is_whole = not isinstance(plain, str) and abs(plain) < 2**63 and plain == int(plain)
+    return (int(plain), str(int(plain))) if is_whole else (None, str(label))
+
+
+def place_of(label: Any, labels: Collection[Any]) -> int:
+    """Where a label that the user typed stands among others, or -1."""
+    if label is None:
+        return -1
+    spellings = spellings_of(label)
+    return next((at for at, own in enumerate(labels) if own in spellings and own is not None), -1)
+
+
+def without_label(labels: Collection[Any], label: Any) -> Collection[Any]:
+    place = place_of(label, labels)
+    return labels if place < 0 else [own for at, own in enumerate(labels) if at != place]
+
+
 def count_classes(labels: Collection[Any]) -> int:
     return len(set(map(yes_or_no, labels)) if are_yes_or_no(labels) else set(labels))
 
@@ -80,15 +100,11 @@ def columns_of_matrix(
     """`names` are those of a frame's columns. `find_labels` gives the true labels: `of_all_rows`,
     or else of a part of a stream that cannot be read twice."""
     numbers = tuple(range(width))
-    # This is how pandas and Polars name the columns of a matrix.
-    if names and list(map(str, names)) in (
-        [f"{stem}{at}" for at in numbers] for stem in ("", "column_")
-    ):
-        names = None
+    names = chosen_names(names)
     if labels is not None:
         if len(labels) != width:
             raise InputError("labels", f"lists {len(labels)} classes for {width} columns of scores")
-        return _agreeing(Columns(tuple(labels)), names)
+        return agreeing(Columns(tuple(labels)), names)
 
     found = find_labels()
     if names is not None:
@@ -98,9 +114,9 @@ def columns_of_matrix(
             require_distinct(names, "y_score")
             return Columns(_as_in_data(names, found))
     if are_yes_or_no(found) and width == 2:
-        return _agreeing(Columns(numbers, assumed=True), names)
+        return agreeing(Columns(numbers, assumed=True), names)
     if of_all_rows and len(found) == width:
-        return _agreeing(Columns(tuple(in_order(found))), names)
+        return agreeing(Columns(tuple(in_order(found))), names)
     if not set(found) <= set(numbers):
         cause = "" if of_all_rows else ", and a stream cannot be read twice to find them all"
         shown = show_some(in_order(found))
@@ -109,7 +125,13 @@ def columns_of_matrix(
             f"has {width} columns, but the labels are {shown}{cause}: name the class of each "
             "column with labels=",
         )
-    return _agreeing(Columns(numbers, assumed=True), names)
+    return agreeing(Columns(numbers, assumed=True), names)
+
+
+def chosen_names(names: Sequence[Any] | None) -> Sequence[Any] | None:
+    """None for the names that pandas and Polars give the columns of a matrix."""
+    usual = ([f"{stem}{at}" for at in range(len(names or ()))] for stem in ("", "column_"))
+    return None if not names or list(map(str, names)) in usual else names
 
 
 def _as_in_data(names: Sequence[Any], found: Collection[Any]) -> tuple[Any, ...]:
@@ -118,7 +140,7 @@ def _as_in_data(names: Sequence[Any], found: Collection[Any]) -> tuple[Any, ...]
     return tuple(names if has_text else (comparable(name, False) for name in names))
 
 
-def _agreeing(columns: Columns, names: Sequence[Any] | None) -> Columns:
+def agreeing(columns: Columns, names: Sequence[Any] | None) -> Columns:
     """Refuses an order that the columns' own names, such as p_dog and p_cat, contradict."""
     labels = columns.labels
     if names is None or len(names) > 1000 or positions(names, labels) == list(range(len(names))):
@@ -145,6 +167,15 @@ def _agreeing(columns: Columns, names: Sequence[Any] | None) -> Columns:
                 f"has the column {show(name)} where that for {belongs} belongs: {FOR_EACH_CLASS}",
             )
     return columns
+
+
+def require_paired(labels: Sequence[Any], names: Sequence[Any], argument: str) -> None:
+    """Refuses columns that go with some labels by their order, if their names say otherwise."""
+    try:
+        agreeing(Columns(tuple(labels)), names)
+    except InputError:
+        problem = f"has the columns {show_some(list(names))}, which must be in the order of"
+        raise InputError(argument, f"{problem} {show_some(list(labels))}") from None
 
 
 def positive_of_columns(classes: Sequence[Any], pos_label: Any) -> Any:
@@ -214,6 +245,8 @@ class Classes(NamedTuple):
     order: list[int]
     # Which of them the averages cover, if `labels` said so.
     averaged: list[bool] | None = None
+    # The place of the ignored label, which no average covers, or -1.
+    ignored: int = -1
 
 
 REGRESSION = Classes("regression", [], [])
@@ -295,12 +328,13 @@ def _look_alikes(labels: list[Any]) -> list[str]:
     return []
 
 
-def check_assumed_columns(has_rows: Sequence[bool]) -> list[str]:
-    """For columns that were taken to be for 0, 1, 2 and so on, given which of those occur."""
-    absent = [label for label, occurs in enumerate(has_rows) if not occurs]
+def check_assumed_columns(has_rows: Sequence[bool], ignored: int, are_indices: bool) -> list[str]:
+    """For columns that were taken to be for 0, 1, 2 and so on, given which of those occur. Labels
+    that `are_indices`, as a neural network's are, cannot have begun at 1."""
+    absent = [label for label, occurs in enumerate(has_rows) if not occurs and label != ignored]
     if len(has_rows) == 2 or not absent:
         return []
-    if absent[0] == 0:
+    if absent[0] == 0 and not are_indices:
         raise InputError(
             "y_score",
             f"has {len(has_rows)} columns, but the labels do not show whether the first is for 0: "

@@ -15,6 +15,8 @@ DEFAULTS = {
     "average_precision log_loss brier",
     "multiclass": "accuracy balanced_accuracy precision_macro recall_macro f1_macro f1_weighted "
     "mcc roc_auc_macro log_loss brier",
+    "multilabel": "accuracy hamming_loss precision_macro recall_macro f1_macro f1_micro "
+    "roc_auc_macro average_precision_macro",
     "regression": "rmse mse mae mape r2 max_error",
 }
 
@@ -24,9 +26,11 @@ class Metric(NamedTuple):
     name: str
     average: str | None
     has_averages: bool
-    # "amounts", "truth", "predictions", "scores", "ranks" or "probabilities".
+    # Whether it is an average whose statistics also give each class's own value.
+    has_class_values: bool
+    # "amounts", "truth", "predictions", "scores", "ranks", "probabilities" or "relevance".
     input: str
-    # "any", "two" or "several".
+    # "any", "two", "several" or "multilabel".
     classes: str
     # "none", "wilson", "delong" or "bootstrap".
     interval: str
@@ -36,17 +40,33 @@ class Metric(NamedTuple):
 
     @property
     def needs_scores(self) -> bool:
-        return self.input in ("scores", "ranks", "probabilities")
+        return self.input in ("scores", "ranks", "probabilities", "relevance")
 
 
 @functools.lru_cache(1024)
-def metric(name: str) -> Metric:
+def metric(name: str, task: str | None = None) -> Metric:
+    """Some names have a meaning of their own for multilabel rows, and some have none."""
     try:
-        found = _core.Metric(name)
+        found = _core.Metric(name, task == "multilabel")
     except KeyError:
+        if task == "multilabel":
+            problem = f"has {name}, which is not for multilabel rows{offer_averages(name)}"
+            raise InputError("metrics", problem) from None
         offer = near_matches(name.partition("@")[0], known_names())
         raise InputError("metrics", f"has the unknown name {show(name)}. {offer}") from None
     return Metric(*(getattr(found, field) for field in Metric._fields))
+
+
+def offer_averages(name: str) -> str:
+    """The end of a message that refuses a metric for two classes."""
+    stem, tail = metric(name).name, "".join(name.partition("@")[1:])
+    offer = f": use {stem}_macro{tail}, {stem}_micro{tail} or {stem}_weighted{tail}"
+    return offer if metric(name).has_averages else ""
+
+
+def without_average(name: str) -> str:
+    stem, mark, parameter = name.partition("@")
+    return stem.removesuffix(f"_{metric(name).average}") + mark + parameter
 
 
 def known_names() -> list[str]:

@@ -19,7 +19,7 @@ from .metrics import metric
 from .task import Task
 
 DEFAULT_MEMORY = "1GiB"
-TABLES = ("gains", "calibration")
+TABLES = ("gains", "calibration", "classes")
 MAX_BINS = 200
 MAX_RESAMPLES = 100_000
 PLAIN = frozenset({type(None), str, tuple})
@@ -34,6 +34,8 @@ class Options:
     positive_when: str | None = None
     pos_label: Any = None
     labels: tuple[Any, ...] | None = None
+    ignore: Any = None
+    class_axis: int | None = None
     missing: str = "raise"
     confidence: float | None = None
     resamples: int = 1000
@@ -99,17 +101,28 @@ def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
     """The task, if it is settled before any row is read. Refuses options that would do nothing."""
     if not roles & {"y_pred", "y_score"}:
         raise InputError("y_score", "or y_pred= is needed, to have something to score")
-    for_classes = [name for name in ("pos_label", "labels") if getattr(options, name) is not None]
+    for_classes = [
+        name for name in ("pos_label", "labels", "ignore") if getattr(options, name) is not None
+    ]
     for_classes += ["y_score"] * ("y_score" in roles)
-    task: Any = options.task
-    for name in options.metrics or ():
-        own = "regression" if metric(name).input == "amounts" else "classification"
-        if own != (task := task or own):
+    own_tasks = {name: _task_of(name) for name in options.metrics or ()}
+    task: Any = options.task or ("multilabel" if "multilabel" in own_tasks.values() else None)
+    for name, own in own_tasks.items():
+        if (task, own) == ("multilabel", "classification"):
+            metric(name, task)
+        elif own != (task := task or own):
             raise InputError("metrics", f"has {name}, which is not for {task}")
         if metric(name).needs_scores and "y_score" not in roles:
             raise InputError("metrics", f"has {name}, which needs y_score=")
     for name in for_classes if task == "regression" else ():
         raise InputError(name, "is for classification, not for regression")
+    if task == "multilabel" and options.pos_label is not None:
+        raise InputError("pos_label", "is not for multilabel rows, in which 1 is positive")
+    if options.ignore is not None and is_graded(options):
+        raise InputError("ignore", "is for labels, not for the relevances of a gain")
+    has_class_axis = "y_score" in roles or task in ("multilabel", "regression")
+    if options.class_axis is not None and not has_class_axis:
+        raise InputError("class_axis", 'applies only to y_score=, or with task="multilabel"')
     for name in "score_type", "positive_when", "threshold":
         if getattr(options, name) is not None and "y_score" not in roles:
             raise InputError(name, "applies only to y_score=")
@@ -118,6 +131,17 @@ def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
     if "cluster" in roles and options.confidence is None:
         raise InputError("cluster", "only affects intervals, so it needs confidence=")
     return task or ("classification" if for_classes else None)
+
+
+def _task_of(name: str) -> Task:
+    if metric(name).input == "amounts":
+        return "regression"
+    return "multilabel" if metric(name).classes == "multilabel" else "classification"
+
+
+def is_graded(options: Options) -> bool:
+    """Whether a multilabel truth may be any numbers, since every metric is a gain."""
+    return {metric(name).input for name in options.metrics or ()} == {"relevance"}
 
 
 def _names(option: str, given: Any, check: Callable[[str], object]) -> tuple[str, ...]:
@@ -166,7 +190,7 @@ def _number(kind: type, accepts: Any, description: str, optional: bool = False) 
     return check
 
 
-def _pos_label(option: str, given: Any) -> Any:
+def _label(option: str, given: Any) -> Any:
     if not isinstance(given, str | Real | None):
         raise InputError(option, f"must be a number, a bool or text, not {show(given)}")
     return _builtin(given)
@@ -219,7 +243,7 @@ CHECKS = {
     "labels": _labels,
     "tables": lambda option, given: _names(option, () if given is None else given, _table),
     "spill_dir": _folder,
-    "task": _choice("classification", "regression", None),
+    "task": _choice("classification", "multilabel", "regression", None),
     "threshold": _number(
         Real,
         lambda value: abs(value) <= sys.float_info.max or abs(value) == math.inf,
@@ -228,7 +252,11 @@ CHECKS = {
     ),
     "score_type": _choice("logit", "raw", None),
     "positive_when": _choice("high", "low", None),
-    "pos_label": _pos_label,
+    "pos_label": _label,
+    "ignore": _label,
+    "class_axis": _number(
+        Integral, lambda value: not isinstance(value, bool), "the number of an axis", optional=True
+    ),
     "missing": _choice("raise", "drop"),
     "confidence": _number(
         Real, lambda value: 0 < value < 1, "between 0 and 1, such as 0.95", optional=True

@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from .._errors import InputError, show
+from .._input.numbers import rounded
 from .._types import Array
 
 # How far a row of probabilities may be from adding up to 1. It allows for two decimals.
@@ -76,10 +75,8 @@ class Scale(NamedTuple):
 
     def predicts_positive(self, scores: Array) -> list[bool]:
         """Whether each is beyond the cutoff, once that is rounded to their dtype."""
-        cut = self.boundary if scores.dtype.kind == "f" else self.whole_boundary
-        if scores.dtype.char in "ef":
-            with np.errstate(over="ignore"):
-                cut = scores.dtype.type(cut).item()
+        is_float = scores.dtype.kind == "f"
+        cut = rounded(self.boundary, scores.dtype) if is_float else self.whole_boundary
         return [score < cut if self.is_low else score > cut for score in scores.tolist()]
 
     def cutting_at(self, score: float) -> "Scale":

@@ -12,10 +12,10 @@ from .._input.forms import Coded
 from .._types import Array
 from .spelling import is_spelt_as_float, label_of, yes_or_no
 
-Task: TypeAlias = Literal["classification", "regression"]
+Task: TypeAlias = Literal["classification", "multilabel", "regression"]
 # The ways to read the two columns: as amounts, as labels that differ wherever their spellings do,
-# or as two classes however each is spelt.
-Reading: TypeAlias = Literal["amounts", "labels", "yes or no"]
+# as two classes however each is spelt, or as a 0 or 1 for each of several labels.
+Reading: TypeAlias = Literal["amounts", "labels", "yes or no", "multilabel"]
 
 MIXED_TASKS = "and {y_true} hold both amounts and class labels: say which they are with task="
 
@@ -58,6 +58,11 @@ def observe_numbers(numbers: Any) -> Evidence:
     return Evidence(seen | Seen.FRACTION if has_fraction else seen)
 
 
+def observe_outputs(truth: Any) -> Evidence:
+    """Several columns of floats can only be amounts, provided that a fraction shows they are."""
+    return observe_numbers(np.asarray(truth).ravel("K")) | Evidence(Seen.FLOAT | Seen.NOT_BINARY)
+
+
 def observe_labels(labels: Iterable[Any], from_text: bool) -> Evidence:
     """Of the distinct labels that occur. One from a text file is a float if it was spelt so."""
     seen, words = Seen(0), set[str]()
@@ -95,8 +100,8 @@ def as_amounts(column: Coded, argument: str) -> Array:
 
 def readings(task: Task | None, evidence: Evidence) -> list[Reading]:
     """The ways in which the rows may yet have to be read. The first holds if no more rows come."""
-    if task == "regression":
-        return ["amounts"]
+    if task in ("regression", "multilabel"):
+        return ["amounts" if task == "regression" else task]
     seen = evidence.seen
     if task is None and Seen.FLOAT | Seen.NOT_BINARY in seen:
         if Seen.TEXT in seen:

@@ -20,6 +20,7 @@ from .._input.numbers import (
     read_scores,
     read_weights,
     require_some_weight,
+    sum_tolerance,
     total_weight,
     weighted_mean,
 )
@@ -212,7 +213,7 @@ def roc_auc_score(
 
 def require_probabilities(codes: Any, classes: Array, scores: Any) -> None:
     _, row, row_sum = _core.reduce_classes("margin", codes, classes, scores)
-    if abs(row_sum - 1) > max(1.001e-5, 1e-2 * (scores.dtype == np.float16)):
+    if abs(row_sum - 1) > sum_tolerance(scores, 1.001e-5):
         raise InputError(
             "y_pred", f"must hold probabilities, but row {row} adds up to {row_sum:.9g}"
         )

@@ -116,13 +116,22 @@ def checked(**own_rules: Rule) -> Callable[[Callable[P, R]], Callable[P, R]]:
                 except OnDaskError:
                     from .on_dask.functions import call_on_dask
                 return call_on_dask(function, args, options)  # type: ignore[no-any-return]
-            except InputError as error:
-                error.names = error.names or {"y_true": names[0], "y_pred": names[1]}
+            except (InputError, TypeError) as error:
+                if args and hasattr(args[0], "fit"):
+                    raise _not_a_scorer(function.__name__) from None
+                if isinstance(error, InputError):
+                    error.names = error.names or {"y_true": names[0], "y_pred": names[1]}
                 raise
 
         return call
 
     return decorate
+
+
+def _not_a_scorer(name: str) -> InputError:
+    """scikit-learn knows only its own functions when they are passed as `scoring`."""
+    advice = f"For scoring=, pass make_scorer({name}), or a scorer from get_scorer()"
+    return InputError(name, f"was given a model, but it scores predictions. {advice}")
 
 
 def check(options: Mapping[str, object], rules: dict[str, Rule]) -> None:

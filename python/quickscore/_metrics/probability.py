@@ -23,6 +23,7 @@ from .._input.numbers import (
     read_weights,
     refuse_zero_total,
     require_some_weight,
+    sum_tolerance,
     weighted_mean,
 )
 from .._types import Array, ArrayLike, Classes, Label
@@ -80,7 +81,7 @@ def _per_row(reduction: str, truth: Labels, proba: Any, labels: ArrayLike | None
         (codes, _), classes, _ = column_classes(truth, labels, proba.shape[1])
         _warn_unless_sorted(labels)
     values, row, row_sum = _core.reduce_classes(reduction, codes, classes, proba)
-    if abs(row_sum - 1) > math.sqrt(float_epsilon(proba)) + 1e-8:
+    if abs(row_sum - 1) > sum_tolerance(proba, math.sqrt(float_epsilon(proba)) + 1e-8):
         warn(
             f"The probabilities in row {row} add up to {row_sum:.9g}, not 1. They are scored as "
             "they are."

@@ -47,7 +47,7 @@ class Comparison(Printed):
             [
                 metric,
                 *(number(report[metric]) if metric in report.metrics else "" for report in reports),
-                definition(metric).meaning,
+                definition(metric, reports[0].task).meaning,
             ]
             for metric in metrics
         ]

@@ -59,14 +59,23 @@ def as_dict(report: "Report") -> dict[str, Any]:
         "notes": list(report.notes),
         "dropped": report.dropped,
     }
+    if report.ignored:
+        found["ignored"] = report.ignored
     if report.files.read > 1 or report.files.skipped:
         found["files"] = {"read": report.files.read, "skipped": list(report.files.skipped)}
     if report.task != "regression":
         found["threshold"] = report.threshold
         found |= stated(report.scale)
-        found["classes"] = records({"label": report.labels, "share": report.class_shares}, 0)
+        own = class_columns(report) if report.drawable.class_table.metrics else {}
+        found["classes"] = records({"label": report.labels, "share": report.class_shares} | own, 0)
         found["baseline_accuracy"] = report.baseline_accuracy
+    elif len(report.drawable.class_table.labels) > 1:
+        found["outputs"] = records(class_columns(report), 0)
     return found | {name: overall[name] for name in report.overall.tables}
+
+
+def class_columns(report: "Report") -> dict[str, list[Any]]:
+    return {key: own.tolist() for key, own in report.drawable.classes.items() if key != "group"}
 
 
 def stated(scale: Scale | None) -> dict[str, Any]:

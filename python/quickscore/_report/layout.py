@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from .._errors import printable
 from .._meaning import metrics
 from .exports import beside, table_columns
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 SHOWN_CLASSES = 20
 LONGEST_NAME = 120
+NOUNS = {"multilabel": ("label", "labels"), "regression": ("output", "outputs")}
 
 
 class Grid(NamedTuple):
@@ -63,12 +66,16 @@ def rule(report: "Report") -> list[str]:
     if report.scale is None:
         return []
     if report.predicts_by_score:
-        return [f"{'cutoff' if report.task == 'binary' else 'predicted'}: {report.scale.rule()}"]
+        return [
+            f"{'predicted' if report.task == 'multiclass' else 'cutoff'}: {report.scale.rule()}"
+        ]
     return ["low scores mean positive"] * report.scale.is_low
 
 
 def grids(report: "Report", most_groups: int | None) -> list[Grid]:
-    found = [_classes(report)] if report.labels else []
+    found = (
+        [_classes(report)] if len(report.drawable.class_table.labels) > 1 or report.labels else []
+    )
     has_matrix = report.task == "binary" and report.drawable.matrix is not None
     if has_matrix:
         found.append(_confusion(report))
@@ -119,25 +126,20 @@ def class_names(report: "Report") -> list[str]:
 
 
 def _classes(report: "Report") -> Grid:
-    shares = report.class_shares
-    shown = sorted(sorted(range(len(shares)), key=shares.__getitem__, reverse=True)[:SHOWN_CLASSES])
-    names = (
-        class_names(report)
-        if report.task == "binary"
-        else {index: name(report.labels[index]) for index in shown}
-    )
-    rarer = (
-        f"{len(shares) - len(shown):,} rarer classes are not shown. "
-        if len(shown) < len(shares)
-        else ""
-    )
-    footer = f"{rarer}Always guessing the commonest class has accuracy {number(max(shares))}."
-    return Grid(
-        "Classes",
-        ["class", "share"],
-        [[names[index], f"{shares[index]:.2%}"] for index in shown],
-        footer=footer,
-    )
+    """The commonest classes or labels, or the first outputs."""
+    table, shares = report.drawable.classes, report.class_shares
+    shown = np.sort(np.argsort(-table["rows"], kind="stable")[:SHOWN_CLASSES])
+    labels = class_names(report) if report.task == "binary" else table["label"][shown].tolist()
+    one, many = NOUNS.get(report.task, ("class", "classes"))
+    columns = {one: labels} | ({"share": [f"{shares[at]:.2%}" for at in shown]} if shares else {})
+    if report.drawable.class_table.metrics:
+        columns |= {key: table[key][shown].tolist() for key in list(table)[2:]}
+    sentences = []
+    if hidden := len(table["rows"]) - len(shown):
+        sentences.append(f"{hidden:,} {'rarer' if shares else 'more'} {many} are not shown.")
+    if (baseline := report.baseline_accuracy) is not None:
+        sentences.append(f"Always guessing the commonest class has accuracy {number(baseline)}.")
+    return grid_of(many.capitalize(), columns, 1)._replace(footer=" ".join(sentences))
 
 
 def _confusion(report: "Report") -> Grid:
@@ -163,7 +165,9 @@ def _metrics(report: "Report", names: list[str]) -> Grid:
         ends = ["", ""] if intervals else []
         if interval := intervals.get(metric):
             ends = [span(interval["low"], interval["high"]), interval["method"]]
-        rows.append([metric, number(report[metric]), *ends, metrics.metric(metric).meaning])
+        rows.append(
+            [metric, number(report[metric]), *ends, metrics.metric(metric, report.task).meaning]
+        )
     return Grid("Metrics", header, rows, explained=True)
 
 

@@ -179,7 +179,7 @@ NEEDS = {
     "sketch": "scores for two classes, both present, and a ranking metric such as roc_auc",
     "matrix": "one model's predicted classes, of which there are at most 40; scores outside [0, 1] "
     "need threshold=",
-    "bins": "probabilities for two classes, and a metric such as brier or ece",
+    "bins": "probabilities, and the metric ece, or for two classes one such as brier",
     "scatter": "a regression",
 }
 

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._errors import InputError, near_matches
 from .._meaning.scores import Scale
 from .._sources.batch import FileTally
+from .._types import Array
 from . import exports
 from .arrow import as_arrow, key_columns
 from .layout import Grid, grids, heading
@@ -25,7 +27,7 @@ class Report(Printed, Mapping[str, float]):
     It maps each metric's name to its overall value. An undefined one is NaN, and `notes` says why.
     """
 
-    # "binary", "multiclass" or "regression".
+    # "binary", "multiclass", "multilabel" or "regression".
     task: str
     rows: int
     _values: dict[str, float]
@@ -34,6 +36,8 @@ class Report(Printed, Mapping[str, float]):
     groups: Results | None
     notes: list[str]
     dropped: int
+    # The rows that had the label of `ignore`, or for multilabel rows the single labels.
+    ignored: int
     # How many were `read`, and the paths of those `skipped`.
     files: FileTally
     # How any scores were read, and whether they gave the predicted classes.
@@ -55,7 +59,7 @@ class Report(Printed, Mapping[str, float]):
     @property
     def threshold(self) -> float | None:
         """The cutoff that turned scores into classes, if one did."""
-        has_cutoff = self.predicts_by_score and self.task == "binary"
+        has_cutoff = self.predicts_by_score and self.task != "multiclass"
         return self.scale.cutoff if self.scale and has_cutoff else None
 
     @property
@@ -74,12 +78,25 @@ class Report(Printed, Mapping[str, float]):
     def class_shares(self) -> list[float]:
         """The share of the rows, by weight, in each of `labels`."""
         weights = self.drawable.class_weights
-        return (weights / weights.sum()).tolist()  # type: ignore[no-any-return]
+        whole = self.drawable.weight if self.task == "multilabel" else weights.sum()
+        return (weights / whole).tolist()  # type: ignore[no-any-return]
 
     @property
     def baseline_accuracy(self) -> float | None:
         """The accuracy of always guessing the commonest class."""
-        return max(self.class_shares, default=None)
+        return None if self.task == "multilabel" else max(self.class_shares, default=None)
+
+    @property
+    def confusion_matrix(self) -> Array:
+        """A row for each true class and a column for each predicted one, in the order of `labels`.
+        For multilabel rows, such a matrix of 0 and 1 for each label."""
+        if (matrix := self.drawable.confusion_matrix()) is not None:
+            return matrix
+        raise InputError(
+            "the report",
+            "has no confusion matrix: that takes predicted classes, or scores and a threshold, of "
+            f"at most {_core.MAX_MATRIX_CLASSES:,} classes",
+        )
 
     def __getitem__(self, name: str) -> float:
         if name not in self._values and (name := str(name).lower()) not in self._values:
@@ -101,7 +118,10 @@ class Report(Printed, Mapping[str, float]):
         return heading(self), grids(self, most_groups), self.notes
 
     def table(self, name: str, by_group: bool = False) -> dict[str, list[Any]]:
-        """The columns of "gains" or "calibration", which must have been asked for with `tables`."""
+        """The columns of "classes", "gains" or "calibration". Any but the classes of all rows must
+        have been asked for with `tables`."""
+        if name == "classes" and not by_group:
+            return exports.class_columns(self)
         results = self.groups if by_group else self.overall
         if results is None or name not in results.tables:
             raise InputError(

@@ -1,5 +1,6 @@
 """The numbers of a report, as arrays with an entry for each group."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,9 +11,10 @@ from .. import _core
 from .._meaning.keys import KeyType
 from .._meaning.scores import Scale
 from .._types import Array
+from .tables import ClassTable, Table
 
-# Equal arrays by the name of their column.
-Table = dict[str, Array]
+# A larger confusion matrix is too large to draw.
+DRAWN_CLASSES = 40
 # Rows drawn in a plot of predicted against actual values.
 SCATTER_ROWS = 2000
 
@@ -73,28 +75,49 @@ class Results:
 
 @dataclass(eq=False)
 class Drawable:
-    """What the pictures need, read when it is first drawn. Each part is None unless the metrics
-    called for gathering it."""
+    """What the pictures and the tables of classes need, read when it is first used. Each part is
+    None unless the metrics called for gathering it."""
 
     finished: _core.Finished
     scale: Scale
-    weighted: bool
+    task: str
+    class_table: ClassTable
+    # Of all rows.
+    weight: float
     has_predictions: bool
     has_probabilities: bool
 
     def __getstate__(self) -> dict[str, Any]:
-        parts = "class_weights", "matrix", "sketch", "bins", "scatter"
+        parts = "task", "class_table", "weight", "classes", "cells", "sketch", "bins", "scatter"
         return {part: getattr(self, part) for part in parts}
 
     @cached_property
+    def classes(self) -> Table:
+        return self.class_table.of(self.finished.classes(False))
+
+    @property
     def class_weights(self) -> Array:
-        return self.finished.actual()
+        return np.zeros(0) if self.task == "regression" else self.classes["rows"].astype(float)
+
+    @cached_property
+    def cells(self) -> tuple[Array, Array] | None:
+        """The places and weights of some cells, which add up to the confusion matrix."""
+        has_classes = self.has_predictions and self.task != "regression"
+        return self.finished.confusion() if has_classes else None
+
+    def confusion_matrix(self) -> Array | None:
+        if self.cells is None:
+            return None
+        (places, weights), count = self.cells, len(self.class_table.labels)
+        shape = (count, 2, 2) if self.task == "multilabel" else (count, count)
+        flat = np.bincount(places @ [shape[-1], 1], weights, math.prod(shape))
+        return flat.reshape(shape).astype(float if self.class_table.weighted else np.int64)
 
     @cached_property
     def matrix(self) -> Array | None:
-        if not self.has_predictions or not len(cells := self.finished.matrix()):
-            return None
-        return cells.reshape(len(self.class_weights), -1).astype(float if self.weighted else int)
+        """The confusion matrix, if it can be drawn."""
+        is_small = self.task != "multilabel" and len(self.class_table.labels) <= DRAWN_CLASSES
+        return self.confusion_matrix() if is_small else None
 
     @cached_property
     def sketch(self) -> tuple[Array, Array, Array] | None:

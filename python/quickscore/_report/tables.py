@@ -1,11 +1,16 @@
-"""The gains table and the calibration table."""
+"""The tables of gains, of calibration and of classes."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._formulas import divide
+from .._meaning.metrics import without_average
 from .._meaning.scores import Scale
 from .._types import Array
-from .results import Table
+
+# Equal arrays by the name of their column.
+Table = dict[str, Array]
 
 
 def gains_table(points: tuple[Array, ...], class_weights: Array, scale: Scale) -> Table:
@@ -44,3 +49,26 @@ def calibration_table(bins: Array) -> Table:
         "mean_probability": expected / weight,
         "positive_rate": positives / weight,
     }
+
+
+class ClassTable(NamedTuple):
+    """The outline of a table with a row for each class, label or output."""
+
+    labels: list[Any]
+    # The metrics that have a value for each, and those of them that are undefined.
+    metrics: list[str]
+    unranked: list[str]
+    weighted: bool
+
+    def of(self, figures: Array) -> Table:
+        """From the engine's figures, for all rows or for each group."""
+        weights, *values = figures.reshape(-1, 1 + len(self.metrics)).T
+        groups, places = np.divmod(np.arange(len(weights)), len(self.labels))
+        return {
+            "group": groups,
+            "label": np.fromiter(self.labels, object, len(self.labels))[places],
+            "rows": weights if self.weighted else weights.astype(np.int64),
+        } | {
+            without_average(name): own * np.nan if name in self.unranked else own
+            for name, own in zip(self.metrics, values, strict=True)
+        }

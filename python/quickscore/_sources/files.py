@@ -14,7 +14,7 @@ import numpy as np
 
 from .._core import ArrowColumn
 from .._errors import InputError
-from .._input.containers import adapt
+from .._input.containers import adapt, is_nested
 from .._input.forms import Coded
 from .._meaning.spelling import label_of
 from . import streams
@@ -65,8 +65,9 @@ def notice_labels(
     for file in files:
         with contextlib.closing(read_file(file, wanted, reading)) as batches:  # type: ignore[type-var]
             for batch in batches:
-                for role in LABEL_ROLES if batch.rows else ():
-                    marks.notice(_text_labels(batch.columns.get((role, None), [])))
+                for (role, _), column in batch.columns.items() if batch.rows else ():
+                    if role in LABEL_ROLES and not is_nested(column):
+                        marks.notice(_text_labels(column))
                 if marks.is_settled() or reading.regression:
                     return
 

@@ -11,6 +11,7 @@ from .._input.containers import adapt, declared_order, hold, library
 from .._input.forms import (
     Chunks,
     Coded,
+    Tensor,
     encode_fixed_width,
     encode_strings,
     gaps,
@@ -38,12 +39,13 @@ def read_keys(values: Any, argument: str, allow_missing: bool) -> Keys:
     order = declared_order(values, argument)
     if not isinstance(form, Coded):
         require_one_column(form, argument)
-        form = form if form.ndim == 1 else np.asarray(form).reshape(-1)
+        form = form if isinstance(form, Chunks) else np.asarray(form).reshape(-1)
         if missing is None and _are_small_integers(form):
             return Keys(form, None, observe_keys([0], argument, order))
     missing = gaps(form, missing)
     if missing is not None and not allow_missing:
         refuse_missing(argument, missing)
+    assert not isinstance(form, Tensor)
     codes, levels = form if isinstance(form, Coded) else _encoded(form, missing, argument)
     if missing is not None:
         codes = np.where(missing, np.int32(-1), codes)

@@ -29,5 +29,5 @@ def without_incomplete(batch: Batch) -> Batch:
         columns={slot: take(values, kept) for slot, values in batch.columns.items()},
         rows=len(kept),
         place=lambda row: batch.place(int(kept[row])),
-        dropped=batch.rows - len(kept),
+        dropped=batch.dropped + batch.rows - len(kept),
     )

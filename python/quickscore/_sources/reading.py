@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from .._errors import InputError, show
+from .._meaning.shapes import Layout
 from .marks import Marks
 
 TEXT_OPTIONS = frozenset({"encoding", "separator", "decimal", "header"})
@@ -20,6 +21,9 @@ class Reading:
     drops_rows: bool = False
     # Without these, a cell such as NA is left as it is.
     marks: Marks | None = None
+    layout: Layout = field(default_factory=Layout)
+    # What the engine allocates for each element of the truth, such as the list of kept rows.
+    element_bytes: int = 0
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None

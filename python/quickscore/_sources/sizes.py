@@ -49,6 +49,6 @@ def guessed_bytes(kind: Any) -> int:
     """For a Polars or pyarrow type, before any row is known. Lists are taken to be long."""
     width = getattr(kind, "size", None) or getattr(kind, "list_size", None)
     name = str(kind).lower()
-    if width or re.search("list|struct|tensor", name):
+    if width or re.search("list|struct|tensor|array", name):
         return 8 * (width or 1000)
     return 64 if re.match("(large_)?(string|binary)", name) else 8

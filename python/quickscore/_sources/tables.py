@@ -1,6 +1,7 @@
 """Turns the arguments of `evaluate` into batches, whatever holds the data."""
 
 import io
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from .._core import ArrowColumn, ArrowStream
-from .._errors import InputError, InputTypeError, OnDaskError, show
-from .._input.containers import Taken, hold, library, take
+from .._errors import InputError, InputTypeError, OnDaskError, show, show_some
+from .._input.containers import OBJECTS, Taken, hold, length_of, library, take
 from .._input.containers import is_frame as is_frame
-from .._input.forms import Chunks, Coded, first_present
+from .._input.forms import first_present
+from .._meaning.classes import require_distinct, require_paired
 from .batch import (
     NAMES,
     Batch,
@@ -22,11 +24,11 @@ from .batch import (
     find_columns,
     row_place,
 )
+from .elements import OF_MODELS, TRUTH, rows_first
 from .npy import NpyArray
 from .reading import Reading
 from .sizes import MIN_ROWS, copied_bytes, guessed_bytes, rows_for
 
-OBJECTS = np.dtype(object)
 SCALARS = str, bytes, int, float, np.generic
 
 
@@ -38,28 +40,44 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
             continue
         if role != "by" and type(value) in (np.ndarray, str):
             slots[role, None] = value
-        elif role in ("by", "y_score") and isinstance(value, Mapping):
+        elif role not in ("sample_weight", "cluster") and isinstance(value, Mapping):
             slots |= {
                 (role, str(part) if role == "by" else _plain(part)): column
                 for part, column in value.items()
             }
         elif role == "by":
             slots |= {(role, name): column for name, column in _named(value, has_table).items()}
-        elif (
-            role == "y_score"
-            and has_table
-            and isinstance(value, list)
-            and all(isinstance(item, str) for item in value)
-        ):
-            raise InputError(
-                role,
-                "must say which class each column is for, as in {'cat': 'p_cat', 'dog': 'p_dog'}",
-            )
+        elif role in OF_MODELS and _are_names(value, has_table):
+            slots |= _for_each_label(role, value, truth_slots(slots))
         else:
             slots[role, None] = value
-    if ("y_true", None) not in slots:
+    if not truth_slots(slots):
         raise InputError("y_true", "is needed")
     return slots
+
+
+def truth_slots(slots: Iterable[Slot]) -> list[Slot]:
+    return [slot for slot in slots if slot[0] == "y_true"]
+
+
+def _are_names(value: Any, has_table: bool) -> bool:
+    return has_table and isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _for_each_label(role: str, names: list[str], truth: list[Slot]) -> dict[Slot, str]:
+    """Listed columns of the truth name the labels or outputs, and the others follow their order."""
+    labels = names if role == "y_true" else [label for _, label in truth]
+    if None in labels:
+        example = "{'cat': 'p_cat', 'dog': 'p_dog'}"
+        problem = f"must say which class each column is for, as in {example}"
+        raise InputError(
+            role, problem if role == "y_score" else "must be one column, as {y_true} is"
+        )
+    if len(names) != len(labels):
+        raise InputError(role, f"lists {len(names)} columns, but {{y_true}} lists {len(labels)}")
+    require_distinct(labels, "y_true")
+    require_paired(labels, names, role)
+    return {(role, label): name for label, name in zip(labels, names, strict=True)}
 
 
 def _named(by: Any, has_table: bool) -> dict[str, Any]:
@@ -103,7 +121,8 @@ def can_read_again(data: Any) -> bool:
         from .paths import can_reopen, find_files
 
         return all(can_reopen(file.path) for file in find_files(data).files)
-    return in_memory(data) or hasattr(data, "collect_schema") or hasattr(data, "scanner")
+    is_lazy = hasattr(data, "collect_schema") or hasattr(data, "scanner")
+    return in_memory(data) or is_lazy or (library(data) == "datasets" and hasattr(data, "num_rows"))
 
 
 def is_on_dask(data: Any, wanted: dict[Slot, Any]) -> bool:
@@ -122,6 +141,8 @@ def in_memory(data: Any) -> bool:
 def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
     if is_on_dask(data, wanted):
         raise OnDaskError("the data", "is on Dask: pass it to evaluate(), or use .compute()")
+    if library(data) == "datasets":
+        data = _of_hugging_face(data, wanted, reading.batch_bytes)
     if in_memory(data):
         reading.require_used()
         return _sliced(data, wanted, reading)
@@ -196,7 +217,9 @@ def _sliced(
     own_names = table_names(data) if names else None
     try:
         columns = {slot: _column(data, own_names, slot, value) for slot, value in wanted.items()}
-        rows = _length(columns["y_true", None], ("y_true", None))
+        columns = rows_first(columns, reading.layout)
+        truth = next(iter(truth_slots(columns)))
+        rows = _length(columns[truth], truth)
         for slot, column in columns.items():
             if (length := _length(column, slot)) != rows:
                 problem = f"has {length} rows, but {{y_true}} has {rows}"
@@ -213,6 +236,9 @@ def cut(
 ) -> Iterator[tuple[int, int, dict[Slot, Any]]]:
     """The columns in runs of rows, each after its start and its end."""
     row_bytes = sum([copied_bytes(column, reading.drops_rows) for column in columns.values()])
+    if reading.element_bytes:
+        elements = math.prod(getattr(columns.get(TRUTH), "shape", ())[1:])
+        row_bytes += reading.element_bytes * elements
     step = max(reading.batch_bytes // row_bytes if row_bytes else rows, MIN_ROWS)
     for start in range(0, rows, step):
         part = {
@@ -236,11 +262,23 @@ def _unboxed(column: Any) -> Any:
 
 def _length(column: Any, slot: Slot) -> int:
     try:
-        if isinstance(column, (Coded, Chunks)):
-            return (column.codes if isinstance(column, Coded) else column).shape[0]
-        return len(column)
+        return length_of(column)
     except TypeError:
         raise InputTypeError(argument_name(slot), "must have a value for each row") from None
+
+
+def _of_hugging_face(dataset: Any, wanted: dict[Slot, Any], batch_bytes: int) -> Any:
+    """A stream of Arrow tables, or one table if arrays go with it."""
+    if isinstance(dataset, Mapping):
+        raise InputError("data", f"has the splits {show_some(list(dataset))}: pass one of them")
+    names = [name for name in wanted.values() if isinstance(name, NAMES)]
+    if names and dataset.column_names:
+        dataset = dataset.select_columns(find_columns(names, dataset.column_names, "the dataset"))
+    dataset = dataset.with_format("arrow")
+    if len(names) < len(wanted) and hasattr(dataset, "num_rows"):
+        return dataset[:]
+    kinds = [] if dataset.features is None else dataset.features.arrow_schema.types
+    return dataset.iter(rows_for(batch_bytes, sum(map(guessed_bytes, kinds)) or 2**13))
 
 
 def _tables(data: Any, names: list[Any], batch_bytes: int) -> Iterable[Any]:

@@ -50,7 +50,7 @@ class Totals(NamedTuple):
 class EndRow(NamedTuple):
     place: str
     text: str
-    # Of its true and its predicted value.
+    # Of its true and its predicted values.
     sides: list[Totals]
 
 
@@ -58,16 +58,16 @@ class TotalRows:
     """Scores need no watching, since a total beside them makes a third label."""
 
     def __init__(self) -> None:
-        self.sides = [Totals(), Totals()]
+        self.sides: list[Totals] = []
         self.first: EndRow | None = None
         self.last: list[EndRow] = []
 
     def add(self, batch: Batch, start: str, finish: str) -> None:
         """The batch was read from text with this start and this finish."""
-        columns: list[Any] = [batch.columns.get((role, None)) for role in LABEL_ROLES]
-        if not batch.rows or any(column is None for column in columns):
+        if not batch.rows or "y_pred" not in batch.form()[0]:
             return
-        pairs = zip(self.sides, columns, strict=True)
+        columns = [own for (role, _), own in batch.columns.items() if role in LABEL_ROLES]
+        pairs = zip(self.sides or [Totals()] * len(columns), columns, strict=True)
         self.sides = [side.plus(_totals(column, slice(None))) for side, column in pairs]
 
         def end(row: int, text: str) -> EndRow:

@@ -62,12 +62,12 @@ pub(super) fn run_with_disk<T: Send>(
 }
 
 #[derive(FromPyObject)]
-pub struct ArrangementArgument(Vec<i64>, Option<Vec<bool>>, Vec<usize>);
+pub struct ArrangementArgument(Vec<i64>, Option<Vec<bool>>, i64, Vec<usize>);
 
 impl Accumulator {
     fn arrangement(
         &self,
-        ArrangementArgument(order, averaged, metrics): ArrangementArgument,
+        ArrangementArgument(order, averaged, ignored, metrics): ArrangementArgument,
     ) -> PyResult<Arrangement> {
         let is_sound = order
             .iter()
@@ -82,6 +82,7 @@ impl Accumulator {
         let arrangement = Arrangement {
             order,
             averaged,
+            ignored: usize::try_from(ignored).ok(),
             metrics,
         };
         is_sound
@@ -139,6 +140,16 @@ impl Accumulator {
     }
 
     #[getter]
+    fn ignored(&self) -> u64 {
+        self.inner.facts.ignored
+    }
+
+    #[getter]
+    fn is_bfloat16(&self) -> bool {
+        !self.inner.facts.has_other_than_bfloat16
+    }
+
+    #[getter]
     fn groups(&self) -> usize {
         self.inner.groups()
     }
@@ -177,6 +188,22 @@ impl Accumulator {
         })
     }
 
+    fn replanned(&self, py: Python, plan: &Plan) -> PyResult<Option<Self>> {
+        let (ours, theirs) = (&self.inner.plan, &plan.0);
+        let is_gathered = (&ours.lanes, &ours.overall) == (&theirs.lanes, &theirs.overall);
+        let replanned = || {
+            let mut inner = self.inner.clone();
+            inner.plan = Arc::clone(theirs);
+            let (objects, staged) = (self.objects.copy(py)?, None);
+            Ok(Self {
+                inner,
+                objects,
+                staged,
+            })
+        };
+        is_gathered.then(replanned).transpose()
+    }
+
     pub(super) fn emptied(&self, py: Python) -> PyResult<Self> {
         let mut inner = engine::Accumulator::new(Arc::clone(&self.inner.plan))?;
         inner.labels = self.inner.labels.clone();
@@ -208,15 +235,27 @@ impl Accumulator {
         &mut self,
         name: &str,
         column: &Object<'py>,
+        truth: &Object<'py>,
         sample: Option<usize>,
         most: usize,
     ) -> PyResult<Vec<(Object<'py>, usize)>> {
         let (py, argument) = (column.py(), KeyArgument::new(column)?);
         let codes = argument.array(if name == "y_true" { "y_true" } else { "y_pred" })?;
         let column = argument.column(&codes, &mut self.objects)?;
-        let known = &self.inner.labels.keys;
+        // Only the truth says which rows are ignored.
+        let is_read = self.inner.plan.settings.ignored.is_some();
+        let truth = is_read.then(|| KeyArgument::new(truth)).transpose()?;
+        let true_codes = truth
+            .as_ref()
+            .map(|own| own.beside(&codes, "y_true"))
+            .transpose()?;
+        let truth = truth.as_ref().zip(true_codes.as_ref());
+        let truth = truth
+            .map(|(own, codes)| own.column(codes, &mut self.objects))
+            .transpose()?;
+        let (inner, columns) = (&self.inner, [&column, truth.as_ref().unwrap_or(&column)]);
         let (found, rows) = run(py, sample.unwrap_or(codes.rows()), || {
-            known.unknown(&column, sample, most)
+            inner.unknown_labels(columns, sample, most)
         })?;
         let objects = self.objects.list(py);
         found
@@ -240,9 +279,13 @@ impl Accumulator {
     }
 
     fn counts<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let counts =
-            (0..self.inner.classes()).filter_map(|class| self.inner.overall.counts(0, class));
-        let counts = counts.flat_map(|([tp, fp, fn_], occurs)| [tp, fp, fn_, f64::from(occurs)]);
+        let (totals, is_multilabel) = (&self.inner.overall, self.inner.plan.schema.is_multilabel());
+        let of_class = |class| {
+            let ([tp, fp, fn_], occurs) = totals.counts(0, class)?;
+            let tn = is_multilabel.then(|| totals.outcomes(0, class).tn);
+            Some([tp, fp, fn_, tn.unwrap_or(occurs.into())])
+        };
+        let counts = (0..self.inner.classes()).filter_map(of_class).flatten();
         export(py, counts.collect()).call_method1("reshape", (-1, 4))
     }
 

@@ -7,10 +7,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use super::keys::Objects;
-use crate::column::{Column, Lender};
+use crate::column::{Column, Columns, Dtype, Lender};
 use crate::engine::{Batch, Key, KeyColumn, Schema};
 use crate::memory;
-use crate::python::arrays::{Array, bad};
+use crate::python::arrays::{Array, bad, precision, tensor_in};
 use crate::python::text::Texts;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -70,11 +70,26 @@ impl<'py> KeyArgument<'py> {
             names: names.transpose()?,
         })
     }
+
+    /// As [`Self::column`]. Of several labels or outputs, it is the first.
+    #[inline]
+    fn side<'a>(
+        &'a self,
+        codes: &'a Array,
+        schema: &Schema,
+        objects: &mut Objects,
+    ) -> PyResult<KeyColumn<'a>> {
+        let names = None;
+        match schema.several() {
+            Some(_) => codes.column(0).map(|codes| KeyColumn { codes, names }),
+            None => self.column(codes, objects),
+        }
+    }
 }
 
 /// The arguments that all readings of a batch share.
 pub struct Shared<'a, 'py> {
-    /// A vector, a matrix, or a list of vectors.
+    /// A vector, a matrix, a tensor, or a list of vectors.
     pub scores: Option<&'a Object<'py>>,
     /// For a matrix, the column of each class.
     pub order: Option<&'a [usize]>,
@@ -129,35 +144,43 @@ impl Shared<'_, '_> {
             .iter()
             .map(|scores| truth.beside("y_score", scores))
             .collect::<PyResult<Vec<_>>>()?;
-        let (single, several);
-        let scores: &[Column] = match &lone {
-            Some(array) if array.width() == 1 => {
-                single = [array.vector()?];
-                &single
-            }
+        let (single, mut each_score) = (lone.as_ref().filter(|own| own.width() == 1), Vec::new());
+        let single = single.map(Array::vector).transpose()?;
+        let scores = match &lone {
+            _ if single.is_some() => Columns::new(single.as_slice()),
+            Some(matrix) if self.order.is_none() => matrix.columns(&mut each_score)?,
             _ => {
-                several = self.score_columns(lone.as_ref(), &arrays)?;
-                &several
+                each_score = self.score_columns(lone.as_ref(), &arrays)?;
+                Columns::new(&each_score)
             }
         };
+        let dtype = scores.each().first().map_or(Dtype::F64, Column::dtype);
+        let (mut each_side, mut several) =
+            (<[Vec<Column>; 2]>::default(), <[Columns; 2]>::default());
+        let sides = [&truth].into_iter().chain(&predicted).zip(&mut each_side);
+        for ((side, space), columns) in sides
+            .zip(&mut several)
+            .filter(|_| schema.several().is_some())
+        {
+            side.require_width_of(&truth)?;
+            *columns = side.columns(space)?;
+        }
         let suits = (
-            scores.len(),
+            scores.width(),
+            several[0].width(),
             predicted.is_some(),
             weights.is_some(),
             by.len(),
             cluster.is_some(),
         ) == (
-            schema.scoring.map_or(0, |scoring| scoring.columns),
+            schema.score_columns(),
+            schema.several().unwrap_or(0),
             schema.has_predictions,
             schema.weighted,
             schema.key_columns,
             schema.clustered,
         );
-        if !suits
-            || scores
-                .iter()
-                .any(|column| column.dtype() != scores[0].dtype())
-        {
+        if !suits || arrays.iter().any(|own| own.values().dtype() != dtype) {
             return Err(bad(
                 "the batch",
                 "has other columns than those before it".into(),
@@ -169,24 +192,20 @@ impl Shared<'_, '_> {
             .iter()
             .map(|(label, class)| Ok((objects.key(label)?, *class)));
         let new_labels: Vec<(Key, u32)> = memory::try_collect::<_, PyErr>(new_labels)?;
-        let by_row = lone
-            .as_ref()
-            .filter(|array| array.width() > 2 && self.order.is_none());
         let lent = self
             .scores
-            .filter(|_| self.lends && scores.len() == 1 && listed.is_empty());
+            .filter(|own| self.lends && single.is_some() && tensor_in(own).is_none());
         visit(&Batch {
-            truth: own.truth.column(&truth, objects)?,
+            truth: own.truth.side(&truth, schema, objects)?,
             predicted: own
                 .predicted
                 .zip(predicted.as_ref())
-                .map(|(argument, codes)| argument.column(codes, objects))
+                .map(|(argument, codes)| argument.side(codes, schema, objects))
                 .transpose()?,
             scores,
-            scores_by_row: by_row
-                .map(Array::matrix)
-                .transpose()?
-                .and_then(|matrix| matrix.flat()),
+            several,
+            precision: (listed.first().or(self.scores))
+                .map_or(dtype.precision(), |own| precision(own, dtype)),
             weights: weights.as_ref().map(Array::vector).transpose()?,
             by: self
                 .by
@@ -209,26 +228,18 @@ impl Shared<'_, '_> {
         matrix: Option<&'a Array>,
         vectors: &'a [Array],
     ) -> PyResult<Vec<Column<'a>>> {
-        let Some(matrix) = matrix else {
+        let Some((matrix, order)) = matrix.zip(self.order) else {
             return vectors.iter().map(Array::vector).collect();
         };
-        match self.order {
-            Some(order)
-                if order.iter().any(|&index| index >= matrix.width())
-                    || order.len() != matrix.width() =>
-            {
-                Err(PyValueError::new_err("the order does not suit the matrix"))
-            }
-            Some(order) => order.iter().map(|&index| matrix.column(index)).collect(),
-            None => (0..matrix.width())
-                .map(|index| matrix.column(index))
-                .collect(),
+        if order.iter().any(|&index| index >= matrix.width()) || order.len() != matrix.width() {
+            return Err(PyValueError::new_err("the order does not suit the matrix"));
         }
+        order.iter().map(|&index| matrix.column(index)).collect()
     }
 }
 
 impl KeyArgument<'_> {
-    fn beside<'a>(&'a self, truth: &Array, name: &'static str) -> PyResult<Array<'a>> {
+    pub fn beside<'a>(&'a self, truth: &Array, name: &'static str) -> PyResult<Array<'a>> {
         truth.beside(name, &self.codes)
     }
 }

@@ -8,7 +8,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use super::parts::export_rows;
 use crate::column::{BLOCK, Dtype, Owned};
-use crate::engine::{self, Swept};
+use crate::engine::{self, Confusion, Swept};
 use crate::python::arrays::{Floats, contiguous, export, export_owned};
 use crate::python::run;
 use crate::ranking::{ByClass, CurvePoints, Point};
@@ -98,12 +98,24 @@ impl Finished {
         Ok(areas.reshape([curves.len(), 4])?.into_any())
     }
 
-    fn actual<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        copied(py, &self.inner.actual)
+    fn classes<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<Floats<'py>> {
+        copied(py, &self.inner.classes[usize::from(by_group)])
     }
 
-    fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        copied(py, &self.inner.matrix)
+    fn confusion<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
+        let exported = |confusion: &Confusion| {
+            let cells: Vec<_> = memory::try_collect(confusion.cells().map(PyResult::Ok))?;
+            let places = memory::collect(cells.iter().map(|cell| [cell.0, cell.1]))?;
+            let weights = memory::collect(cells.iter().map(|cell| cell.2))?;
+            let places = export(py, places.into_flattened()).reshape([cells.len(), 2])?;
+            (places, export(py, weights)).into_bound_py_any(py)
+        };
+        self.inner.confusion.as_ref().map(exported).transpose()
+    }
+
+    #[getter]
+    fn groups_lacking_curves(&self) -> usize {
+        self.inner.groups_lacking_curves
     }
 
     fn scatter<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {

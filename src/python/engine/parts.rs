@@ -11,9 +11,10 @@ use pyo3::types::{PyDict, PyList};
 use super::accumulator::{Accumulator, run_with_disk};
 use super::keys::{Objects, Packed, pack};
 use crate::column::{Column, Owned, with_element};
-use crate::engine::{Entries, Facts, Fields, Key, KeyColumn, Rows, Scatter, Totals};
+use crate::engine::{Entries, Facts, Fields, Key, KeyColumn, Plan, Rows, Scatter, Totals};
 use crate::memory;
-use crate::metrics::{Stat, Value};
+use crate::metrics::{Metric, Stat, Value};
+use crate::multiclass::Ties;
 use crate::python::arrays::{Array, contiguous, export, export_owned};
 use crate::sums::{Term, Total};
 
@@ -39,6 +40,21 @@ fn value_name(value: Value) -> String {
         Value::Brier => "brier",
         Value::Hinge => "hinge",
         Value::Score => "score",
+        Value::AmongTop(places, Ties::FirstWins) => return format!("among_top@{places}"),
+        Value::AmongTop(places, Ties::LastWins) => return format!("among_last_top@{places}"),
+        Value::AllRight => "all_right",
+        Value::AnyWrong => "any_wrong",
+        Value::OfLabels(metric, parameter) => {
+            return format!(
+                "{} of labels@{parameter}",
+                Metric::of_labels(metric).names[0]
+            );
+        }
+        Value::Coverage => "coverage",
+        Value::Misranked => "misranked",
+        Value::LabelPrecision => "label_precision",
+        Value::Gain(places) => return format!("gain@{places}"),
+        Value::NormalizedGain(places) => return format!("normalized_gain@{places}"),
     };
     name.to_owned()
 }
@@ -56,6 +72,13 @@ fn stat_name(stat: Stat) -> String {
         Stat::Bins => "bins",
     };
     name.to_owned()
+}
+
+fn of_output(name: String, output: usize) -> String {
+    match output {
+        0 => name,
+        _ => format!("{name} of output {output}"),
+    }
 }
 
 fn damaged() -> PyErr {
@@ -137,7 +160,7 @@ fn export_totals<'py>(
             used.extend_from_slice(bytemuck::cast_slice(&cell[..width]));
         }
         dict.set_item(
-            stat_name(table.stat),
+            of_output(stat_name(table.stat), table.output),
             export(py, used).reshape([cells, width, 2])?,
         )?;
     }
@@ -148,7 +171,10 @@ fn load_totals(totals: &mut Totals, stored: &Dict, cells: usize, classes: usize)
     for table in &mut totals.tables {
         let (width, sums) = (
             table.used_width(classes),
-            vector::<f64>(&item(stored, &stat_name(table.stat))?)?,
+            vector::<f64>(&item(
+                stored,
+                &of_output(stat_name(table.stat), table.output),
+            )?)?,
         );
         if sums.len() != 2 * cells * width {
             return Err(damaged());
@@ -180,6 +206,7 @@ pub fn export_rows<'py>(py: Python<'py>, rows: &Rows) -> PyResult<Dict<'py>> {
             .map(|values| copied(py, values))
             .collect::<PyResult<Vec<_>>>()?,
     )?;
+    dict.set_item("outcomes", copied(py, &rows.outcomes)?)?;
     dict.set_item("bins", copied(py, &rows.bins)?)?;
     dict.set_item("weights", copied(py, &rows.weights)?)?;
     dict.set_item("groups", copied(py, &rows.groups)?)?;
@@ -187,7 +214,7 @@ pub fn export_rows<'py>(py: Python<'py>, rows: &Rows) -> PyResult<Dict<'py>> {
     Ok(dict)
 }
 
-fn load_rows(stored: &Dict, len: usize, values: &[Value]) -> PyResult<Rows> {
+fn load_rows(stored: &Dict, len: usize, plan: &Plan) -> PyResult<Rows> {
     let (flags, codes): ([Object; 2], [Object; 2]) =
         (item(stored, "flags")?, item(stored, "codes")?);
     let by_name: Dict = item(stored, "values")?;
@@ -195,9 +222,10 @@ fn load_rows(stored: &Dict, len: usize, values: &[Value]) -> PyResult<Rows> {
     (rows.len, rows.bins) = (len, vector(&item(stored, "bins")?)?);
     rows.flags = [vector(&flags[0])?, vector(&flags[1])?];
     rows.codes = [vector(&codes[0])?, vector(&codes[1])?];
-    rows.values = values
-        .iter()
-        .map(|&value| vector(&item(&by_name, &value_name(value))?))
+    rows.outcomes = vector(&item(stored, "outcomes")?)?;
+    rows.values = plan
+        .kept_values()
+        .map(|(value, output)| vector(&item(&by_name, &of_output(value_name(value), output))?))
         .collect::<PyResult<_>>()?;
     rows.weights = vector(&item(stored, "weights")?)?;
     (rows.groups, rows.clusters) = (
@@ -235,14 +263,19 @@ pub fn dump<'py>(
         "grouped",
         export_totals(py, &inner.grouped, inner.groups(), inner.classes())?,
     )?;
+    let mistakes = inner.mistakes.pairs.iter();
+    let mistakes = memory::collect(mistakes.map(|own| [own.0.into(), own.1.into(), own.2]))?;
+    let mistakes = export::<f64>(py, mistakes.into_flattened());
     parts.set_item(
-        "matrix",
-        copied::<f64>(py, bytemuck::cast_slice(&inner.matrix))?,
+        "mistakes",
+        (!inner.mistakes.are_lacking).then_some(mistakes),
     )?;
+    parts.set_item("ignored", facts.ignored)?;
     let flags = (
         facts.outside_unit_range,
         facts.sums_differ_from_one,
         facts.has_huge_integers,
+        facts.has_other_than_bfloat16,
     );
     parts.set_item(
         "facts",
@@ -283,13 +316,12 @@ pub fn dump<'py>(
         let mut rows = Rows::default();
         pieces.iter().try_for_each(|piece| rows.append(piece))?;
         let (stored, by_name) = (export_rows(py, &rows)?, PyDict::new(py));
-        for (&value, values) in inner
+        for ((value, output), values) in inner
             .plan
-            .row_values
-            .iter()
+            .kept_values()
             .zip(item::<Vec<Object>>(&stored, "values")?)
         {
-            by_name.set_item(value_name(value), values)?;
+            by_name.set_item(of_output(value_name(value), output), values)?;
         }
         stored.set_item("values", by_name).map(|()| stored)
     });
@@ -356,14 +388,20 @@ pub fn load(Accumulator { inner, objects, .. }: &mut Accumulator, parts: &Dict) 
         groups,
         classes,
     )?;
-    let matrix = vector::<f64>(&item(parts, "matrix")?)?;
-    inner
-        .matrix
-        .iter_mut()
-        .zip(matrix.as_chunks::<2>().0)
-        .for_each(|(slot, &sum)| *slot = bytemuck::cast(sum));
+    let mistakes: Option<Object> = item(parts, "mistakes")?;
+    inner.mistakes.are_lacking = mistakes.is_none();
+    let mistakes = mistakes.map_or(Ok(Vec::new()), |own| vector::<f64>(&own))?;
+    let mistake = |&[truth, predicted, weight]: &[f64; 3]| {
+        let is_known = (truth.max(predicted) as usize) < classes;
+        is_known
+            .then_some((truth as u32, predicted as u32, weight))
+            .ok_or_else(damaged)
+    };
+    inner.mistakes.pairs = Arc::new(memory::try_collect(
+        mistakes.as_chunks().0.iter().map(mistake),
+    )?);
     let (
-        (outside_unit_range, sums_differ_from_one, has_huge_integers),
+        (outside_unit_range, sums_differ_from_one, has_huge_integers, has_other_than_bfloat16),
         weight_norms,
         lowest,
         highest,
@@ -392,6 +430,8 @@ pub fn load(Accumulator { inner, objects, .. }: &mut Accumulator, parts: &Dict) 
         outside_unit_range,
         sums_differ_from_one,
         has_huge_integers,
+        has_other_than_bfloat16,
+        ignored: item(parts, "ignored")?,
         weight_norms,
         lowest,
         highest,
@@ -400,7 +440,7 @@ pub fn load(Accumulator { inner, objects, .. }: &mut Accumulator, parts: &Dict) 
     let retained = retained.filter(|_| plan.settings.retains_rows && inner.rows > 0);
     if inner.rows > 0 {
         let rows = retained
-            .map(|stored| load_rows(&stored, inner.rows as usize, &plan.row_values))
+            .map(|stored| load_rows(&stored, inner.rows as usize, &plan))
             .transpose()?;
         inner.retained = rows.map(|rows| vec![Arc::new(rows)]);
     }

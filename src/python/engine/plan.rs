@@ -4,9 +4,10 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::engine::{self, Schema, ScoreType, Scoring, Settings, Task};
+use crate::engine::{self, Ignored, Schema, ScoreType, Scoring, Settings, Task};
 use crate::metrics::{self, Average, BadName, Requested};
 use crate::python::arrays::bad;
+use crate::python::unknown;
 use crate::ranking::Limits;
 
 #[pyclass(frozen, module = "quickscore._core")]
@@ -19,8 +20,8 @@ fn lowercase(value: impl std::fmt::Debug) -> String {
 #[pymethods]
 impl Metric {
     #[new]
-    fn new(name: &str) -> PyResult<Self> {
-        Requested::parse(name)
+    fn new(name: &str, is_multilabel: bool) -> PyResult<Self> {
+        Requested::parse(name, is_multilabel)
             .map(Self)
             .map_err(|problem| match problem {
                 BadName::Unknown => PyKeyError::new_err(name.to_owned()),
@@ -63,6 +64,11 @@ impl Metric {
     }
 
     #[getter]
+    fn has_class_values(&self) -> bool {
+        self.0.has_class_values()
+    }
+
+    #[getter]
     fn input(&self) -> String {
         lowercase(self.0.metric.input)
     }
@@ -85,7 +91,7 @@ impl Metric {
     #[getter]
     fn undefined_when(&self) -> &'static str {
         match (self.0.average, self.0.metric.input) {
-            (Some(_), metrics::Input::Ranks) => "a class has no rows",
+            (Some(_), metrics::Input::Ranks) => "no class has both rows of its own and others",
             _ => self.0.metric.undefined_when,
         }
     }
@@ -98,6 +104,9 @@ impl Metric {
             Some(Average::Macro) => format!("{name}, averaged over the classes"),
             Some(Average::Micro) => format!("{name}, of all classes pooled"),
             Some(Average::Weighted) => format!("{name}, averaged over the classes by their size"),
+            Some(Average::Samples) => {
+                format!("{name} of each row's labels, averaged over the rows")
+            }
         };
         match metric.higher_is_better {
             Some(false) => meaning + "; lower is better",
@@ -117,13 +126,15 @@ impl Plan {
     #[new]
     #[allow(clippy::too_many_arguments)]
     #[pyo3(signature = (
-        metrics, *, amounts, classes, scoring, has_predictions, weighted, key_columns, clustered,
-        bins, gains, calibration, closed_forms, retains_rows, frontier, memory_limit, spill_dir
+        metrics, *, task, width, ignored, scoring, has_predictions, weighted, key_columns, clustered,
+        bins, gains, calibration, classes_by_group, closed_forms, retains_rows, frontier,
+        memory_limit, spill_dir
     ))]
     fn new(
         metrics: Vec<String>,
-        amounts: bool,
-        classes: Option<usize>,
+        task: &str,
+        width: usize,
+        ignored: Option<(Option<i64>, String)>,
         scoring: Option<ScoringArgument>,
         has_predictions: bool,
         weighted: bool,
@@ -132,15 +143,24 @@ impl Plan {
         bins: usize,
         gains: bool,
         calibration: bool,
+        classes_by_group: bool,
         closed_forms: bool,
         retains_rows: bool,
         frontier: Option<(f64, f64, f64)>,
         memory_limit: usize,
         spill_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
+        let task = match task {
+            "amounts" => Task::Amounts,
+            "labels" => Task::Labels,
+            "classes" => Task::Classes(width),
+            "multilabel" => Task::Multilabel(width),
+            _ => return Err(unknown("task", task)),
+        };
+        let is_multilabel = task == Task::Multilabel(width);
         let metrics = metrics
             .iter()
-            .map(|name| Ok(Metric::new(name)?.0))
+            .map(|name| Ok(Metric::new(name, is_multilabel)?.0))
             .collect::<PyResult<_>>()?;
         let scoring = scoring.map(
             |ScoringArgument(
@@ -163,19 +183,17 @@ impl Plan {
                 sum_tolerance,
             },
         );
-        if scoring.is_some_and(|scoring| classes != Some(scoring.columns.max(2)))
-            || !(1..=255).contains(&bins)
-        {
+        let suits = |Scoring { columns, .. }| {
+            task == Task::Classes(columns.max(2)) || (is_multilabel && columns == 1)
+        };
+        if !scoring.is_none_or(suits) || width == 0 || !(1..=255).contains(&bins) {
             return Err(PyValueError::new_err(
                 "the classes or the bins do not suit the scores",
             ));
         }
         let schema = Schema {
-            task: if amounts {
-                Task::Amounts
-            } else {
-                classes.map_or(Task::Labels, Task::Classes)
-            },
+            task,
+            outputs: if task == Task::Amounts { width } else { 1 },
             scoring,
             has_predictions,
             weighted,
@@ -191,6 +209,8 @@ impl Plan {
             bins,
             gains,
             calibration,
+            classes_by_group,
+            ignored: ignored.map(|(number, text)| Ignored { number, text }),
             closed_forms,
             retains_rows,
             memory_limit,

@@ -1,39 +1,43 @@
 //! Adds batches of the very form of one that was added before, with no Python code in between.
 
+use std::sync::Arc;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use super::accumulator::Accumulator;
 use super::batch::{KeyArgument, Own, Shared};
 use super::staging::stage_each;
-use crate::column::Dtype;
+use crate::column::{Dtype, Precision};
 use crate::engine::Backlog;
 use crate::fault::Result;
-use crate::python::arrays::{Array, export_owned};
+use crate::python::arrays::{Array, export_owned, precision, tensor_in};
 
 type Object<'py> = Bound<'py, PyAny>;
 
 /// One of something for `y_true`, `y_pred`, `y_score`, `sample_weight` and `by`, if it was given.
 type Arguments<T> = [Option<T>; 5];
 
-/// Only NumPy's own arrays need no reading.
+/// The dtype, the precision and the width of an array.
+type Form = (Dtype, Precision, usize);
+
+/// Only NumPy's own arrays need no reading. A tensor is one of those, once its axes are settled.
 #[inline]
-fn plain<'a>(object: &'a Object) -> Option<Array<'a>> {
-    let is_plain = object.is_exact_instance_of::<numpy::PyUntypedArray>();
-    is_plain.then(|| Array::new("", object).ok())?
+fn plain<'a>(object: &'a Object) -> Option<(Array<'a>, Form)> {
+    let is_plain = object.is_exact_instance_of::<numpy::PyUntypedArray>()
+        || (!object.is_exact_instance_of::<PyTuple>() && tensor_in(object).is_some());
+    let array = is_plain.then(|| Array::new("", object).ok())??;
+    let dtype = array.values().dtype();
+    let form = (dtype, precision(object, dtype), array.width());
+    (array.rows() > 0).then_some((array, form))
 }
 
-/// The dtype and the width of an array that has rows.
-#[inline]
-fn form(array: &Array) -> Option<(Dtype, usize)> {
-    (array.rows() > 0).then(|| (array.values().dtype(), array.width()))
-}
-
-fn forms(arguments: Arguments<&Object>) -> Option<Arguments<(Dtype, usize)>> {
+fn forms(arguments: Arguments<&Object>) -> Option<Arguments<Form>> {
     let mut forms = [None; 5];
     for (slot, object) in forms.iter_mut().zip(arguments) {
         if let Some(object) = object {
-            *slot = Some(form(&plain(object)?)?);
+            *slot = Some(plain(object)?.1);
         }
     }
     Some(forms)
@@ -58,7 +62,8 @@ enum Intake {
 pub struct Repeater {
     accumulators: Vec<Py<Accumulator>>,
     order: Option<Vec<usize>>,
-    forms: Arguments<(Dtype, usize)>,
+    forms: Arguments<Form>,
+    uses_backlog: bool,
     backlog: Backlog,
 }
 
@@ -67,12 +72,18 @@ impl Repeater {
     #[staticmethod]
     #[pyo3(signature = (accumulators, order, arguments, /))]
     fn of(
+        py: Python,
         accumulators: Vec<Py<Accumulator>>,
         order: Option<Vec<usize>>,
         arguments: Arguments<Object>,
     ) -> Option<Self> {
+        let forms = forms(arguments.each_ref().map(Option::as_ref))?;
+        // The backlog holds vectors, and knows only their dtypes.
+        let fits = |&(dtype, precision, width): &Form| width == 1 && dtype.precision() == precision;
+        let plan = &*Arc::clone(&accumulators.first()?.try_borrow(py).ok()?.inner.plan);
         Some(Self {
-            forms: forms(arguments.each_ref().map(Option::as_ref))?,
+            uses_backlog: Backlog::suits(plan) && forms.iter().flatten().all(fits),
+            forms,
             accumulators,
             order,
             backlog: Backlog::default(),
@@ -144,20 +155,18 @@ impl Repeater {
     /// Copies a small batch to the end of the backlog.
     #[inline]
     fn take_in(&mut self, arguments: Arguments<&Object>) -> Result<Intake> {
-        let are_vectors = self.forms.iter().flatten().all(|&(_, width)| width == 1);
         let (mut rows, mut index) = (None, 0);
         for pair in arguments.into_iter().zip(self.forms) {
             let (array, form) = match pair {
                 (None, None) => continue,
                 (object, form) => (object.and_then(plain), form),
             };
-            let Some(array) = array.as_ref().filter(|own| {
-                self::form(own).is_some_and(|own| Some(own) == form)
-                    && *rows.get_or_insert(own.rows()) == own.rows()
+            let Some((array, _)) = array.as_ref().filter(|(own, own_form)| {
+                Some(*own_form) == form && *rows.get_or_insert(own.rows()) == own.rows()
             }) else {
                 return Ok(Intake::OtherForm);
             };
-            if are_vectors && array.rows() <= Backlog::MAX_BATCH {
+            if self.uses_backlog && array.rows() <= Backlog::MAX_BATCH {
                 self.backlog.push(index, array.values())?;
                 index += 1;
             }

@@ -39,7 +39,7 @@ impl Accumulator {
         let Self { inner, objects, .. } = self;
         let plan = Arc::clone(&inner.plan);
         shared.with_batch(own, &plan.schema, objects, |batch| {
-            let values = batch.rows() * batch.scores.len().max(1);
+            let values = batch.rows() * batch.width();
             run_with_disk(py, &plan, values, || inner.stage(batch))
         })
     }

@@ -1,7 +1,7 @@
 """Writes the fixtures of the current format: `python -m tests.batch.pickles.write`.
 
-Those that exist are never replaced. Beside each pickle is a batch to add to it, and its reports
-before and after.
+Those that exist are never replaced. Beside each pickle are a batch to add to it, its reports
+before and after, and its state dict.
 """
 
 import json
@@ -20,6 +20,14 @@ FIXTURES = {
     "labels": (cases.multiclass, {"y_true": "y", "y_pred": "guess", "by": ["g", "y"]}, {}),
     "regression": (cases.regression, {"y_true": "y", "y_pred": "guess", "by": "g"}, {}),
     "confidence": (cases.binary, SCORED | {"cluster": "g"}, {"confidence": 0.9, "resamples": 20}),
+    "multilabel": (
+        cases.multilabel,
+        SCORED | {"by": "g"},
+        {"task": "multilabel", "ignore": -1, "confidence": 0.9, "resamples": 20}
+        | {"metrics": list(cases.OF_MULTILABEL)},
+    ),
+    "outputs": (cases.outputs, {"y_true": "y", "y_pred": "guess", "by": "g"}, {}),
+    "top": (cases.multiclass, SCORED, {"metrics": ["accuracy@2", "ece"], "ignore": 2}),
     "empty": (cases.binary, SCORED, {"metrics": ["f1", "roc_auc"], "threshold": 0.4}),
 }
 
@@ -32,8 +40,10 @@ for name, (make, roles, options) in FIXTURES.items():
         evaluator.update(make(40, groups=2), **roles)
         before = json.loads(evaluator.result().to_json())
     path.write_bytes(pickle.dumps(evaluator, 4))
+    state = repr(evaluator.state_dict())
     batch = {key: column.tolist() for key, column in make(12, 1, groups=3).items()}
     evaluator.update(batch, **roles)
     after = json.loads(evaluator.result().to_json())
     record = {"before": before, "batch": batch, "roles": roles, "after": after}
+    record |= {"options": options, "state_dict": state}
     path.with_suffix(".json").write_text(json.dumps(record) + "\n")

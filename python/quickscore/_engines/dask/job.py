@@ -164,7 +164,7 @@ def _ask_for_marks(_: Marks) -> None:
 
 
 def _labels(enough: int, source: Source, reading: Reading, *blocks: Any) -> set[Any]:
-    return true_labels(source.batches(reading, *blocks), enough)
+    return true_labels(source.batches(reading, *blocks), enough, reading.layout)
 
 
 def _union(sets: list[set[Any]]) -> set[Any]:

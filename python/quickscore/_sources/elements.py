@@ -1,0 +1,199 @@
+"""Turns a batch of masks, tokens or other tensors into one with a row for each element."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from .._errors import BadValueError, InputError
+from .._input.containers import adapt, is_nested, length_of, library, take, unnested, unwrap
+from .._input.forms import as_matrix, bad_row
+from .._meaning.shapes import Layout, Shape, are_alike, needs_task, without
+from .._types import Array
+from .batch import LABEL_ROLES, Batch, Slot, argument_name
+
+Columns = dict[Slot, Any]
+TRUTH = "y_true", None
+OF_MODELS = *LABEL_ROLES, "y_score"
+
+
+class ClassesLast(np.ndarray[Any, Any]):
+    """An array whose first axis had the classes, and was moved so that it can be cut by rows."""
+
+
+def rows_first(columns: Columns, layout: Layout) -> Columns:
+    """Only arrays in memory can have their classes first."""
+    truth = getattr(columns.get(TRUTH), "shape", ())
+    if not truth or (len(truth) == 1 and layout.class_axis is None):
+        return columns
+    moved = dict(columns)
+    for slot, values in columns.items():
+        if _has_class_axis(slot, layout) and (
+            type(values) is np.ndarray or library(values) == "torch"
+        ):
+            name, shape = argument_name(slot), tuple(values.shape)
+            if layout.takes_columns:
+                axis = layout.axis_of_truth(shape)
+            else:
+                axis = (
+                    layout.axis_of_scores(tuple(truth), shape, name)
+                    if layout.task or len(truth) == 1
+                    else None
+                )
+            if axis == 0:
+                moved[slot] = np.moveaxis(np.asarray(unwrap(values, name)), 0, -1).view(ClassesLast)
+    return moved
+
+
+def _has_class_axis(slot: Slot, layout: Layout) -> bool:
+    return slot[0] in (OF_MODELS if layout.takes_columns else ["y_score"])
+
+
+def as_rows(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
+    if not batch.rows or not may_have_elements(batch.columns, layout):
+        return batch
+    with batch.explained():
+        arrays = _regular(batch.columns)
+        if arrays is None and layout.task != "classification":
+            return batch
+        if arrays is None:
+            return as_rows(_of_lists(batch, layout, drops_rows), layout, drops_rows)
+        columns, shape = flattened(arrays, layout)
+    if len(shape) == 1:
+        # A frame's names say which class or label each column is for.
+        turned = {slot: own for slot, own in columns.items() if type(arrays[slot]) is ClassesLast}
+        return dataclasses.replace(batch, columns=batch.columns | turned)
+
+    def place(element: int) -> str:
+        row, *position = map(int, np.unravel_index(element, shape))
+        return f"{batch.place(row)} (position {', '.join(map(str, position))})"
+
+    return dataclasses.replace(batch, columns=columns, rows=math.prod(shape), place=place)
+
+
+def may_have_elements(columns: Columns, layout: Layout) -> bool:
+    if (truth := columns.get(TRUTH)) is None:
+        if layout.class_axis is not None:
+            raise InputError("class_axis", "is for arrays, not for a column for each label")
+        return False
+    if layout.class_axis is not None:
+        return True
+    return layout.task is not None and is_nested(truth)
+
+
+def _regular(columns: Columns) -> Columns | None:
+    """With an array for each nested column. None if one has gaps or rows of different lengths."""
+    arrays = dict(columns)
+    for slot, values in columns.items():
+        if (
+            not isinstance(values, np.ndarray)
+            or values.dtype.hasobject
+            or np.ma.isMaskedArray(values)
+        ):
+            if slot != TRUTH and not (is_nested(values) or slot[0] == "y_score"):
+                continue
+            try:
+                is_objects = isinstance(values, np.ndarray) and values.ndim == 1
+                form, missing = adapt(
+                    values.tolist() if is_objects else values, argument_name(slot)
+                )
+            except InputError:
+                if is_nested(values) and not hasattr(values, "device"):
+                    return None
+                raise
+            if missing is not None and is_nested(values):
+                return None
+            if isinstance(form, np.ndarray) and missing is None:
+                arrays[slot] = form
+    return arrays
+
+
+def flattened(columns: Columns, layout: Layout) -> tuple[Columns, Shape]:
+    """The columns with a row for each element, and the shape that those elements had."""
+
+    def axis_of(slot: Slot, rows: Shape) -> int | None:
+        values = columns[slot]
+        if type(values) is ClassesLast:
+            return values.ndim - 1
+        if not _has_class_axis(slot, layout):
+            return None
+        if layout.takes_columns:
+            return layout.axis_of_truth(_shape(values))
+        return layout.axis_of_scores(rows, _shape(values), argument_name(slot))
+
+    truth = _shape(columns[TRUTH])
+    shape = without(truth, axis_of(TRUTH, truth))
+    if layout.task is None and math.prod(shape[1:]) > 1:
+        raise needs_task()
+    flat = {}
+    for slot, values in columns.items():
+        axis, own = axis_of(slot, shape), _shape(values)
+        if axis == 0:
+            raise InputError("class_axis", "can be 0 only for NumPy arrays and tensors in memory")
+        if not are_alike(shape, without(own, axis)):
+            values = _repeated(values, slot, shape, truth)
+        elif axis is not None:
+            order = *(at for at in range(len(own)) if at != axis), axis
+            values = as_matrix(np.asarray(values).transpose(order))
+        elif len(own) > 1:
+            values = values.reshape(-1)
+        flat[slot] = values
+    has_positions = math.prod(shape[1:]) != 1 or max(map(_ndim, columns.values())) > 2
+    return flat, shape if has_positions else shape[:1]
+
+
+def _ndim(values: Any) -> int:
+    return values.ndim if isinstance(values, np.ndarray) else 1
+
+
+def _shape(values: Any) -> Shape:
+    return values.shape if isinstance(values, np.ndarray) else (length_of(values),)
+
+
+def _repeated(values: Any, slot: Slot, shape: Shape, truth: Shape) -> Any:
+    """A sample's weight or key goes to each of its elements."""
+    if slot[0] in OF_MODELS or not are_alike(_shape(values), shape[:1]):
+        problem = f"has the shape {_shape(values)}, but {{y_true}} has {truth}"
+        advice = ". Scores for each class go in y_score=" * (slot[0] == "y_pred")
+        raise InputError(argument_name(slot), problem + advice)
+    if isinstance(values, np.ndarray):
+        return values.reshape(-1).repeat(math.prod(shape[1:]))
+    return take(values, np.arange(shape[0]).repeat(math.prod(shape[1:])))
+
+
+def _of_lists(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
+    """A row for each item of lists that may differ in length, as sentences do."""
+    if layout.class_axis not in (None, -1):
+        raise InputError("class_axis", "must be -1, since the rows differ in length or have gaps")
+    lists = {
+        slot: unnested(values, argument_name(slot))
+        for slot, values in batch.columns.items()
+        if is_nested(values)
+    }
+    for slot in batch.columns.keys() - lists.keys():
+        if slot[0] in OF_MODELS:
+            raise InputError(argument_name(slot), "must have a list in each row, as the others do")
+    lengths, is_whole = lists[TRUTH][1], np.ones(batch.rows, bool)
+    for slot, (_, own) in lists.items():
+        is_whole &= own >= 0
+        for row in np.flatnonzero(~is_whole)[: not drops_rows].tolist():
+            raise BadValueError(argument_name(slot), row, None, "missing")
+        for row in np.flatnonzero((own != lengths) & is_whole & (lengths >= 0))[:1].tolist():
+            rule = f"lists as long as those of {{y_true}}, here {lengths[row]}"
+            raise bad_row(argument_name(slot), row, f"a list of length {own[row]}", rule)
+    owners: Array = np.arange(batch.rows).repeat(lengths * is_whole)
+    columns = {slot: take(own, owners) for slot, own in batch.columns.items() if slot not in lists}
+    for slot, (items, own) in lists.items():
+        kept = is_whole.repeat(own.clip(0))
+        columns[slot] = items if kept.all() else take(items, np.flatnonzero(kept))
+
+    def place(item: int) -> str:
+        row = int(owners[item])
+        return f"{batch.place(row)} (position {item - int(np.searchsorted(owners, row))})"
+
+    columns = {slot: columns[slot] for slot in batch.columns}
+    dropped = batch.dropped + int(np.count_nonzero(~is_whole))
+    return dataclasses.replace(
+        batch, columns=columns, rows=len(owners), place=place, dropped=dropped
+    )

@@ -1,0 +1,127 @@
+//! The first class with the highest score in each row.
+
+use std::ops::Range;
+
+use crate::column::{Buffer, Column, Element, Stream};
+use crate::ranking::Key;
+use crate::simd::vectorized;
+
+const LANES: usize = 8;
+
+/// Fills `best`, and returns the lowest and the highest key of all.
+#[inline(always)]
+pub(super) fn find_best<T: Element, K: Key>(
+    scores: &[T],
+    width: usize,
+    best: &mut [u32],
+) -> (i64, i64) {
+    /// A shorter row is not worth a vector loop, and a longer one is searched this many at a time.
+    const STRETCH: usize = 32;
+    let key = |score: &T| K::truncate(score.key());
+    let widen = |(low, high): (K, K), key: K| (Ord::min(low, key), Ord::max(high, key));
+    let extremes = |scores: &[T]| scores.iter().map(key).fold((K::HIGHEST, K::LOWEST), widen);
+    let (mut lowest, mut highest) = extremes(if width < STRETCH { scores } else { &[] });
+    for (row, best) in scores.chunks_exact(width).zip(best) {
+        if (LANES..STRETCH).contains(&width) {
+            *best = best_of_few::<T, K>(row);
+            continue;
+        }
+        if width < STRETCH {
+            let mut high = K::LOWEST;
+            for (class, score) in (0..).zip(row) {
+                *best = std::hint::select_unpredictable(key(score) > high, class, *best);
+                high = Ord::max(high, key(score));
+            }
+            continue;
+        }
+        let (low, high) = extremes(row);
+        (lowest, highest) = (Ord::min(lowest, low), Ord::max(highest, high));
+        let top = T::from_key(high.wide());
+        let lacks_top = |scores: &&[T; STRETCH]| {
+            scores
+                .iter()
+                .fold(true, |none, &score| none & (score != top))
+        };
+        let passed = STRETCH * row.as_chunks().0.iter().take_while(lacks_top).count();
+        *best = row[passed..]
+            .iter()
+            .position(|&score| score == top)
+            .map_or(0, |at| passed + at) as u32;
+    }
+    (lowest.wide(), highest.wide())
+}
+
+/// Of a row that fills a vector or a few, of which the last may overlap the one before.
+#[inline(always)]
+fn best_of_few<T: Element, K: Key>(row: &[T]) -> u32 {
+    let starts = || {
+        (0..row.len())
+            .step_by(LANES)
+            .map(|start| start.min(row.len() - LANES))
+    };
+    let keys = |start: usize| -> [K; LANES] {
+        let scores = &row[start..][..LANES];
+        std::array::from_fn(|lane| K::truncate(scores[lane].key()))
+    };
+    let mut highs = [K::LOWEST; LANES];
+    for start in starts() {
+        let keys = keys(start);
+        highs = std::array::from_fn(|lane| Ord::max(highs[lane], keys[lane]));
+    }
+    let (high, mut firsts) = (
+        highs.into_iter().fold(K::LOWEST, Ord::max),
+        [u32::MAX; LANES],
+    );
+    for start in starts() {
+        let keys = keys(start);
+        let class =
+            |lane: usize| (start + lane) as u32 | u32::from(keys[lane] != high).wrapping_neg();
+        firsts = std::array::from_fn(|lane| firsts[lane].min(class(lane)));
+    }
+    firsts
+        .into_iter()
+        .fold(u32::MAX, Ord::min)
+        .min(row.len() as u32 - 1)
+}
+
+/// As [`find_best`], for a block of rows of each class's column.
+pub(super) fn find_best_by_column<T: Element, K: Key>(
+    columns: &[Column],
+    rows: Range<usize>,
+    best: &mut [u32],
+) -> (i64, i64) {
+    const RUN: usize = 128;
+    let (mut highs, mut buffer, mut lowest) = (Buffer::default(), Buffer::default(), K::HIGHEST);
+    let highs = highs.fill(std::iter::repeat_n(K::LOWEST, rows.len()));
+    for (class, column) in (0..).zip(columns) {
+        // Each column is a stream of its own, too many for the processor to follow.
+        let ahead = match columns.get(class as usize + 1) {
+            Some(next) => next.stream(rows.start),
+            None => columns[0].stream(rows.end),
+        };
+        let scores = column.block::<T>(rows.clone(), &mut buffer);
+        let runs = scores
+            .chunks(RUN)
+            .zip(highs.chunks_mut(RUN))
+            .zip(best.chunks_mut(RUN));
+        vectorized!(for (run, ((scores, highs), best)) in runs.enumerate() {
+            (0..RUN)
+                .step_by(Stream::ROWS)
+                .for_each(|row| ahead.prefetch(run * RUN + row));
+            let mut low = lowest;
+            for ((score, high), best) in scores.iter().zip(highs).zip(best) {
+                let key = K::truncate(score.key());
+                // A later class has a higher number. Written so, no store depends on a condition.
+                *best = (*best).max(class * u32::from(key > *high));
+                (low, *high) = (Ord::min(low, key), Ord::max(*high, key));
+            }
+            lowest = low;
+        });
+    }
+    let highest = vectorized!(
+        highs
+            .iter()
+            .fold(K::LOWEST, |high, &key| Ord::max(high, key))
+    );
+    (lowest.wide(), highest.wide())
+}
