@@ -175,6 +175,9 @@ impl<'a> Column<'a> {
 
     /// The rows from `row` on, if they exist and lie close enough together to prefetch.
     pub fn stream(&self, row: usize) -> Stream {
+        if let Storage::Picked(all, rows) = self.storage {
+            return all.stream(rows.get(row).map_or(all.len, |&row| row as usize));
+        }
         match (row < self.len).then(|| self.run_from(row).0) {
             Some(Strided {
                 start,

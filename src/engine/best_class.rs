@@ -90,9 +90,12 @@ pub(super) fn find_best_by_column<T: Element, K: Key>(
     rows: Range<usize>,
     best: &mut [u32],
 ) -> (i64, i64) {
-    const RUN: usize = 128;
     let (mut highs, mut buffer, mut lowest) = (Buffer::default(), Buffer::default(), K::HIGHEST);
     let highs = highs.fill(std::iter::repeat_n(K::LOWEST, rows.len()));
+    // Updating one array would take stores under a mask, which some processors make slow.
+    let (mut first, mut second) = (Buffer::default(), Buffer::default());
+    let [mut before, mut after] =
+        [&mut first, &mut second].map(|own| own.fill(best.iter().copied()));
     for (class, column) in (0..).zip(columns) {
         // Each column is a stream of its own, too many for the processor to follow.
         let ahead = match columns.get(class as usize + 1) {
@@ -100,28 +103,43 @@ pub(super) fn find_best_by_column<T: Element, K: Key>(
             None => columns[0].stream(rows.end),
         };
         let scores = column.block::<T>(rows.clone(), &mut buffer);
-        let runs = scores
-            .chunks(RUN)
-            .zip(highs.chunks_mut(RUN))
-            .zip(best.chunks_mut(RUN));
-        vectorized!(for (run, ((scores, highs), best)) in runs.enumerate() {
-            (0..RUN)
-                .step_by(Stream::ROWS)
-                .for_each(|row| ahead.prefetch(run * RUN + row));
-            let mut low = lowest;
-            for ((score, high), best) in scores.iter().zip(highs).zip(best) {
-                let key = K::truncate(score.key());
-                // A later class has a higher number. Written so, no store depends on a condition.
-                *best = (*best).max(class * u32::from(key > *high));
-                (low, *high) = (Ord::min(low, key), Ord::max(*high, key));
-            }
-            lowest = low;
-        });
+        let low = vectorized!(challenge(class, scores, highs, before, after, ahead));
+        (lowest, before, after) = (Ord::min(lowest, low), after, before);
     }
+    best.copy_from_slice(before);
     let highest = vectorized!(
         highs
             .iter()
             .fold(K::LOWEST, |high, &key| Ord::max(high, key))
     );
     (lowest.wide(), highest.wide())
+}
+
+/// Finds each row's best class `after` one more class's scores, and returns their lowest key.
+#[inline(always)]
+fn challenge<T: Element, K: Key>(
+    class: u32,
+    scores: &[T],
+    highs: &mut [K],
+    before: &[u32],
+    after: &mut [u32],
+    ahead: Stream,
+) -> K {
+    const RUN: usize = 16 * Stream::ROWS;
+    let mut lowest = K::HIGHEST;
+    for start in (0..scores.len()).step_by(RUN) {
+        let rows = start..scores.len().min(start + RUN);
+        rows.clone()
+            .step_by(Stream::ROWS)
+            .for_each(|row| ahead.prefetch(row));
+        let bests = before[rows.clone()].iter().zip(&mut after[rows.clone()]);
+        for ((score, high), (&before, after)) in
+            scores[rows.clone()].iter().zip(&mut highs[rows]).zip(bests)
+        {
+            let key = K::truncate(score.key());
+            *after = std::hint::select_unpredictable(key > *high, class, before);
+            (lowest, *high) = (Ord::min(lowest, key), Ord::max(*high, key));
+        }
+    }
+    lowest
 }

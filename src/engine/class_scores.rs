@@ -61,10 +61,15 @@ impl Pass<'_> {
             needs_floats || self.plan.has_score_lanes() || self.plan.overall.iter().any(is_top);
         // The best class alone is found a column at a time, if that is how the scores lie.
         let by_row = needs_rows || self.batch.scores.are_adjacent();
-        let block_rows = if by_row { BLOCK_SCORES / width } else { BLOCK };
+        let block_rows = match BLOCK_SCORES / width {
+            _ if !by_row => BLOCK,
+            // One long row is in place even between ignored ones.
+            0 if self.batch.scores.are_adjacent() => 1,
+            rows => rows.clamp(16, BLOCK),
+        };
         let (mut gathered, mut floats) = (Owned::default(), Floats::default());
         let (mut truth, mut predicted, mut best, mut weights, mut bins) = Default::default();
-        for rows in parallel::ranges(rows, block_rows.clamp(16, BLOCK)) {
+        for rows in parallel::ranges(rows, block_rows) {
             let scores = match by_row {
                 true => self.batch.scores.by_row::<T>(rows.clone(), &mut gathered)?,
                 false => &[],

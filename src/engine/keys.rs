@@ -326,7 +326,7 @@ impl Keys {
     pub(super) fn unknown(&self, column: &KeyColumn, most: usize) -> Result<(Self, Vec<usize>)> {
         let (mut found, mut rows_of, len) = (Self::default(), Vec::new(), column.codes.len());
         let mut last = None;
-        let mut note = |row: usize, code: i64| {
+        let mut note = |found: &mut Self, row: usize, code: i64| {
             let key = column.key(code);
             if last.replace(code) != Some(code)
                 && key != Key::Missing
@@ -339,12 +339,18 @@ impl Keys {
         };
         let (coder, mut buffer, mut ids) = (self.coder(column)?, Buffer::default(), [0; BLOCK]);
         'rows: for rows in blocks(0..len) {
-            if !self.look_up(&coder, rows.clone(), &mut ids[..rows.len()])? {
+            // In a first batch, the keys that were just found are all that there are.
+            let ids = &mut ids[..rows.len()];
+            let are_found = column.names.is_none()
+                && !found.is_empty()
+                && found.look_up(&coder, rows.clone(), ids)?;
+            if !are_found && !self.look_up(&coder, rows.clone(), ids)? {
                 for (row, &code) in rows.clone().zip(column.codes.labels(rows, &mut buffer)?) {
-                    if note(row, code)? {
+                    if note(&mut found, row, code)? {
                         break 'rows;
                     }
                 }
+                found.fit_window()?;
             }
         }
         Ok((found, rows_of))

@@ -136,46 +136,16 @@ impl Codebook {
         rows: Range<usize>,
         buffer: &'b mut Buffer<u32>,
     ) -> Result<&'b [u32]> {
-        let (size, cells) = (
-            self.size() as u32,
-            buffer.fill(std::iter::repeat_n(0, rows.len())),
-        );
-        if let &Self::Window { lowest, len } = self {
-            let (mut first, mut second) = (Buffer::default(), Buffer::default());
-            let labels = [(truth, &mut first), (predicted, &mut second)];
-            if let [Ok(truth), Ok(predicted)] =
-                labels.map(|(own, buffer)| own.labels(rows.clone(), buffer))
-            {
-                let (ignores, ignored) = (ignored.is_some(), ignored.unwrap_or_default());
-                let has_strays = vectorized!({
-                    let mut strays = 0;
-                    for ((cell, &t), &p) in cells.iter_mut().zip(truth).zip(predicted) {
-                        let is_ignored = ignores & (t == ignored);
-                        let t = if is_ignored {
-                            len as i64 - 1
-                        } else {
-                            t.wrapping_sub(lowest)
-                        };
-                        let p = if is_ignored {
-                            0
-                        } else {
-                            p.wrapping_sub(lowest)
-                        };
-                        // The sign is set by a code that is negative, or else above the last.
-                        let last = len as i64 - 1;
-                        strays |= t | p | last.wrapping_sub(t) | last.wrapping_sub(p);
-                        let row =
-                            u64::from((t as u32).wrapping_add(is_ignored.into())) * u64::from(size);
-                        *cell = row.wrapping_add(p as u64) as u32;
-                    }
-                    strays < 0
-                });
-                if !has_strays {
-                    return Ok(cells);
-                }
-            }
+        let cells = buffer.fill(std::iter::repeat_n(0, rows.len()));
+        let (mut first, mut second) = (Buffer::default(), Buffer::default());
+        if let &Self::Window { lowest, len } = self
+            && let Ok(truth) = truth.labels(rows.clone(), &mut first)
+            && let Ok(predicted) = predicted.labels(rows.clone(), &mut second)
+            && vectorized!(window_cells(lowest, len, ignored, truth, predicted, cells))
+        {
+            return Ok(cells);
         }
-        let (mut first, mut second) = Default::default();
+        let (size, (mut first, mut second)) = (self.size() as u32, Default::default());
         let (truth, predicted) = both(
             self.codes(truth, rows.clone(), &mut first),
             self.codes(predicted, rows, &mut second),
@@ -222,4 +192,27 @@ impl Codebook {
         }
         Ok(codes)
     }
+}
+
+/// Fills `cells` as [`Codebook::cells`] does, in one loop. Returns false if a label is a stray.
+#[inline(always)]
+fn window_cells(
+    lowest: i64,
+    len: usize,
+    ignored: Option<i64>,
+    truth: &[i64],
+    predicted: &[i64],
+    cells: &mut [u32],
+) -> bool {
+    let (last, size, mut strays) = (len as i64 - 1, len as u32, 0);
+    let (may_ignore, ignored) = (-i64::from(ignored.is_some()), ignored.unwrap_or_default());
+    for ((cell, &t), &p) in cells.iter_mut().zip(truth).zip(predicted) {
+        let is_ignored = may_ignore & -i64::from(t == ignored);
+        let (t, p) = (t.wrapping_sub(lowest), p.wrapping_sub(lowest));
+        // The sign is set by a code that is negative, or else above the last.
+        strays |= (t | p | last.wrapping_sub(t) | last.wrapping_sub(p)) & !is_ignored;
+        let own = (u64::from(t as u32) * u64::from(size)).wrapping_add(p as u64) as i64;
+        *cell = (own & !is_ignored | i64::from(size * size) & is_ignored) as u32;
+    }
+    strays >= 0
 }

@@ -1,6 +1,7 @@
 //! Class labels, and the counts of how predicted labels meet true ones.
 
 mod binary;
+mod cell;
 mod codebook;
 mod counts;
 mod indicators;

@@ -6,8 +6,7 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
-
+use super::cell::{Cell, WeightedCell};
 use super::counts::Pair;
 use super::{Binary, ClassCounts, Codebook, Counts, TASK_ROWS, two_labels};
 use crate::column::{BLOCK, Buffer, Column, Stream, blocks};
@@ -155,6 +154,10 @@ impl Labelled<'_> {
         let is_square =
             with_matrix || book.size() <= SQUARE_CLASSES || (with_pairs && self.fills_square(book));
         match (is_square, self.weights) {
+            // Half the size keeps more of a large table in cache.
+            (true, None) if u32::try_from(self.truth.len()).is_ok() => {
+                self.count_square::<u32>(book, None, with_pairs)
+            }
             (true, None) => self.count_square::<u64>(book, None, with_pairs),
             (true, _) => self.count_square::<WeightedCell>(book, None, with_pairs),
             (false, None) => self.count_linear::<u64>(book, with_pairs),
@@ -168,7 +171,8 @@ impl Labelled<'_> {
         cells: usize,
         add: impl Fn(Range<usize>, &mut [C], &mut Vec<Pair>) -> Result<()> + Sync,
     ) -> Result<(Vec<C>, Vec<Pair>)> {
-        let task_rows = (self.truth.len() / 32).max(4 * cells).max(TASK_ROWS);
+        let tasks = 1 << (self.truth.len() / (4 * cells)).clamp(1, 32).ilog2();
+        let task_rows = self.truth.len().div_ceil(tasks).max(TASK_ROWS);
         let parts = parallel::map(parallel::pieces(self.truth.len(), task_rows), |rows| {
             let (mut table, mut pairs) = (memory::zeroed::<C>(cells)?, Vec::new());
             blocks(rows).try_for_each(|rows| add(rows, &mut table, &mut pairs))?;
@@ -374,63 +378,4 @@ fn from_pairs(labels: Vec<i64>, mut pairs: Vec<Pair>, with_matrix: bool) -> Resu
         classes,
         pairs,
     })
-}
-
-trait Cell: Zeroable + Copy + Send {
-    fn add_if(&mut self, condition: bool, weight: f64);
-    fn merge(&mut self, other: Self);
-    fn weight(self) -> f64;
-    fn is_used(&self) -> bool;
-
-    #[inline(always)]
-    fn add(&mut self, weight: f64) {
-        self.add_if(true, weight);
-    }
-}
-
-impl Cell for u64 {
-    #[inline(always)]
-    fn add_if(&mut self, condition: bool, _: f64) {
-        *self += u64::from(condition);
-    }
-
-    fn merge(&mut self, other: Self) {
-        *self += other;
-    }
-
-    fn weight(self) -> f64 {
-        self as f64
-    }
-
-    fn is_used(&self) -> bool {
-        *self > 0
-    }
-}
-
-/// Rows are counted beside their weight, since a label of zero weight is still a class.
-#[derive(Clone, Copy, Zeroable)]
-struct WeightedCell {
-    weight: Total,
-    rows: u64,
-}
-
-impl Cell for WeightedCell {
-    #[inline(always)]
-    fn add_if(&mut self, condition: bool, weight: f64) {
-        self.weight += weight * f64::from(condition);
-        self.rows += u64::from(condition);
-    }
-
-    fn merge(&mut self, other: Self) {
-        self.weight += other.weight;
-        self.rows += other.rows;
-    }
-
-    fn weight(self) -> f64 {
-        self.weight.value()
-    }
-
-    fn is_used(&self) -> bool {
-        self.rows > 0
-    }
 }

@@ -72,7 +72,7 @@ class Evaluator:
         self._state, self._lock = state, threading.RLock()
         # It takes batches like the last, whose axes were read by this layout.
         self._repeater: _core.Repeater | None = None
-        self._layout = Layout()
+        self._layout, self._takes_as_given = Layout(), True
 
     def update(
         self,
@@ -99,7 +99,9 @@ class Evaluator:
         given = y_true, y_pred, y_score, sample_weight, by
         with self._lock:
             if are_arrays and (repeater := self._repeater):
-                if self._layout.class_axis is None and repeater.add(y_true, y_pred, y_score, sample_weight, by):
+                if self._takes_as_given and repeater.add(
+                    y_true, y_pred, y_score, sample_weight, by
+                ):
                     return
                 if (rows := _flattened(given, self._layout)) and repeater.add(*rows):
                     return
@@ -122,14 +124,14 @@ class Evaluator:
                 header=header,
                 sheet=sheet,
             )
-            state, repeater = _added(before, data, wanted, reading), None
+            state, repeater, rows = _added(before, data, wanted, reading), None, None
             # A batch with incomplete rows has not shown that the engine takes its form.
             if are_arrays and state.dropped == before.dropped and state.is_repeatable():
                 rows = _flattened(given, reading.layout)
                 if rows or reading.layout.class_axis is None:
                     accumulators = [*state.accumulators.values()]
                     repeater = _core.Repeater.of(accumulators, state.order, rows or given)
-            self._layout = reading.layout
+            self._layout, self._takes_as_given = reading.layout, rows is None
             self._state, self._repeater = state, repeater
 
     def merge(self, other: "Evaluator") -> Self:

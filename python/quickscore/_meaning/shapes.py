@@ -76,4 +76,8 @@ def without(shape: Shape, axis: int | None) -> Shape:
 
 def are_alike(first: Shape, second: Shape) -> bool:
     """An axis of length one, such as a mask's only channel, changes nothing."""
-    return [size for size in first if size != 1] == [size for size in second if size != 1]
+    return first == second or _squeezed(first) == _squeezed(second)
+
+
+def _squeezed(shape: Shape) -> list[int]:
+    return [size for size in shape if size != 1]

@@ -1,13 +1,23 @@
 """Turns a batch of masks, tokens or other tensors into one with a row for each element."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from .._errors import BadValueError, InputError
-from .._input.containers import adapt, is_nested, length_of, library, take, unnested, unwrap
+from .._input.containers import (
+    adapt,
+    is_frame,
+    is_nested,
+    length_of,
+    library,
+    take,
+    unnested,
+    unwrap,
+)
 from .._input.forms import as_matrix, bad_row
 from .._meaning.shapes import Layout, Shape, are_alike, needs_task, without
 from .._types import Array
@@ -25,29 +35,27 @@ class ClassesLast(np.ndarray[Any, Any]):
 def rows_first(columns: Columns, layout: Layout) -> Columns:
     """Only arrays in memory can have their classes first."""
     truth = getattr(columns.get(TRUTH), "shape", ())
-    if not truth or (len(truth) == 1 and layout.class_axis is None):
+    if not truth or not may_have_elements(columns, layout):
         return columns
     moved = dict(columns)
     for slot, values in columns.items():
-        if _has_class_axis(slot, layout) and (
-            type(values) is np.ndarray or library(values) == "torch"
-        ):
-            name, shape = argument_name(slot), tuple(values.shape)
-            if layout.takes_columns:
-                axis = layout.axis_of_truth(shape)
-            else:
-                axis = (
-                    layout.axis_of_scores(tuple(truth), shape, name)
-                    if layout.task or len(truth) == 1
-                    else None
-                )
-            if axis == 0:
-                moved[slot] = np.moveaxis(np.asarray(unwrap(values, name)), 0, -1).view(ClassesLast)
+        is_array = type(values) is np.ndarray or library(values) == "torch"
+        if is_array and _class_axis(slot, tuple(truth), tuple(values.shape), layout) == 0:
+            array = np.asarray(unwrap(values, argument_name(slot)))
+            moved[slot] = np.moveaxis(array, 0, -1).view(ClassesLast)
     return moved
 
 
-def _has_class_axis(slot: Slot, layout: Layout) -> bool:
-    return slot[0] in (OF_MODELS if layout.takes_columns else ["y_score"])
+@functools.lru_cache(1024)
+def _class_axis(slot: Slot, truth: Shape, shape: Shape, layout: Layout) -> int | None:
+    """Remembered, since a small batch takes less time to score."""
+    if layout.takes_columns:
+        return layout.axis_of_truth(shape) if slot[0] in OF_MODELS else None
+    if layout.task is None and math.prod(truth[1:]) > 1:
+        raise needs_task()
+    return (
+        layout.axis_of_scores(truth, shape, argument_name(slot)) if slot[0] == "y_score" else None
+    )
 
 
 def as_rows(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
@@ -62,8 +70,8 @@ def as_rows(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
         columns, shape = flattened(arrays, layout)
     if len(shape) == 1:
         # A frame's names say which class or label each column is for.
-        turned = {slot: own for slot, own in columns.items() if type(arrays[slot]) is ClassesLast}
-        return dataclasses.replace(batch, columns=batch.columns | turned)
+        frames = {slot: own for slot, own in batch.columns.items() if is_frame(own)}
+        return dataclasses.replace(batch, columns=columns | frames)
 
     def place(element: int) -> str:
         row, *position = map(int, np.unravel_index(element, shape))
@@ -79,6 +87,8 @@ def may_have_elements(columns: Columns, layout: Layout) -> bool:
         return False
     if layout.class_axis is not None:
         return True
+    if layout.takes_columns and len(getattr(truth, "shape", ())) == 2:
+        return False
     return layout.task is not None and is_nested(truth)
 
 
@@ -86,49 +96,33 @@ def _regular(columns: Columns) -> Columns | None:
     """With an array for each nested column. None if one has gaps or rows of different lengths."""
     arrays = dict(columns)
     for slot, values in columns.items():
-        if (
-            not isinstance(values, np.ndarray)
-            or values.dtype.hasobject
-            or np.ma.isMaskedArray(values)
-        ):
-            if slot != TRUTH and not (is_nested(values) or slot[0] == "y_score"):
-                continue
-            try:
-                is_objects = isinstance(values, np.ndarray) and values.ndim == 1
-                form, missing = adapt(
-                    values.tolist() if is_objects else values, argument_name(slot)
-                )
-            except InputError:
-                if is_nested(values) and not hasattr(values, "device"):
-                    return None
+        if type(values) is ClassesLast or not is_nested(values):
+            continue
+        holds_rows = isinstance(values, np.ndarray) and values.ndim == 1
+        try:
+            form, missing = adapt(values.tolist() if holds_rows else values, argument_name(slot))
+        except InputError:
+            if library(values) == "torch":
                 raise
-            if missing is not None and is_nested(values):
-                return None
-            if isinstance(form, np.ndarray) and missing is None:
-                arrays[slot] = form
+            return None
+        if missing is not None:
+            return None
+        arrays[slot] = form
     return arrays
 
 
 def flattened(columns: Columns, layout: Layout) -> tuple[Columns, Shape]:
     """The columns with a row for each element, and the shape that those elements had."""
 
-    def axis_of(slot: Slot, rows: Shape) -> int | None:
-        values = columns[slot]
-        if type(values) is ClassesLast:
-            return values.ndim - 1
-        if not _has_class_axis(slot, layout):
-            return None
-        if layout.takes_columns:
-            return layout.axis_of_truth(_shape(values))
-        return layout.axis_of_scores(rows, _shape(values), argument_name(slot))
+    def axis_of(slot: Slot, shape: Shape) -> int | None:
+        is_last = type(columns[slot]) is ClassesLast
+        return len(shape) - 1 if is_last else _class_axis(slot, truth, shape, layout)
 
     truth = _shape(columns[TRUTH])
     shape = without(truth, axis_of(TRUTH, truth))
-    if layout.task is None and math.prod(shape[1:]) > 1:
-        raise needs_task()
     flat = {}
     for slot, values in columns.items():
-        axis, own = axis_of(slot, shape), _shape(values)
+        axis = axis_of(slot, own := _shape(values))
         if axis == 0:
             raise InputError("class_axis", "can be 0 only for NumPy arrays and tensors in memory")
         if not are_alike(shape, without(own, axis)):
