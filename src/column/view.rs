@@ -121,7 +121,7 @@ impl<'a> Column<'a> {
         self.len == 0
     }
 
-    /// Some rows of a column that is not in chunks.
+    /// Some rows of a column that lies in one stretch of memory, at a fixed stride.
     pub fn slice(self, rows: Range<usize>) -> Self {
         assert!(
             rows.start <= rows.end
@@ -135,7 +135,7 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// The elements from `row` to the end of its chunk, and how many they are.
+    /// The elements from `row` on that follow at a fixed stride, and how many they are.
     #[inline(always)]
     fn run_from(&self, row: usize) -> (Strided, usize) {
         let (mut elements, first, end) = match self.storage {

@@ -56,7 +56,7 @@ pub(super) struct Mark {
 
 pub struct Staged {
     stage: Stage,
-    /// The rows that were left out of the stage.
+    /// The rows that were left out of the stage, or for multilabel rows their labels.
     ignored: usize,
 }
 
@@ -132,17 +132,18 @@ impl Accumulator {
     #[inline]
     pub fn stage(&mut self, batch: &Batch) -> Result<Staged> {
         let (stage, rows) = match self.plan.settings.ignored {
-            Some(_) if self.plan.schema.has_label_keys() => self.stage_kept(batch)?,
-            _ => (self.stage_all(batch)?, batch.rows()),
+            Some(_) => self.stage_kept(batch)?,
+            None => (self.stage_all(batch)?, batch.rows()),
         };
-        let ignored = batch.rows() - rows;
+        let ignored = (batch.rows() - rows) * self.plan.schema.several().unwrap_or(1);
         Ok(Staged { stage, ignored })
     }
 
     /// Stages the rows that are not ignored, and says how many they are.
     fn stage_kept(&mut self, batch: &Batch) -> Result<(Stage, usize)> {
         let (plan, mark) = (Arc::clone(&self.plan), self.mark());
-        if let Some(ignored) = plan.settings.ignored.as_ref().and_then(|own| own.number) {
+        let number = plan.settings.ignored.as_ref().and_then(|own| own.number);
+        if let Some(ignored) = number.filter(|_| batch.cluster.is_none()) {
             let counted = self.meet(batch).and_then(|mut coders| {
                 let part = Pass::new(&plan, batch, &self.labels)?.count_ignoring(ignored)?;
                 let staged =
@@ -156,7 +157,11 @@ impl Accumulator {
             self.roll_back(&mark);
             counted?;
         }
-        match self.kept_rows(&batch.truth)? {
+        let kept = match &plan.settings.ignored {
+            Some(own) if plan.schema.is_multilabel() => own.rows_with_labels(&batch.several[0]),
+            _ => self.kept_rows(&batch.truth),
+        };
+        match kept? {
             None => Ok((self.stage_all(batch)?, batch.rows())),
             Some(kept) if kept.is_empty() => Ok((Stage::Nothing, 0)),
             Some(kept) => Ok((

@@ -1,6 +1,9 @@
 //! The confusion matrix, kept as a list of mistakes. Many classes cost nothing until they are confused.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::fast::FixedState;
 
 use super::{Accumulator, MAX_MATRIX_CLASSES};
 use crate::fault::Result;
@@ -29,13 +32,15 @@ impl Mistakes {
     #[inline]
     pub fn make_room(&mut self, more: usize, classes: usize) -> Result<()> {
         const FEW: usize = 1024;
+        const MANY: usize = 64 * 1024;
         if more == 0 {
             return Ok(());
         }
         if Arc::get_mut(&mut self.pairs).is_none() {
             self.pairs = Arc::new(memory::collect(self.pairs.iter().copied())?);
         }
-        if self.pairs.len() > FEW.max(2 * self.distinct).max(classes * classes / 2) {
+        let worth_adding_up = (classes * classes / 2).clamp(FEW, MANY);
+        if self.pairs.len() > worth_adding_up.max(2 * self.distinct) {
             self.add_up(classes)?;
         }
         memory::reserve(Arc::make_mut(&mut self.pairs), more)
@@ -54,15 +59,15 @@ impl Mistakes {
     }
 
     fn add_up(&mut self, classes: usize) -> Result<()> {
-        let mut square = memory::zeroed::<Total>(classes * classes)?;
         let pairs = Arc::make_mut(&mut self.pairs);
+        let mut sums = HashMap::<(u32, u32), Total, FixedState>::default();
+        sums.try_reserve(pairs.len().min(classes * classes))
+            .map_err(|_| memory::exhausted::<Pair>(2 * pairs.len()))?;
         for (truth, predicted, weight) in pairs.drain(..) {
-            square[truth as usize * classes + predicted as usize] += weight;
+            *sums.entry((truth, predicted)).or_default() += weight;
         }
-        for (truth, row) in (0..).zip(square.chunks(classes)) {
-            let cells = (0..).zip(row).map(|(at, sum)| (truth, at, sum.value()));
-            pairs.extend(cells.filter(|cell| cell.2 != 0.0));
-        }
+        let cells = sums.into_iter();
+        pairs.extend(cells.map(|((truth, predicted), sum)| (truth, predicted, sum.value())));
         self.distinct = self.pairs.len();
         Ok(())
     }

@@ -73,7 +73,9 @@ impl CellLists {
         if plan.schema.is_multilabel() {
             let labels = self.classes.iter_mut().enumerate();
             labels.for_each(|(label, own)| *own = totals.outcomes(index, label));
-            self.averaged.fill(true);
+            // A label that was ignored in every row has nothing to average.
+            let labels = self.averaged.iter_mut().zip(&self.classes);
+            labels.for_each(|(is_in, own)| *is_in = own.actual() + own.fp + own.tn > 0.0);
         } else {
             find_true_negatives(&mut self.classes);
         }

@@ -1,8 +1,8 @@
 //! The true label whose rows are skipped. Nothing else in such a row is read, so padding may hold
-//! anything.
+//! anything. A multilabel row is skipped if all its labels are ignored.
 
 use super::{Accumulator, Batch, Key, KeyColumn, Keys};
-use crate::column::{BLOCK, Buffer, Column, blocks};
+use crate::column::{BLOCK, Buffer, Column, Columns, blocks};
 use crate::fault::{Cause, Result};
 use crate::labels::Binary;
 use crate::ranking::draw;
@@ -55,6 +55,36 @@ impl Ignored {
     }
 }
 
+impl Ignored {
+    /// The multilabel rows that have a label left, or `None` if that is all of them.
+    pub fn rows_with_labels(&self, truth: &Columns) -> Result<Option<Vec<u32>>> {
+        let (Some(number), [first, others @ ..]) = (self.number, truth.each()) else {
+            return Ok(None);
+        };
+        let (mut kept, mut buffer) = (Vec::new(), Buffer::default());
+        memory::reserve(&mut kept, first.len())?;
+        for rows in blocks(0..first.len()) {
+            let mut skipped = [1_u8; BLOCK];
+            let skipped = &mut skipped[..rows.len()];
+            for &column in [first].into_iter().chain(others) {
+                let flags = Binary::any_other(column, number).flags(rows.clone(), &mut buffer);
+                // The pass reports a bad value, knowing which is the first.
+                let Ok(flags) = flags else { return Ok(None) };
+                skipped
+                    .iter_mut()
+                    .zip(flags)
+                    .for_each(|(all, flag)| *all &= flag);
+                if !skipped.contains(&1) {
+                    break;
+                }
+            }
+            let others = rows.zip(&*skipped).filter(|&(_, &all)| all == 0);
+            kept.extend(others.map(|(row, _)| row as u32));
+        }
+        Ok((kept.len() < first.len()).then_some(kept))
+    }
+}
+
 /// Writes the rows of a block that have none of some codes, and returns how many they are.
 fn list_others(
     labels: Column,
@@ -83,8 +113,8 @@ impl Accumulator {
     #[inline]
     pub(super) fn kept_rows(&self, truth: &KeyColumn) -> Result<Option<Vec<u32>>> {
         match &self.plan.settings.ignored {
-            Some(ignored) if self.plan.schema.has_label_keys() => ignored.kept_rows(truth),
-            _ => Ok(None),
+            Some(ignored) => ignored.kept_rows(truth),
+            None => Ok(None),
         }
     }
 
@@ -140,11 +170,15 @@ impl Batch<'_> {
     ) -> Result<T> {
         let [predicted, cluster] = [&self.predicted, &self.cluster]
             .map(|column| column.as_ref().map(|own| own.picked(rows)).transpose());
+        let sides = self.several.each_ref().map(|side| {
+            let each = side.each().iter().map(|own| own.picked(rows));
+            each.collect::<Vec<_>>()
+        });
         let found = self.scores.with_picked(rows, |scores| {
             visit(&Batch {
                 truth: self.truth.picked(rows)?,
                 predicted: predicted?,
-                several: Default::default(),
+                several: sides.each_ref().map(|each| Columns::new(each)),
                 scores,
                 precision: self.precision,
                 weights: self.weights.as_ref().map(|own| own.picked(rows)),

@@ -22,7 +22,7 @@ const BLOCK_ENTRIES: usize = 32 * BLOCK;
 const ZERO_OR_ONE: &str = "0 or 1, for each label";
 
 /// The entries of some rows, row after row.
-struct Entries<'a> {
+struct Flattened<'a> {
     truth: Column<'a>,
     predicted: Option<Column<'a>>,
     scores: Option<Column<'a>>,
@@ -81,11 +81,11 @@ impl Pass<'_> {
         &'b self,
         rows: Range<usize>,
         spaces: &'b mut [Owned; 3],
-    ) -> Result<Entries<'b>> {
+    ) -> Result<Flattened<'b>> {
         let ([truth, predicted], [first, second, third]) = (&self.batch.several, spaces);
         let [predicted, scores] = [(predicted, second), (&self.batch.scores, third)]
             .map(|(all, space)| (all.width() > 0).then(|| all.entries(rows.clone(), space)));
-        Ok(Entries {
+        Ok(Flattened {
             truth: truth.entries(rows, first)?,
             predicted: predicted.transpose()?,
             scores: scores.transpose()?,
@@ -93,7 +93,12 @@ impl Pass<'_> {
     }
 
     /// Checks the entries, and fills `found`.
-    fn read_entries(&self, entries: &Entries, found: &mut Found, facts: &mut Facts) -> Result<()> {
+    fn read_entries(
+        &self,
+        entries: &Flattened,
+        found: &mut Found,
+        facts: &mut Facts,
+    ) -> Result<()> {
         let (len, scoring) = (entries.truth.len(), self.plan.schema.scoring);
         found.outcomes.clear();
         found.losses.iter_mut().for_each(Vec::clear);
@@ -176,7 +181,7 @@ impl Pass<'_> {
     }
 
     /// Each value that the plan adds up, for each row.
-    fn row_values(&self, entries: &Entries, found: &Found) -> Result<Vec<(Value, Vec<f64>)>> {
+    fn row_values(&self, entries: &Flattened, found: &Found) -> Result<Vec<(Value, Vec<f64>)>> {
         let width = self.batch.several[0].width();
         let rows = || found.outcomes.chunks_exact(width);
         let of_outcomes = |formula: &dyn Fn(crate::formulas::Outcomes) -> f64| {

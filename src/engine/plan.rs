@@ -35,7 +35,7 @@ pub enum ScoreType {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scoring {
-    /// For multilabel rows, those of each label, which is one.
+    /// For multilabel rows this is 1, since each label has one score.
     pub columns: usize,
     pub score_type: ScoreType,
     pub low_is_positive: bool,

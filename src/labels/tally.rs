@@ -41,16 +41,16 @@ impl Labelled<'_> {
         self.count_pairs(with_matrix, with_matrix)
     }
 
-    /// As [`Self::count`]. With `with_mistakes`, the pairs include every mistake, and among many
+    /// As [`Self::count`]. With `with_pairs`, the pairs include every mistake, and among many
     /// classes they may repeat. All labels are expected to lie in `span`, which saves a guess.
-    pub fn count_in_span(&self, span: Option<[i64; 2]>, with_mistakes: bool) -> Result<Counts> {
+    pub fn count_in_span(&self, span: Option<[i64; 2]>, with_pairs: bool) -> Result<Counts> {
         let window = span.and_then(|span| self.window(span));
         if let Some(window) = window.filter(|window| window.size() > 2)
-            && let Some(counts) = unless_stray(self.count_many(&window, false, with_mistakes))?
+            && let Some(counts) = unless_stray(self.count_many(&window, false, with_pairs))?
         {
             return Ok(counts);
         }
-        self.count_pairs(false, with_mistakes)
+        self.count_pairs(false, with_pairs)
     }
 
     /// Of the unweighted rows whose true label is not `ignored`. `None` unless the other labels all
@@ -99,7 +99,7 @@ impl Labelled<'_> {
         self.count_many(&Codebook::discover(&columns)?, with_matrix, with_pairs)
     }
 
-    fn count_two(&self, with_matrix: bool) -> Result<Counts> {
+    fn count_two(&self, with_pairs: bool) -> Result<Counts> {
         let [negative, positive] = two_labels(&[self.truth, self.predicted])?;
         let [truth, predicted] = [self.truth, self.predicted].map(|labels| Binary {
             labels,
@@ -133,10 +133,10 @@ impl Labelled<'_> {
                 .value()
         };
         if negative == positive {
-            return from_pairs(vec![positive], vec![(0, 0, cell(3))], with_matrix);
+            return from_pairs(vec![positive], vec![(0, 0, cell(3))], with_pairs);
         }
         let pairs = [0, 1, 2, 3].map(|index| (index / 2, index % 2, cell(index as usize)));
-        from_pairs(vec![negative, positive], pairs.into(), with_matrix)
+        from_pairs(vec![negative, positive], pairs.into(), with_pairs)
     }
 
     fn weights_of<'b>(
@@ -253,7 +253,7 @@ impl Labelled<'_> {
     }
 
     /// Each class has three cells: hits, misses and false alarms.
-    fn count_linear<C: Cell>(&self, book: &Codebook, with_mistakes: bool) -> Result<Counts> {
+    fn count_linear<C: Cell>(&self, book: &Codebook, with_pairs: bool) -> Result<Counts> {
         let (table, mut pairs) =
             self.fill_tables::<C>(3 * book.size(), |rows, table, mistakes| {
                 let (mut truth, mut predicted, mut weights) = Default::default();
@@ -272,7 +272,7 @@ impl Labelled<'_> {
                     table[3 * t + usize::from(t != p)].add(weight);
                     table[3 * p + 2].add_if(t != p, weight);
                 });
-                match with_mistakes {
+                match with_pairs {
                     true => list_mistakes(rows, mistakes),
                     false => Ok(()),
                 }
@@ -362,7 +362,7 @@ pub fn count_flags(truth: &[u8], predicted: &[u8], weights: Option<&[f64]>) -> [
     [neither, claimed - hits, actual - hits, hits].map(f64::from)
 }
 
-fn from_pairs(labels: Vec<i64>, mut pairs: Vec<Pair>, with_matrix: bool) -> Result<Counts> {
+fn from_pairs(labels: Vec<i64>, mut pairs: Vec<Pair>, with_pairs: bool) -> Result<Counts> {
     let mut classes = memory::collect(std::iter::repeat_n(ClassCounts::default(), labels.len()))?;
     for &(t, p, weight) in &pairs {
         if t == p {
@@ -372,7 +372,7 @@ fn from_pairs(labels: Vec<i64>, mut pairs: Vec<Pair>, with_matrix: bool) -> Resu
             classes[p as usize].false_positives += weight;
         }
     }
-    pairs.retain(|&(.., weight)| with_matrix && weight != 0.0);
+    pairs.retain(|&(.., weight)| with_pairs && weight != 0.0);
     Ok(Counts {
         labels,
         classes,

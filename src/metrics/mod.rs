@@ -303,8 +303,8 @@ impl Requested {
     /// From the value of each of several outputs. The largest error is that of any.
     pub fn of_outputs(&self, values: impl ExactSizeIterator<Item = f64>) -> f64 {
         let count = values.len() as f64;
-        match self.metric.interval {
-            Interval::None => values.fold(0.0, largest),
+        match self.needs()[..] {
+            [Need::Stat(Stat::LargestError)] => values.fold(0.0, largest),
             _ => total(values) / count,
         }
     }

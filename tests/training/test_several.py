@@ -115,11 +115,11 @@ def test_ignored_labels_leave_the_others_in_the_row(weighted, limit):
         qs.average_precision_score(y[known], p[known], **pooled),
         np.mean([qs.f1_score(true, own > 0.5, sample_weight=by) for true, own, by in each]),
         qs.log_loss(y[known], p[known], **pooled),
-        np.average((known & (p >= lowest)).sum(1), weights=w),
+        np.average((known & (p >= lowest)).sum(1), weights=w * known.any(1)),
     ]
     options = {"metrics": names, "ignore": -1, "memory_limit": limit}
     report = evaluate(**given, **options, by=np.zeros(9000, int))
-    assert (report.rows, report.ignored) == (9000, np.count_nonzero(~known))
+    assert (report.rows, report.ignored) == (known.any(1).sum(), np.count_nonzero(~known))
     assert list(report.values()) == cases.close(expected)
     assert [own[0] for own in report.groups.metrics.values()] == cases.close(expected)
     with dask.config.set(scheduler="sync"):
@@ -137,7 +137,7 @@ def test_a_resample_draws_whole_rows(ignore):
         metrics=["f1_macro", "average_precision_macro", "average_precision_micro"],
     )  # fmt: skip
     alone = evaluate(
-        y_true=y == 1, y_score=P[:, 1], sample_weight=y >= 0, **given,
+        y_true=y, y_score=P[:, 1], ignore=ignore, sample_weight=np.ones(300), **given,
         metrics=["f1", "average_precision"],
     )  # fmt: skip
     for ours, theirs in (several.overall, alone.overall), (several.groups, alone.groups):

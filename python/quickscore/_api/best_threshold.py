@@ -97,7 +97,8 @@ def best_threshold(
 def _of_evaluator(evaluator: Evaluator, goal: Goal, given: dict[str, Any]) -> Cutoff:
     usual = dict(zip(CHECKS, DEFAULTS, strict=True)) | {"memory_limit": DEFAULT_MEMORY}
     for name, value in given.items():
-        if name not in ("data", "metrics", *vars(goal)) and value is not usual.get(name):
+        is_usual = isinstance(value, str | int | tuple | None) and value == usual.get(name)
+        if name not in ("data", "metrics", *vars(goal)) and not is_usual:
             raise InputError(name, "cannot be given with an Evaluator, which has its own")
     with evaluator._lock:
         state = evaluator._settled().copy()

@@ -220,5 +220,6 @@ def _flattened(given: Any, layout: Layout) -> list[Any] | None:
     columns = {slot: own for slot, own in zip(ARGUMENTS, given, strict=True) if own is not None}
     if {*map(type, columns.values())} == {np.ndarray} and may_have_elements(columns, layout):
         with contextlib.suppress(InputError):
-            return list(map(flattened(columns, layout)[0].get, ARGUMENTS))
+            if len({own.shape[:1] for own in columns.values()}) == 1:
+                return list(map(flattened(columns, layout)[0].get, ARGUMENTS))
     return None

@@ -8,6 +8,7 @@ from .. import _core
 from .._errors import BadValueError, show_some
 from .._meaning import classes
 from .._meaning.classes import MAX_CLASSES, Classes
+from .._meaning.spelling import yes_or_no
 from .plan import Plan
 
 # The argument and the row in which each label was found.
@@ -57,7 +58,12 @@ def two_classes(plan: Plan, *met: Any) -> tuple[list[int], Classes]:
     sides = [classes.side_of(label, plan.pos_label) for label in met]
     absent = [label for label in listed if classes.side_of(label, plan.pos_label) not in sides]
     named = classes.name_sides([*met, *absent], plan.pos_label)
-    return [side or 0 for side in sides], Classes("binary", named, [0, 1])
+    # The ignored label is a class if the scores are for it, which a mere marker such as -1 is not.
+    ignored = classes.place_of(plan.options.ignore, named)
+    if ignored < 0 and yes_or_no(plan.options.ignore) is not None and not listed:
+        side = classes.side_of(plan.options.ignore, plan.pos_label)
+        ignored = side if side is not None and side not in sides else -1
+    return [side or 0 for side in sides], Classes("binary", named, [0, 1], None, ignored)
 
 
 def _stray(label: Any, found: Found, rule: str) -> BadValueError:

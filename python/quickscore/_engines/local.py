@@ -14,6 +14,7 @@ from .._sources.batch import Batch, Slot
 from .._sources.elements import TRUTH, as_rows
 from .._sources.marks import Marks
 from .._sources.missing import without_incomplete
+from .._sources.padding import with_padding_filled
 from .._sources.reading import Reading
 from .._sources.tables import can_read_again, in_memory, read
 from .columns import labels_in
@@ -36,7 +37,8 @@ def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any)
 
 
 def layout_of(options: Options, task: Task | None) -> Layout:
-    return Layout(task if task != "classification" or options.task else None, options.class_axis)
+    stated = task if task != "classification" or options.task else None
+    return Layout(stated, options.class_axis, options.ignore)
 
 
 def gather(
@@ -49,6 +51,8 @@ def gather(
 ) -> None:
     """Reads the data into the state of each model. `share` makes a batch for each."""
     found: list[set[Any]] = []
+    lends = in_memory(data)
+    reading.layout = reading.layout._replace(is_whole=lends)
 
     def find_labels(enough: int) -> set[Any]:
         if not found:
@@ -58,7 +62,6 @@ def gather(
             found.append(true_labels(read(data, truth, again), enough, reading.layout))
         return found[0]
 
-    lends = in_memory(data)
     finder = find_labels if lends or can_read_again(data) else None
     batches = complete(read(data, wanted, reading), reading)
     try:
@@ -83,6 +86,8 @@ def _complete(batches: Any, layout: Layout, drops_rows: bool) -> Iterator[Batch]
     with contextlib.closing(batches):
         for batch in batches:
             batch = as_rows(batch, layout, drops_rows)
+            if drops_rows:
+                batch = with_padding_filled(batch, layout.ignore, layout.task == "multilabel")
             yield without_incomplete(batch) if drops_rows else batch
 
 

@@ -32,6 +32,8 @@ def read_matrices(
         truth = batch.columns[TRUTH]
         if not is_nested(truth) or _width(truth) == 1:
             return None
+        if _width(truth) is None and task == "regression":
+            raise InputError("y_true", "must have the same number of amounts in every row")
         if _width(truth) is None:
             raise needs_task()
     if task == "classification":
@@ -39,7 +41,7 @@ def read_matrices(
     given = {role: _columns(batch, role) for role in OF_MODELS if role in batch.form()[0]}
     matrices = {role: _matrix(own, role, options, task) for role, (own, _) in given.items()}
     truth, names = matrices["y_true"], given["y_true"][1]
-    if task is None and truth.dtype.kind != "f":
+    if task is None and truth.dtype.kind != "f" and not earlier:
         raise needs_task()
     outputs = earlier or names_of_outputs(truth.shape[1], names, options.labels)
     for role, (_, own_names) in given.items():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from .. import _core
 from .._errors import InputError
-from .._meaning.classes import Columns, positive_of_columns, refuse_pos_label
+from .._meaning.classes import Columns, place_of, positive_of_columns, refuse_pos_label
 from .._meaning.metrics import DEFAULTS, metric, offer_averages
 from .._meaning.options import Options, stated_task
 from .._meaning.outputs import ignored_label
@@ -167,6 +167,10 @@ def _check(plan: Plan) -> None:
             raise only_binary(name, classes)
         if metric(name).classes == "several" and classes <= 2:
             raise InputError("metrics", f"has {name}, which needs scores for three or more classes")
+        is_pooled = (metric(name).average, metric(name).input) == ("micro", "ranks")
+        if is_pooled and place_of(options.ignore, plan.columns or ()) >= 0:
+            problem = "would pool the scores for the ignored label: leave out their column"
+            raise InputError("metrics", f"has {name}, which {problem}")
 
 
 def only_binary(name: str, classes: int) -> InputError:

@@ -25,6 +25,7 @@ from .._meaning.task import (
 )
 from .._sources.batch import LABEL_ROLES, NO_FILES, Batch, argument_name
 from .._sources.keys import read_keys
+from .._sources.padding import with_padding_filled
 from . import columns, labels, outputs
 from .plan import REPORT, Aim, Plan, make_plan, usual_plan
 
@@ -108,12 +109,21 @@ class State:
         self.settle()
 
     def stage(
-        self, batch: Batch, find_labels: columns.LabelFinder | None = None, lends: bool = False
+        self,
+        batch: Batch,
+        find_labels: columns.LabelFinder | None = None,
+        lends: bool = False,
+        fills_padding: bool = True,
     ) -> None:
         try:
             if batch.rows:
                 self._stage(batch, find_labels, lends)
         except InputError as error:
+            if isinstance(error, BadValueError) and error.cause == "missing" and fills_padding:
+                is_multilabel = stated_task(self.options, batch.form()[0]) == "multilabel"
+                filled = with_padding_filled(batch, self.options.ignore, is_multilabel)
+                if filled is not batch:
+                    return self.stage(filled, find_labels, fills_padding=False)
             raise batch.explain(self._earliest(error, batch, find_labels)) from None
         self.dropped, self.files = self.dropped + batch.dropped, self.files.plus(batch.files)
 

@@ -103,6 +103,10 @@ def hold(values: ArrayLike, argument: str) -> Any:
     if isinstance(values, (np.ndarray, list, tuple, ArrowColumn)) or is_frame(values):
         return values
     source = library(values)
+    if source == "torch" and values.is_nested:
+        return list(values.unbind())
+    if source == "datasets" and isinstance(next(iter(values), None), list):
+        return list(values)
     if (column := as_arrow(values, source, argument)) is not None:
         return column
     return values if source else unwrap(values, argument)
@@ -155,13 +159,14 @@ def unnested(values: Any, argument: str) -> tuple[Any, Array]:
     """The items of a column of lists, end to end, and each list's length, or -1 if it is null."""
     if isinstance(values, ArrowColumn):
         return values.items(argument)
+    unmasked = (row.tolist() if hasattr(row, "fill_value") else row for row in values)
     rows = [
         None if is_missing(row) else row if isinstance(row, list | tuple) else unwrap(row, argument)
-        for row in values
+        for row in unmasked
     ]
     lengths = np.array([-1 if row is None else len(row) for row in rows], np.int64)
     present: list[Any] = [row for row in rows if row is not None and len(row)]
-    if present and all(type(row) is np.ndarray for row in present):
+    if present and all(type(row) is np.ndarray and row.dtype != object for row in present):
         with contextlib.suppress(ValueError):
             joined = np.concatenate(present)
             return joined.view(BFLOAT16) if is_bfloat16(present[0].dtype) else joined, lengths
@@ -201,12 +206,26 @@ def from_sequence(items: Any, argument: str, as_keys: bool) -> Adapted:
                 raise
         objects = np.fromiter(items, object, len(items))
         return objects, gaps(objects, None)
+    if library(first) == "torch" or getattr(first, "dtype", None) is OBJECTS:
+        items = [_plain_rows(item, argument) for item in items]
+        first = items[0]
     try:
         array = array_of(items)
     except ValueError:
         return from_uneven_rows(items, argument)
+    if isinstance(first, np.ndarray) and is_bfloat16(first.dtype):
+        array = array.view(BFLOAT16) if array.dtype == np.float32 else array
     is_masked = isinstance(first, np.ndarray) and hasattr(first, "mask")
     return array, any_of([np.array(list(map(np.ma.is_masked, items)))]) if is_masked else None
+
+
+def _plain_rows(item: Any, argument: str) -> Any:
+    """NumPy stacks neither every kind of tensor, nor arrays that hold arrays."""
+    if library(item) == "torch":
+        return array_of_tensor(item, argument)
+    if isinstance(item, np.ndarray) and item.dtype == object:
+        return [_plain_rows(part, argument) for part in item]
+    return item
 
 
 def from_uneven_rows(rows: Any, argument: str) -> Adapted:

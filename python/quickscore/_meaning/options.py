@@ -191,7 +191,7 @@ def _number(kind: type, accepts: Any, description: str, optional: bool = False) 
 
 
 def _label(option: str, given: Any) -> Any:
-    if not isinstance(given, str | Real | None):
+    if not isinstance(given, str | Real | None) or given != given:
         raise InputError(option, f"must be a number, a bool or text, not {show(given)}")
     return _builtin(given)
 

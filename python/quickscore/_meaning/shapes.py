@@ -1,6 +1,6 @@
 """What the axes of an array stand for, where the truth has more than one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._errors import InputError
 from .task import Task
@@ -23,6 +23,10 @@ class Layout(NamedTuple):
     # The task, if the options settle it. Metrics alone do not tell masks from several labels.
     task: Task | None = None
     class_axis: int | None = None
+    ignore: Any = None
+    # Whether all rows come at once. In a stream, one batch of as many samples as there are classes
+    # would be read the other way round, so classes that come first must be stated.
+    is_whole: bool = False
 
     @property
     def takes_columns(self) -> bool:
@@ -50,6 +54,11 @@ class Layout(NamedTuple):
         fitting = [at for at in fitting if are_alike(truth, without(shape, at))]
         # The first axis counts the samples, unless nothing else fits.
         fitting = [at for at in fitting if at] or fitting
+        if fitting == [0] and self.class_axis is None and not self.is_whole:
+            problem = "if its classes come first, say so with class_axis=0"
+            raise InputError(
+                argument, f"has the shape {shape} and {{y_true}} has {truth}: {problem}"
+            )
         if len(fitting) == 1:
             return fitting[0]
         shapes = f"has the shape {shape} and {{y_true}} has {truth}"

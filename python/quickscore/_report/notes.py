@@ -95,7 +95,7 @@ def undefined_classes(
         notes.append("Predicting the ignored label counts as wrong, but averages leave it out.")
     if classes.task == "multilabel":
         # The last count of a label is its true negatives.
-        covered[:], unpredicted, others = True, fn + occurs, fp + occurs
+        covered, unpredicted, others = tp + fp + fn + occurs > 0, fn + occurs, fp + occurs
         always = ["always predicted", "always true"]
     for name, total, reason in (
         ("precision", tp + fp, "never predicted"),

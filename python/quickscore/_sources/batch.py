@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._errors import RULES, BadValueError, InputError, NoSuchColumnError, near_matches, show
 
 # An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
@@ -65,9 +67,10 @@ class Batch:
             error.place, error.is_placed = self.place(error.row), True
             unit, number, *_ = error.place.split()
             error.row = int(number) if unit == "row" else error.row
-            if self.from_text and error.value != error.value:
+            is_nan = isinstance(error.value, float | np.floating) and np.isnan(error.value)
+            if self.from_text and is_nan:
                 error.cause, error.rule = "missing", RULES["missing"]
-            if error.cause == "missing" or error.value != error.value:
+            if error.cause == "missing" or is_nan:
                 error.rule += '. To skip incomplete rows, set missing="drop"'
             elif error.cause == "not a label" and "y_score" not in self.form()[0]:
                 error.rule += '. If they are amounts, set task="regression"'

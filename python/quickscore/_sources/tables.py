@@ -271,6 +271,8 @@ def _of_hugging_face(dataset: Any, wanted: dict[Slot, Any], batch_bytes: int) ->
     """A stream of Arrow tables, or one table if arrays go with it."""
     if isinstance(dataset, Mapping):
         raise InputError("data", f"has the splits {show_some(list(dataset))}: pass one of them")
+    if getattr(dataset, "format", {}).get("type") == "custom":
+        raise InputError("data", "has a transform, which its stored rows lack: apply it with .map")
     names = [name for name in wanted.values() if isinstance(name, NAMES)]
     if names and dataset.column_names:
         dataset = dataset.select_columns(find_columns(names, dataset.column_names, "the dataset"))

@@ -204,7 +204,7 @@ impl Shared<'_, '_> {
                 .transpose()?,
             scores,
             several,
-            precision: (listed.first().or(self.scores))
+            precision: (listed.last().or(self.scores))
                 .map_or(dtype.precision(), |own| precision(own, dtype)),
             weights: weights.as_ref().map(Array::vector).transpose()?,
             by: self

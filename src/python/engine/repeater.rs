@@ -81,7 +81,8 @@ impl Repeater {
         // The backlog holds vectors, and knows only their dtypes.
         let fits = |&(dtype, precision, width): &Form| width == 1 && dtype.precision() == precision;
         let plan = &*Arc::clone(&accumulators.first()?.try_borrow(py).ok()?.inner.plan);
-        Some(Self {
+        // A form does not tell one label in a matrix from a vector, which is no multilabel truth.
+        (plan.schema.several() != Some(1)).then(|| Self {
             uses_backlog: Backlog::suits(plan) && forms.iter().flatten().all(fits),
             forms,
             accumulators,
