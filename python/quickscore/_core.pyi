@@ -247,7 +247,7 @@ def entropy(shares: Array, /) -> float: ...
 class Metric:
     """A row of the table of metrics. Its attributes are those of `_meaning.metrics.Metric`."""
 
-    def __new__(cls, name: str, is_multilabel: bool) -> Metric: ...
+    def __new__(cls, name: str, task: str | None) -> Metric: ...
     @staticmethod
     def table() -> list[tuple[list[str], bool, str | None]]:
         """Each metric's names, whether it has averages, and the rule for any parameter."""
@@ -276,12 +276,13 @@ class Plan:
         memory_limit: int,
         spill_dir: str | None,
     ) -> Plan:
-        """The task is "labels", each of which is a class; or else "classes", "multilabel" or
-        "amounts", of which there are `width`. `scoring` is the number of columns, their type,
-        whether low is positive, the boundary for floats and for integers, and the sum tolerance."""
+        """The task is "ranking"; "labels", each of which is a class; or else "classes",
+        "multilabel" or "amounts", of which there are `width`. `scoring` is the number of columns,
+        their type, whether low is positive, the boundary for floats and for integers, and the sum
+        tolerance."""
     def max_held_entries(self, score_bytes: int) -> int: ...
-    @property
-    def retained_row_bytes(self) -> int: ...
+    def limit_to_retain(self, count: int) -> int:
+        """The memory limit under which so many rows, or queries, are kept for the bootstrap."""
 
 # Labels or group keys: a column of whole numbers, or one of codes with a list or `Texts`.
 Keys: TypeAlias = Any
@@ -332,7 +333,9 @@ class Accumulator:
         """For each column, the place of each group's key, unless only Python can order them."""
     def keys(self, groups: Array) -> tuple[list[Packed], list[Any]]: ...
     def finish(self, arrangement: Arrangement, swept: list[Any] | None = None, /) -> Finished: ...
-    def resampler(self, by_group: bool, arrangement: Arrangement) -> Resampler | None: ...
+    def resampler(
+        self, by_group: bool, arrangement: Arrangement, finished: Finished
+    ) -> Resampler | None: ...
     def to_parts(self) -> dict[str, Any]: ...
     @staticmethod
     def from_parts(plan: Plan, parts: dict[str, Any]) -> Accumulator: ...
@@ -341,6 +344,8 @@ class Accumulator:
     def outline(self, sample_size: int) -> Accumulator: ...
     def entries(self, job: int, whole: Accumulator | None) -> dict[str, Array]:
         """In the terms of the `whole` outline. Without one, this outline's own sample."""
+    def score_range(self, entries: dict[str, Any], cells: int, limit: int) -> dict[str, Any]:
+        """As `sweep_range`, for whole queries. Each one's figures are kept if the limit allows."""
     def sweep_range(
         self, job: int, entries: dict[str, Any], first: int, count: int, offsets: list[Any]
     ) -> tuple[Any, ...]: ...
@@ -391,6 +396,10 @@ class Finished:
         """By group and class: its weight, and its value of each metric that has one."""
     def confusion(self) -> tuple[Array, Array] | None:
         """The row and column of some cells, which may repeat, and their weights."""
+    def query_counts(self, by_group: bool) -> list[int]:
+        """All queries, those without a relevant row, and those without any other."""
+    def queries(self, by_group: bool) -> dict[str, Any] | None:
+        """Their "keys", "groups", "sizes", "weights" and "metrics", if those were kept."""
     def scatter(self) -> Array: ...
     def bins(self, by_group: bool) -> Array:
         """By group and bin: the weight, that of the positives, and that expected of them."""

@@ -11,6 +11,7 @@ use super::keys::Coder;
 use super::labels::Labels;
 use super::merge::StagedMerge;
 use super::pass::{Part, Pass};
+use super::queries::QueryColumn;
 use super::spill::Disk;
 use super::{
     Batch, Facts, KeyColumn, Keys, Lane, MAX_GROUP_CELLS, MAX_GROUPS, MAX_MATRIX_CLASSES, Mistakes,
@@ -33,6 +34,7 @@ pub struct Accumulator {
     /// The keys of each column. Those of each further column follow, each with the pairs that it
     /// makes with the groups before it. The last are the groups.
     pub keys: Vec<Keys>,
+    /// For queries, only those that are text, and only while there is room for their names.
     pub clusters: Keys,
     pub overall: Totals,
     pub grouped: Totals,
@@ -69,8 +71,8 @@ pub(super) enum Stage {
     Nothing,
 }
 
-/// Those of the batch's columns of group keys, and of its clusters.
-type Coders<'a> = (Vec<Coder<'a>>, Option<Coder<'a>>);
+/// Those of the batch's columns of group keys, and of its clusters or else its queries.
+type Coders<'a> = (Vec<Coder<'a>>, Option<Coder<'a>>, Option<QueryColumn<'a>>);
 
 pub(super) struct StagedRows {
     /// How many rows the lanes held in memory before these.
@@ -250,16 +252,23 @@ impl Accumulator {
             self.labels.insert(label, class, &self.plan)?;
         }
         self.labels.keys.fit_window()?;
+        let are_queries = self.plan.schema.task == Task::Queries;
+        let [clusters, queries] =
+            [!are_queries, are_queries].map(|is_so| batch.cluster.as_ref().filter(|_| is_so));
+        if let Some(names) = queries.and_then(|column| column.names.as_ref()) {
+            self.remember_queries(names.iter().copied())?;
+        }
         let by = batch
             .by
             .iter()
             .enumerate()
             .map(|(index, column)| self.keys[key_slot(index)].coder(column));
-        let clusters = batch
-            .cluster
-            .as_ref()
-            .map(|column| self.clusters.coder(column));
-        Ok((memory::try_collect(by)?, clusters.transpose()?))
+        let clusters = clusters.map(|column| self.clusters.coder(column));
+        Ok((
+            memory::try_collect(by)?,
+            clusters.transpose()?,
+            queries.map(QueryColumn::new).transpose()?,
+        ))
     }
 
     #[inline]
@@ -280,7 +289,7 @@ impl Accumulator {
         batch: &Batch,
         rows: Range<usize>,
         parts: Result<Vec<Part>>,
-        (by, cluster): &mut Coders,
+        (by, cluster, queries): &mut Coders,
     ) -> Result<StagedRows> {
         let clusters = cluster
             .as_mut()
@@ -311,7 +320,7 @@ impl Accumulator {
             _ => Scatter::default(),
         };
         Ok(StagedRows {
-            held_before: self.fill_lanes(batch, rows, &parts, &groups)?,
+            held_before: self.fill_lanes(batch, rows, &parts, &groups, queries.as_ref())?,
             scatter,
             parts,
             groups,
@@ -445,7 +454,7 @@ impl Accumulator {
             (Some(pieces), Some(rows)) => retain(pieces, rows),
             _ => self.retained = None,
         }
-        if self.retained.is_none() {
+        if self.retained.is_none() && self.plan.schema.task != Task::Queries {
             self.clusters.truncate(0);
         }
         Ok(())

@@ -30,6 +30,8 @@ pub struct Batch<'a> {
     pub new_labels: &'a [(Key<'a>, u32)],
     /// The one column of scores, if it will not change while the accumulator lives.
     pub lender: Option<Arc<dyn Lender>>,
+    /// The same for the queries.
+    pub query_lender: Option<Arc<dyn Lender>>,
 }
 
 impl Batch<'_> {

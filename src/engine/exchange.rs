@@ -7,7 +7,7 @@
 use super::merge::{Objects, place_groups, renumbered};
 use super::plan::Source;
 use super::sweeps::{Job, scored};
-use super::{Accumulator, Entries, Fields, Key, Lane, Swept};
+use super::{Accumulator, Entries, Fields, Key, Lane, Swept, Task};
 use crate::column::{Buffer, Column, Dtype, Owned, blocks, with_element};
 use crate::fault::{Cause, Result};
 use crate::groups::Groups;
@@ -54,12 +54,23 @@ impl Accumulator {
             self.lanes[lanes.clone()].iter().map(Lane::held).sum(),
             outline.totals(job.by_group).1,
         );
-        let dtypes = Fields {
-            labels: Dtype::U8,
-            scores: outline.lanes[lanes.start].dtypes().scores,
-            weights: (whole.is_none() || !self.request(job).counted).then_some(Dtype::F64),
-            groups: (outline.series(job) > 1).then_some(Dtype::U32),
-        };
+        let weights = (whole.is_none() || !self.request(job).counted).then_some(Dtype::F64);
+        if self.plan.schema.task == Task::Queries {
+            return self.query_entries(
+                Fields {
+                    weights,
+                    ..outline.lanes[0].dtypes()
+                },
+                &groups,
+            );
+        }
+        let series = (outline.series(job) > 1).then_some(Dtype::U32);
+        let dtypes = Fields::new(
+            Dtype::U8,
+            outline.lanes[lanes.start].dtypes().scores,
+            weights,
+            series,
+        );
         let mut found = dtypes.try_map(|&dtype| Owned::with_room("y_score", dtype, len))?;
         for (curve, lane) in lanes.enumerate() {
             self.lanes[lane].in_memory(|entries| {
@@ -92,6 +103,31 @@ impl Accumulator {
             })?;
         }
         Ok(found)
+    }
+
+    /// In these dtypes, and with these numbers for the groups, if there are any.
+    fn query_entries(&self, dtypes: Fields<Dtype>, groups: &[u32]) -> Result<Fields<Owned>> {
+        let dtypes = Fields {
+            groups: dtypes.groups.filter(|_| !groups.is_empty()),
+            ..dtypes
+        };
+        self.lanes[0].in_memory(|entries| {
+            let regrouped = dtypes
+                .groups
+                .and(entries.groups)
+                .map(|own| renumbered(own, groups))
+                .transpose()?;
+            let entries = Entries {
+                groups: regrouped.as_deref().map(|own| Column::new("by", own)),
+                ..entries
+            };
+            let mut found =
+                dtypes.try_map(|&dtype| Owned::zeroed("y_score", dtype, entries.len()))?;
+            for (into, column) in found.iter_mut().zip(entries.iter()) {
+                with_element!(into.dtype(), T => column.convert_to::<T>(0, into.values_mut()));
+            }
+            Ok(found)
+        })
     }
 
     /// Sweeps one range of a job's entries, which may hold `count` series from the `first`.

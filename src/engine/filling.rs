@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::pass::Part;
 use super::plan::Source;
+use super::queries::QueryColumn;
 use super::rows::Classes;
-use super::{Accumulator, Batch, Fields, Lane, Plan, Rows, outcomes};
+use super::{Accumulator, Batch, Fields, Lane, Plan, Rows, Task, outcomes};
 use crate::column::{Dtype, Tape};
 use crate::fault::{Fault, Result};
 use crate::parallel;
@@ -49,31 +50,31 @@ impl Accumulator {
         batch.lender.is_some()
             && batch.rows() > MAX_DRAWN_ROWS
             && is_plain
-            && self.plan.schema.has_binary_scores()
+            && (self.plan.schema.has_binary_scores() || self.plan.schema.task == Task::Queries)
             && self.lanes.iter().all(suits)
     }
 
-    /// Readies the lanes for scores of a dtype.
+    /// Readies the lanes for entries of these dtypes, or for those of their first lane.
     #[inline]
-    pub(super) fn admit_scores(
-        &mut self,
-        dtype: Dtype,
-        weighted: bool,
-        is_huge: bool,
-    ) -> Result<()> {
+    pub(super) fn admit(&mut self, dtypes: Fields<Dtype>, is_huge: bool) -> Result<()> {
         if self.lanes.is_empty() {
-            let schema = &self.plan.schema;
             let lane = |&source: &Source| {
                 Lane::new(Fields {
                     labels: self.plan.label_dtype(source),
-                    scores: dtype,
-                    weights: weighted.then_some(Dtype::F64),
-                    groups: (schema.key_columns > 0).then_some(Dtype::U32),
+                    groups: (self.plan.schema.key_columns > 0).then_some(Dtype::U32),
+                    ..dtypes
                 })
             };
             self.lanes = self.plan.lanes.iter().map(lane).collect();
         }
-        let known = self.lanes[0].tapes.scores.dtype();
+        let ours = self.lanes[0].dtypes();
+        if (ours.queries, ours.query_tails) != (dtypes.queries, dtypes.query_tails) {
+            return Err(Fault::MixedQueries);
+        }
+        if dtypes.labels == Dtype::F64 {
+            self.lanes[0].widen(Dtype::F64, ours.scores)?;
+        }
+        let (known, dtype) = (ours.scores, dtypes.scores);
         let common = known.common(dtype);
         let would_round =
             |dtype: Dtype, is_huge: bool| is_huge && !dtype.is_float() && common.is_float();
@@ -83,7 +84,9 @@ impl Accumulator {
         if common != known {
             // All lanes change together, or none does.
             let mut lanes = self.lanes.clone();
-            lanes.iter_mut().try_for_each(|lane| lane.widen(common))?;
+            lanes
+                .iter_mut()
+                .try_for_each(|lane| lane.widen(lane.dtypes().labels, common))?;
             self.lanes = lanes;
         }
         Ok(())
@@ -97,13 +100,18 @@ impl Accumulator {
         rows: Range<usize>,
         parts: &[Part],
         groups: &[u32],
+        queries: Option<&QueryColumn>,
     ) -> Result<usize> {
         if self.plan.lanes.is_empty() {
             return Ok(0);
         }
         let is_huge = parts.iter().any(|part| part.facts.has_huge_integers);
-        let is_weighted = self.plan.has_weighted_lanes();
-        self.admit_scores(self.ranked_dtype(batch), is_weighted, is_huge)?;
+        let weights = self.plan.has_weighted_lanes().then_some(Dtype::F64);
+        let mut dtypes = Fields::new(Dtype::U8, self.ranked_dtype(batch), weights, None);
+        if let Some(queries) = queries {
+            dtypes = queries.dtypes(dtypes, parts);
+        }
+        self.admit(dtypes, is_huge)?;
         let borrows = self.borrows(batch);
         self.make_room_in_lanes(rows.len(), borrows)?;
         let held = self.held_rows();
@@ -112,10 +120,15 @@ impl Accumulator {
             &self.plan,
             batch,
             borrows,
-            rows,
+            rows.clone(),
             parts,
             groups,
         )
+        .and_then(|()| {
+            queries.map_or(Ok(()), |own| {
+                own.extend(&mut self.lanes[0], batch, rows, parts)
+            })
+        })
         .inspect_err(|_| self.truncate_lanes(held))
         .map(|()| held)
     }
@@ -227,6 +240,7 @@ fn extend_lane(
     let width = plan.width(source);
     let entries = rows.len * width;
     match (source, rows.classes(0..rows.len)) {
+        (Source::Queries, _) => {}
         (_, Classes::Flags([truth, _])) => tapes.labels.grow(entries).copy_from_slice(truth),
         (Source::Class(_), Classes::Codes([truth, _])) if tapes.labels.dtype() == Dtype::U32 => {
             tapes.labels.grow(entries).copy_from_slice(truth);

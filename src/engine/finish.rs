@@ -1,6 +1,6 @@
 //! From statistics to the values of metrics.
 
-use super::{Accumulator, Confusion, Lane, Plan, Scatter, Swept, Task, Totals};
+use super::{Accumulator, Confusion, Keys, Lane, Plan, QueryScores, Scatter, Swept, Task, Totals};
 use crate::fault::Result;
 use crate::formulas::{self, Outcomes, find_true_negatives};
 use crate::metrics::{Bin, Classes, Interval, Ordered, Requested, Stat, Stats, Sweep, Value};
@@ -229,6 +229,10 @@ pub struct Finished {
     pub bins: [Vec<Bin>; 2],
     /// Of the first sweep.
     pub curves: [Swept; 2],
+    /// Those of all rows, and those of each group.
+    pub queries: [Option<QueryScores>; 2],
+    /// The names of queries that are text, as far as they were kept.
+    pub query_names: Keys,
     /// The rows of a curve that has not been sketched yet.
     pub drawable: Option<Lane>,
     pub scatter: Scatter,
@@ -272,7 +276,14 @@ impl Accumulator {
             0
         })
             .flat_map(|group| bins(&self.plan, &self.grouped, group));
+        let queries = [&mut *overall, &mut *grouped].map(|swept| swept.first_mut()?.queries.take());
         Ok(Finished {
+            query_names: if queries[0].is_some() {
+                self.clusters.clone()
+            } else {
+                Keys::default()
+            },
+            queries,
             figures: [figures, group_figures],
             classes: [classes, group_classes],
             confusion: self.confusion(&arrangement.order)?,
@@ -299,6 +310,7 @@ impl Accumulator {
     ) -> Result<[Vec<f64>; 2]> {
         const TASK_CELLS: usize = 2048;
         let ((totals, cells), plan) = (self.totals(by_group), &*self.plan);
+        let of_queries = swept.first().and_then(|own| own.queries.as_ref());
         let metrics = arrangement
             .metrics
             .iter()
@@ -330,9 +342,10 @@ impl Accumulator {
                 for (index, figures) in indices.zip(figures.chunks_mut(width)) {
                     for (curves, swept) in lists.curves.iter_mut().zip(swept) {
                         curves.clear();
-                        curves.extend(swept.table[index..].iter().step_by(cells));
+                        curves.extend(swept.table.iter().skip(index).step_by(cells));
                     }
-                    let cell = lists.read(plan, totals, index, self.classes(), arrangement);
+                    let mut cell = lists.read(plan, totals, index, self.classes(), arrangement);
+                    cell.totals = of_queries.map_or(totals, |own| &own.totals);
                     let values = metrics.clone().map(|metric| cell.value(metric));
                     let closed_forms = metrics.clone().flat_map(|metric| cell.closed_form(metric));
                     let found = [cell.rows, cell.weight]

@@ -186,6 +186,7 @@ impl Batch<'_> {
                 cluster: cluster?,
                 new_labels: self.new_labels,
                 lender: None,
+                query_lender: None,
             })
         });
         found.map_err(|fault| fault.map_row(|row| rows[row] as usize))

@@ -8,16 +8,41 @@ use crate::fault::Result;
 /// One of something for each column of a lane.
 #[derive(Clone, Copy)]
 pub struct Fields<T> {
-    /// Flags for the lane's own class, or else each entry's true class.
+    /// Flags for the lane's own class, or else each entry's true class or its relevance.
     pub labels: T,
     pub scores: T,
     pub weights: Option<T>,
     pub groups: Option<T>,
+    /// A query that is a number, or the first half of the fingerprint of one that is text.
+    pub queries: Option<T>,
+    /// The other half.
+    pub query_tails: Option<T>,
 }
 
 pub type Entries<'a> = Fields<Column<'a>>;
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Field {
+    Labels,
+    #[default]
+    Scores,
+    Groups,
+    Queries,
+    QueryTails,
+}
+
 impl<T> Fields<T> {
+    pub fn new(labels: T, scores: T, weights: Option<T>, groups: Option<T>) -> Self {
+        Self {
+            labels,
+            scores,
+            weights,
+            groups,
+            queries: None,
+            query_tails: None,
+        }
+    }
+
     #[inline]
     pub fn try_map<'a, U, E>(
         &'a self,
@@ -28,6 +53,8 @@ impl<T> Fields<T> {
             scores: convert(&self.scores)?,
             weights: self.weights.as_ref().map(&mut convert).transpose()?,
             groups: self.groups.as_ref().map(&mut convert).transpose()?,
+            queries: self.queries.as_ref().map(&mut convert).transpose()?,
+            query_tails: self.query_tails.as_ref().map(&mut convert).transpose()?,
         })
     }
 
@@ -42,6 +69,8 @@ impl<T> Fields<T> {
             .into_iter()
             .chain(&self.weights)
             .chain(&self.groups)
+            .chain(&self.queries)
+            .chain(&self.query_tails)
     }
 
     #[inline]
@@ -50,10 +79,23 @@ impl<T> Fields<T> {
             .into_iter()
             .chain(&mut self.weights)
             .chain(&mut self.groups)
+            .chain(&mut self.queries)
+            .chain(&mut self.query_tails)
     }
 }
 
-impl Entries<'_> {
+impl<'a> Entries<'a> {
+    pub fn field(&self, field: Field) -> Column<'a> {
+        let found = match field {
+            Field::Labels => Some(self.labels),
+            Field::Scores => Some(self.scores),
+            Field::Groups => self.groups,
+            Field::Queries => self.queries,
+            Field::QueryTails => self.query_tails,
+        };
+        found.expect("the lane has it")
+    }
+
     pub fn len(&self) -> usize {
         self.scores.len()
     }
@@ -73,7 +115,7 @@ impl Lane {
     pub(super) fn new(dtypes: Fields<Dtype>) -> Self {
         Self {
             tapes: dtypes.map(|&dtype| Tape::new(dtype)),
-            spilled: Spilled::default(),
+            spilled: Spilled::by(dtypes.queries.map_or(Field::Scores, |_| Field::Queries)),
         }
     }
 
@@ -115,10 +157,12 @@ impl Lane {
         }
     }
 
-    /// The scores in memory are converted now, and those on disk when they are read.
-    pub(super) fn widen(&mut self, dtype: Dtype) -> Result<()> {
-        if dtype != self.tapes.scores.dtype() {
-            self.tapes.scores = self.tapes.scores.converted(dtype)?;
+    /// The entries in memory are converted now, and those on disk when they are read.
+    pub(super) fn widen(&mut self, labels: Dtype, scores: Dtype) -> Result<()> {
+        for (tape, dtype) in self.tapes.iter_mut().zip([labels, scores]) {
+            if dtype != tape.dtype() {
+                *tape = tape.converted(dtype)?;
+            }
         }
         Ok(())
     }

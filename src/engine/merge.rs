@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::accumulator::{Mark, Stage, Staged, key_slot, pair, retain};
-use super::{Accumulator, Entries, Key, Keys, Lane, Rows};
+use super::{Accumulator, Entries, Key, Keys, Lane, Rows, Task};
 use crate::column::{Buffer, Column, fill_blocks};
 use crate::fault::{Cause, Result};
 use crate::memory;
@@ -94,12 +94,10 @@ impl Accumulator {
         self.make_room_for_mistakes(other.mistakes.pairs.len())?;
 
         if let Some(lane) = other.lanes.first() {
-            let dtypes = lane.dtypes();
-            self.admit_scores(
-                dtypes.scores,
-                dtypes.weights.is_some(),
-                other.facts.has_huge_integers,
-            )?;
+            self.admit(lane.dtypes(), other.facts.has_huge_integers)?;
+        }
+        if self.plan.schema.task == Task::Queries {
+            self.remember_queries(other.clusters.iter())?;
         }
         for (index, lane) in other.lanes.iter().enumerate() {
             lane.each_part(self.max_held(index) / 2, |entries| {
@@ -148,7 +146,7 @@ impl Accumulator {
     /// Takes back stored entries. They stay in memory until more arrive, so that loading needs no
     /// disk.
     pub fn restore_lane(&mut self, lane: usize, entries: Entries) -> Result<()> {
-        self.admit_scores(entries.scores.dtype(), entries.weights.is_some(), false)?;
+        self.admit(entries.map(Column::dtype), false)?;
         self.lanes[lane].extend(entries, usize::MAX / 2, &mut self.disk)
     }
 

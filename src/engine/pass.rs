@@ -35,6 +35,8 @@ pub(super) struct Part {
     pub counts: Option<Counts>,
     pub facts: Facts,
     pub rows: Rows,
+    /// The relevance of each row of a query, or nothing if a byte cannot hold them all.
+    pub grades: Vec<u8>,
     /// How many rows the task has.
     pub len: usize,
 }
@@ -111,6 +113,7 @@ impl<'a> Pass<'a> {
                 ..Facts::default()
             },
             rows: Rows::default(),
+            grades: Vec::new(),
             len,
         })
     }
@@ -124,6 +127,9 @@ impl<'a> Pass<'a> {
                     let mut outputs = 0..schema.outputs;
                     outputs.try_for_each(|output| self.amounts(output, rows.clone(), &mut part))?;
                 }
+            }
+            Some(scoring) if schema.task == Task::Queries => {
+                self.queries(scoring, rows, &mut part)?
             }
             _ if schema.is_multilabel() => self.multilabel(rows, &mut part)?,
             None => blocks(rows).try_for_each(|rows| self.predicted_labels(rows, &mut part))?,

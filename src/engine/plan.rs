@@ -14,6 +14,8 @@ const SKETCH_POINTS: usize = 1500;
 const MIN_HELD_SCORES: usize = 16 * 1024;
 /// A stage of this many rows stays in the last level of cache.
 const MAX_STAGED_ROWS: usize = 1 << 20;
+/// The figures of queries take at most the memory limit divided by this. Their rows take the rest.
+const QUERY_SHARE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {
@@ -24,6 +26,8 @@ pub enum Task {
     Classes(usize),
     /// Each row has a 0 or a 1 for each of so many labels.
     Multilabel(usize),
+    /// The truth is a relevance, and each cluster of rows is a query.
+    Queries,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +90,8 @@ pub enum Source {
     AllClasses,
     /// Of an output.
     Value(Value, usize),
+    /// The score, with the relevance and the query.
+    Queries,
 }
 
 pub struct Plan {
@@ -94,7 +100,8 @@ pub struct Plan {
     pub metrics: Vec<Requested>,
     /// Whether every metric takes a multilabel truth of any numbers.
     pub is_graded: bool,
-    /// The statistics of all rows, of each group, and of each resample.
+    /// The statistics of all rows, of each group, and of each resample. Those of queries are known
+    /// only once all rows are in, so they are listed with a resample's alone.
     pub overall: Vec<Stat>,
     pub grouped: Vec<Stat>,
     pub resampled: Vec<Stat>,
@@ -110,6 +117,8 @@ impl Plan {
         needs.extend(settings.calibration.then_some(Need::Stat(Stat::Bins)));
         let needs_curve = settings.gains || settings.frontier.is_some();
         needs.extend(needs_curve.then(|| Need::Sweep(Sweep::of(Ordered::Scores))));
+        let are_queries = schema.task == Task::Queries;
+        needs.extend(are_queries.then(|| Need::Sweep(Sweep::of(Ordered::Queries))));
         let needed = needs.iter().filter_map(|need| match need {
             Need::Stat(stat) => Some(*stat),
             Need::Sweep(_) => None,
@@ -117,7 +126,7 @@ impl Plan {
         let needed: Vec<Stat> = needed.collect();
         let sweeps = merged_sweeps(&needs, &schema, &settings);
 
-        let has_classes = schema.task != Task::Amounts;
+        let has_classes = schema.task != Task::Amounts && !are_queries;
         let has_losses = metrics
             .iter()
             .any(|metric| metric.metric.input == Input::Probabilities);
@@ -138,9 +147,10 @@ impl Plan {
             has_classes.then_some(Stat::Counts),
             (has_losses && schema.has_binary_scores()).then_some(Stat::Bins),
         ];
+        let of_rows = if are_queries { &[] } else { &needed[..] };
         let mut plan = Self {
-            overall: union(&needed, [weight, shown[0], shown[1]], &schema),
-            grouped: union(&needed, [weight, actual], &schema),
+            overall: union(of_rows, [weight, shown[0], shown[1]], &schema),
+            grouped: union(of_rows, [weight, actual], &schema),
             resampled: union(&needed, [Some(Stat::Weight), balanced], &schema),
             row_values: Vec::new(),
             is_graded: (metrics.iter()).all(|own| own.metric.input == Input::Relevance),
@@ -152,7 +162,7 @@ impl Plan {
         };
         plan.grouped.retain(|_| schema.key_columns > 0);
         plan.resampled
-            .retain(|stat| plan.settings.retains_rows && *stat != Stat::Rows);
+            .retain(|stat| (plan.settings.retains_rows || are_queries) && *stat != Stat::Rows);
         let of_stats = plan
             .grouped
             .iter()
@@ -235,6 +245,12 @@ impl Plan {
         let label_bytes = self.label_dtype(Source::Class(0)).size();
         let stored =
             label_bytes + score_bytes + 8 * usize::from(weighted) + 4 * usize::from(is_grouped);
+        if self.schema.task == Task::Queries {
+            // A query may be text, and a relevance may be a float, which the rows have yet to show.
+            let bytes = 2 * (stored + 16) + 12;
+            let limit = self.settings.memory_limit - self.max_query_bytes();
+            return (limit / bytes).max(MIN_HELD_SCORES);
+        }
         let keys = if weighted || label_bytes > 1 {
             24
         } else {
@@ -243,6 +259,11 @@ impl Plan {
         let regrouped = (2 * stored + 12) * usize::from(is_grouped);
         let bytes = stored + keys + regrouped;
         (self.settings.memory_limit / 10 * 9 / bytes).max(MIN_HELD_SCORES)
+    }
+
+    /// The most that the figures of all queries may take.
+    pub fn max_query_bytes(&self) -> usize {
+        self.settings.memory_limit / QUERY_SHARE
     }
 
     pub fn max_held_rows(&self, score_bytes: usize) -> usize {
@@ -263,10 +284,14 @@ impl Plan {
         by_size.min(self.max_held_rows(score_bytes) / 2)
     }
 
-    /// What a retained row takes while it is being resampled.
+    /// How much of the memory limit it takes to retain a row and resample it, or to keep a query.
     pub fn retained_row_bytes(&self) -> usize {
         const ROW_BYTES: usize = 56;
         const ENTRY_BYTES: usize = 48;
+        if self.schema.task == Task::Queries {
+            let scopes = 1 + usize::from(self.schema.key_columns > 0);
+            return QUERY_SHARE * scopes * (48 + 8 * self.row_values.len());
+        }
         let outcomes = 2 * self.schema.several().unwrap_or(0);
         ROW_BYTES
             + outcomes
@@ -277,7 +302,7 @@ impl Plan {
 
 impl Schema {
     pub fn has_binary_scores(&self) -> bool {
-        self.scoring.is_some_and(|scoring| scoring.columns <= 2) && !self.is_multilabel()
+        self.scoring.is_some() && self.task == Task::Classes(2)
     }
 
     pub fn is_multilabel(&self) -> bool {
@@ -384,6 +409,7 @@ fn sources(ordered: Ordered, schema: &Schema) -> Vec<Source> {
         Ordered::AbsoluteErrors => of_outputs(Value::ABSOLUTE_ERROR),
         Ordered::TrueAmounts => of_outputs(Value::TRUTH),
         Ordered::PooledScores => vec![Source::AllClasses],
+        Ordered::Queries => vec![Source::Queries],
         _ if schema.has_binary_scores() => vec![Source::Class(1)],
         _ => (0..schema.score_columns()).map(Source::Class).collect(),
     }

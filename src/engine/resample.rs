@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::finish::CellLists;
 use super::rows::Block;
 use super::sweeps::scored;
-use super::{Accumulator, Arrangement, Key, Keys, Plan, Rows, Totals};
+use super::{Accumulator, Arrangement, Key, Keys, Plan, QueryRows, QueryScores, Rows, Totals};
 use crate::column::{BLOCK, Buffer, Owned, blocks, fill_blocks, with_element};
 use crate::fault::Result;
 use crate::metrics::{Need, Ordered as Of};
@@ -66,12 +66,7 @@ impl Accumulator {
         if by_group {
             order.sort_by_key(|&row| rows.groups[row as usize]);
             rows = rows.take(&order)?;
-            let sizes = rows.groups.chunk_by(|a, b| a == b).map(<[u32]>::len);
-            group_ends = sizes
-                .scan(0, |end, size| {
-                    Some(*end + size).inspect(|&next| *end = next)
-                })
-                .collect();
+            group_ends = ends_of_runs(&rows.groups);
         }
         let lanes = self
             .lanes
@@ -119,7 +114,31 @@ impl Accumulator {
     }
 }
 
+fn ends_of_runs(groups: &[u32]) -> Vec<usize> {
+    let sizes = groups.chunk_by(|a, b| a == b).map(<[u32]>::len);
+    let ends = sizes.scan(0, |end, size| {
+        Some(*end + size).inspect(|&next| *end = next)
+    });
+    ends.collect()
+}
+
 impl Resampler {
+    /// Draws whole queries. `None` if they were not kept.
+    pub fn of_queries(
+        plan: &Arc<Plan>,
+        scores: &QueryScores,
+        arrangement: Arrangement,
+    ) -> Result<Option<Self>> {
+        Ok(scores.in_order()?.map(|QueryRows { rows, .. }| Self {
+            plan: Arc::clone(plan),
+            arrangement,
+            classes: 0,
+            group_ends: ends_of_runs(&rows.groups),
+            rows,
+            lanes: Vec::new(),
+        }))
+    }
+
     pub fn groups(&self) -> usize {
         self.group_ends.len()
     }

@@ -159,7 +159,7 @@ impl Rows {
         Ok(taken)
     }
 
-    pub(super) fn value(&self, value: Value, output: usize, plan: &Plan) -> &[f64] {
+    pub fn value(&self, value: Value, output: usize, plan: &Plan) -> &[f64] {
         let index = plan.row_values.iter().position(|&kept| kept == value);
         let index = index.expect("the plan keeps every value that is read");
         &self.values[output * plan.row_values.len() + index]

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use super::{Entries, Fields};
+use super::{Entries, Field, Fields};
 use crate::column::{BLOCK, Buffer, Column, Dtype, Element, Owned, blocks, with_element};
 use crate::fault::Result;
 use crate::ranking::{ScoreCuts, draw};
@@ -44,6 +44,11 @@ impl Disk {
             files: Vec::new(),
             process: 0,
         }
+    }
+
+    /// With files of its own, which go when it does.
+    pub fn another(&self) -> Self {
+        Self::new(self.folder.clone())
     }
 
     pub fn opened(&mut self) -> Result<&Self> {
@@ -125,16 +130,16 @@ impl Run {
     fn write(
         entries: Entries,
         rows: Range<usize>,
-        cuts: Option<&ScoreCuts>,
+        Spilled { order, cuts, .. }: &Spilled,
         file: &Arc<SpillFile>,
         scratch: &mut RunScratch,
     ) -> Result<Self> {
         let RunScratch { ranges, words, .. } = scratch;
         ranges.resize(rows.len(), 0);
         words.resize(rows.len(), 0);
-        let mut starts = vec![0; cuts.map_or(1, ScoreCuts::ranges) + 1];
+        let mut starts = vec![0; cuts.as_deref().map_or(1, ScoreCuts::ranges) + 1];
         if let Some(cuts) = cuts {
-            cuts.locate(&entries.scores, rows.start, ranges)?;
+            cuts.locate(&entries.field(*order), rows.start, ranges)?;
         }
         ranges
             .iter()
@@ -200,12 +205,21 @@ pub(super) enum Stretch<'a> {
 
 #[derive(Clone, Default)]
 pub(super) struct Spilled {
+    /// The column whose ranges they are dealt into. Queries take the place of scores here.
+    order: Field,
     /// `None` makes one range of all entries.
     cuts: Option<Arc<ScoreCuts>>,
     runs: Vec<Arc<Run>>,
 }
 
 impl Spilled {
+    pub fn by(order: Field) -> Self {
+        Self {
+            order,
+            ..Self::default()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.runs.is_empty()
     }
@@ -220,7 +234,9 @@ impl Spilled {
         if self.is_empty() && self.cuts.is_none() && ranges >= ScoreCuts::MIN_RANGES {
             let rows =
                 (0..ScoreCuts::sample_size(ranges)).map(|number| draw(number, entries.len()));
-            let sample = rows.map(|row| entries.scores.float(row).key()).collect();
+            let sample = rows
+                .map(|row| entries.field(self.order).float(row).key())
+                .collect();
             self.cuts = Some(Arc::new(ScoreCuts::new(sample, true)));
         }
         let (tasks, taken) = (
@@ -235,7 +251,7 @@ impl Spilled {
                 Run::write(
                     entries,
                     rows,
-                    self.cuts.as_deref(),
+                    self,
                     &disk.files[file % disk.files.len()],
                     scratch,
                 )
@@ -308,7 +324,7 @@ impl Spilled {
                 })?;
                 continue;
             };
-            let (mut finer, mut own_disk) = (Self::default(), Disk::new(disk.folder.clone()));
+            let (mut finer, mut own_disk) = (Self::by(self.order), disk.another());
             finer.cuts = Some(Arc::new(cuts));
             self.each_part_of(&ranges, most, buffers, &mut |entries| {
                 finer.write(entries, own_disk.opened()?)
@@ -331,7 +347,8 @@ impl Spilled {
             .map(|number| draw(number, size))
             .collect();
         let (mut sample, mut passed, mut is_tied, mut first_key) = (Vec::new(), 0, true, None);
-        self.each_part_of(ranges, most, buffers, &mut |Entries { scores, .. }| {
+        self.each_part_of(ranges, most, buffers, &mut |entries| {
+            let scores = entries.field(self.order);
             let rows = drawn.iter().filter_map(|row| row.checked_sub(passed));
             sample.extend(
                 rows.filter(|&row| row < scores.len())

@@ -3,7 +3,7 @@
 use super::filling::MAX_DRAWN_ROWS;
 use super::plan::Source;
 use super::spill::Stretch;
-use super::{Accumulator, Entries, Lane, Totals};
+use super::{Accumulator, Entries, Lane, QueryScores, Task, Totals};
 use crate::column::{Buffer, Column, Dtype, Owned, blocks, fill_blocks};
 use crate::fault::Result;
 use crate::formulas::{Outcomes, rest};
@@ -33,6 +33,17 @@ pub struct Job {
 pub struct Swept {
     pub table: Vec<RankStats>,
     pub points: CurvePoints,
+    /// In place of both, for queries.
+    pub queries: Option<QueryScores>,
+}
+
+impl From<QueryScores> for Swept {
+    fn from(scores: QueryScores) -> Self {
+        Self {
+            queries: Some(scores),
+            ..Self::default()
+        }
+    }
 }
 
 /// A job's share of one lane.
@@ -100,6 +111,12 @@ impl Accumulator {
             self.spill(false)?;
         }
         let jobs = self.jobs();
+        if self.plan.schema.task == Task::Queries {
+            return jobs
+                .into_iter()
+                .map(|job| self.score_queries(job).map(Swept::from))
+                .collect();
+        }
         let tables = jobs.iter().map(|&job| memory::zeroed(self.series(job)));
         let mut tables: Vec<Vec<RankStats>> = memory::try_collect(tables)?;
         let mut curves: Vec<Vec<(usize, Curve)>> = self.lanes.iter().map(|_| Vec::new()).collect();
@@ -146,7 +163,11 @@ impl Accumulator {
         Ok(tables
             .into_iter()
             .zip(points)
-            .map(|(table, points)| Swept { table, points })
+            .map(|(table, points)| Swept {
+                table,
+                points,
+                queries: None,
+            })
             .collect())
     }
 
@@ -217,7 +238,7 @@ impl Accumulator {
         let ((totals, _), classes) = (self.totals(job.by_group), self.classes());
         let actual = totals.actual(cell, classes);
         match self.plan.lanes[lane] {
-            Source::Value(..) => [totals.weight(cell, classes), 0.0],
+            Source::Value(..) | Source::Queries => [totals.weight(cell, classes), 0.0],
             source if self.plan.schema.is_multilabel() => {
                 let own = match source {
                     Source::Class(label) => totals.outcomes(cell, label),
@@ -316,12 +337,13 @@ impl Accumulator {
             entries.scores.dtype(),
             std::iter::repeat_n(entries.scores.key(0), weights.len()),
         )?;
-        let reduced = Entries {
-            labels: Column::new("", &flags),
-            scores: scores.whole(),
-            weights: Some(Column::new("", &weights)),
-            groups: Some(Column::new("", &cells)),
-        };
+        let (weights, cells) = (Column::new("", &weights), Column::new("", &cells));
+        let reduced = Entries::new(
+            Column::new("", &flags),
+            scores.whole(),
+            Some(weights),
+            Some(cells),
+        );
         self.add_scored(
             curve,
             &scored(Source::AllClasses, reduced),

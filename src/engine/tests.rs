@@ -55,7 +55,11 @@ fn accumulator(memory_limit: usize) -> Accumulator {
         memory_limit,
         spill_dir: None,
     };
-    let metrics = ["roc_auc", "tp"].map(|name| Requested::parse(name, false).ok().unwrap());
+    let metrics = ["roc_auc", "tp"].map(|name| {
+        Requested::parse(name, crate::metrics::Unit::Row)
+            .ok()
+            .unwrap()
+    });
     Accumulator::new(Arc::new(Plan::new(metrics.to_vec(), schema, settings))).unwrap()
 }
 
@@ -73,6 +77,7 @@ fn add(accumulator: &mut Accumulator, table: &Table, rows: std::ops::Range<usize
         cluster: None,
         new_labels: &[(Key::Int(0), 0), (Key::Int(1), 1)],
         lender: None,
+        query_lender: None,
     };
     let staged = accumulator.stage(&batch)?;
     accumulator.commit(staged)

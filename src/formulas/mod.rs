@@ -5,9 +5,11 @@
 
 mod classes;
 mod curves;
+mod queries;
 
 pub use classes::*;
 pub use curves::*;
+pub use queries::{ALL_PLACES, OfQuery, Tier};
 
 use crate::sums::{ln_ratio, total};
 

@@ -5,11 +5,12 @@ mod amounts;
 mod labels;
 mod multilabel;
 mod needs;
+mod queries;
 mod scores;
 
 pub use needs::{Bin, Need, Ordered, Stat, Stats, Sweep, Value};
 
-use crate::formulas::{Fraction, Outcomes, class_mean, divide};
+use crate::formulas::{ALL_PLACES, Fraction, OfQuery, Outcomes, class_mean, divide};
 use crate::ranking::RankStats;
 use crate::sums::{largest, total};
 
@@ -26,6 +27,16 @@ pub enum Input {
     Probabilities,
     /// Scores, and a truth that may be graded.
     Relevance,
+    /// The same, and the query of each row.
+    Queries,
+}
+
+/// What is averaged over, which gives some names a meaning of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Row,
+    MultilabelRow,
+    Query,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +65,8 @@ pub enum Formula {
     OfClass(fn(Outcomes, f64) -> Fraction),
     /// Of one curve, with the sweep that it takes. It has averages.
     OfCurve(fn(&RankStats, f64) -> f64, fn(f64) -> Sweep),
+    /// The mean of a measure over the queries that have it.
+    OfQuery(OfQuery),
     /// A share of the rows.
     Share(fn(&dyn Stats, f64) -> Fraction),
     Other(fn(&dyn Stats, f64) -> f64),
@@ -108,7 +121,8 @@ impl Metric {
 
     pub fn all() -> impl Iterator<Item = &'static Self> {
         let tables = [labels::METRICS, scores::METRICS, amounts::METRICS];
-        tables.into_iter().flatten().chain(multilabel::METRICS)
+        let others = [multilabel::METRICS, queries::METRICS];
+        tables.into_iter().chain(others).flatten()
     }
 
     /// The metric of a [`Value::OfLabels`].
@@ -167,7 +181,7 @@ pub struct Requested {
 }
 
 impl Requested {
-    pub fn parse(text: &str, is_multilabel: bool) -> Result<Self, BadName> {
+    pub fn parse(text: &str, unit: Unit) -> Result<Self, BadName> {
         let (name, given) = text
             .split_once('@')
             .map_or((text, None), |(name, given)| (name, Some(given)));
@@ -176,9 +190,10 @@ impl Requested {
             .filter_map(|(suffix, average)| Some((name.strip_suffix(suffix)?, Some(average))));
         let (name, average) = averaged.next().unwrap_or((name, None));
         let suits = |metric: &&Metric| match average {
+            _ if unit == Unit::Query => metric.input == Input::Queries && average.is_none(),
             Some(Average::Samples) => matches!(metric.formula, Formula::OfClass(_)),
             Some(_) => metric.has_averages(),
-            None => !is_multilabel || metric.classes == Classes::Multilabel,
+            None => unit == Unit::Row || metric.classes == Classes::Multilabel,
         };
         // A parameter tells accuracy@5 from accuracy.
         let metric = Metric::all()
@@ -223,9 +238,22 @@ impl Requested {
         match self.metric.formula {
             _ if self.average == Some(Average::Samples) => vec![scores::sum(self.of_labels())],
             Formula::OfClass(_) => vec![Need::Stat(Stat::Counts)],
+            Formula::OfQuery(measure) => self.of_query(measure).map(scores::sum).into(),
             Formula::OfCurve(_, sweep) => vec![Need::Sweep(self.sweep(sweep))],
             _ => (self.metric.needs)(self.parameter),
         }
+    }
+
+    /// What each query adds to the numerator and to the denominator.
+    pub fn of_query(&self, measure: OfQuery) -> [Value; 2] {
+        let k = self
+            .metric
+            .parameter
+            .map_or(ALL_PLACES, |_| self.parameter as u64);
+        [
+            Value::OfQuery(measure, k),
+            Value::OfQuery(measure.denominator(), ALL_PLACES),
+        ]
     }
 
     fn of_labels(&self) -> Value {
@@ -275,6 +303,9 @@ impl Requested {
                     let weight = if by_size { curve.weights[1] } else { 1.0 };
                     (formula(curve, parameter), weight)
                 }))
+            }
+            (Formula::OfQuery(measure), _) => {
+                divide(self.of_query(measure).map(|own| stats.sum(own)).into())
             }
             (Formula::Other(formula), _) => formula(stats, parameter),
             _ => self.fraction(stats).map_or(f64::NAN, divide),

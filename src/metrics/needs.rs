@@ -1,6 +1,6 @@
 //! The statistics that a metric can ask for, and how its formula reads them.
 
-use crate::formulas::{Outcomes, divide};
+use crate::formulas::{OfQuery, Outcomes, divide};
 use crate::multiclass::Ties;
 use crate::ranking::{RankRequest, RankStats};
 use crate::sums::{Moments, Term};
@@ -31,6 +31,8 @@ pub enum Value {
     /// Over so many places, and as a share of the best possible.
     Gain(u32),
     NormalizedGain(u32),
+    /// Over so many places. Here a whole query takes the part of a row.
+    OfQuery(OfQuery, u64),
 }
 
 impl Value {
@@ -72,6 +74,8 @@ pub enum Ordered {
     PooledScores,
     AbsoluteErrors,
     TrueAmounts,
+    /// The rows by query, and only then by score.
+    Queries,
 }
 
 /// A statistic that takes every row, in order.

@@ -10,10 +10,13 @@ use crate::column::Column;
 use crate::fault::{Cause, Result};
 use crate::memory;
 use crate::simd::vectorized;
+use crate::sums::total;
 
 pub struct Discounts {
-    /// For each place that counts.
+    /// For the first places. They are all that count, except in [`Self::shared`].
     each: Vec<f64>,
+    /// The natural logarithm of the base.
+    unit: f64,
     /// Whether tied items share their places. Otherwise the later item comes first.
     share_ties: bool,
 }
@@ -24,8 +27,12 @@ pub struct Scratch(Partitioner<i64>);
 impl Discounts {
     pub fn new(places: usize, log_base: f64, share_ties: bool) -> Result<Self> {
         let unit = log_base.ln();
-        let each = memory::collect((0..places).map(|place| unit / (place as f64 + 2.0).ln()))?;
-        Ok(Self { each, share_ties })
+        let each = memory::collect((0..places).map(|place| discount(unit, place)))?;
+        Ok(Self {
+            each,
+            unit,
+            share_ties,
+        })
     }
 
     pub fn gain(
@@ -53,12 +60,30 @@ impl Discounts {
             return Err(relevance.fault(item, Cause::Outside("0 or more")));
         }
         let best = vectorized!(simd => self.sum_leaves(simd, partitioner));
-        // Sums in another order can make a perfect ranking look better than the best.
-        Ok(if best == 0.0 {
-            0.0
-        } else {
-            (gain / best).min(1.0)
-        })
+        Ok(Self::share_of_best(gain, best))
+    }
+
+    /// Sums in another order can make a perfect ranking look better than the best.
+    #[inline(always)]
+    pub fn share_of_best(gain: f64, best: f64) -> f64 {
+        match gain / best {
+            _ if best == 0.0 => 0.0,
+            1.0.. => 1.0,
+            share => share,
+        }
+    }
+
+    /// The discount of each of some `tied` items, which share so many `places` from the `first`.
+    #[inline(always)]
+    pub fn shared(&self, first: u64, places: u64, tied: u64) -> f64 {
+        let of = |place: u64| {
+            let known = self.each.get(place as usize).copied();
+            known.unwrap_or_else(|| discount(self.unit, place as usize))
+        };
+        match (places, tied) {
+            (1, 1) => of(first),
+            _ => total((first..first + places).map(of)) / tied as f64,
+        }
     }
 
     #[inline(always)]
@@ -122,6 +147,11 @@ impl Discounts {
 
     /// The mean discount of `count` places from `first`.
     fn mean(&self, first: usize, count: usize) -> f64 {
-        self.each.iter().skip(first).take(count).sum::<f64>() / count as f64
+        let places = count.min(self.each.len().saturating_sub(first));
+        self.shared(first as u64, places as u64, count as u64)
     }
+}
+
+fn discount(unit: f64, place: usize) -> f64 {
+    unit / (place as f64 + 2.0).ln()
 }

@@ -325,3 +325,11 @@ def run_script(code, *arguments):
     done = subprocess.run(script(code, *arguments), capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def ranked(rows, seed=0, groups=5):
+    """Graded rows of queries that are text."""
+    table = binary(rows, seed, groups=groups)
+    rng = np.random.default_rng(seed)
+    queries = np.char.add("q", rng.integers(12, size=rows).astype(str))
+    return table | {"y": table["y"] * rng.integers(1, 4, rows) / 2, "q": queries}

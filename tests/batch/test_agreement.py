@@ -15,6 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 import quickscore
+from queries.reference import NAMES as OF_QUERIES
 from quickscore import Evaluator, evaluate
 from quickscore._command.main import main
 from quickscore._meaning.metrics import AVERAGES, CELLS, metric
@@ -42,6 +43,7 @@ TASKS = {
 def test_every_metric_has_a_reference_and_a_task():
     tested = {metric(name)[:2] for names in cases.METRICS_OF.values() for name in names}
     tested |= {metric(name, "multilabel")[:2] for name in cases.OF_MULTILABEL}
+    tested |= {metric(name, "ranking")[:2] for name in OF_QUERIES}
     for names, has_averages, _ in cases.TABLE:
         assert {(names[0], own) for own in (None, *AVERAGES * has_averages)} <= tested
 

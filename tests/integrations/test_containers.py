@@ -1,10 +1,9 @@
 """Lists of tensors, and the columns and transforms of a Hugging Face dataset."""
 
 import pytest
+import quickscore as qs
 import torch
 from datasets import Dataset
-
-import quickscore as qs
 
 
 @pytest.mark.parametrize("scores", [torch.eye(2).bfloat16(), torch.eye(2, requires_grad=True)])

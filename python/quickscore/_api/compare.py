@@ -35,6 +35,7 @@ def compare(
     sample_weight: ArrayLike | None = None,
     by: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
+    query: ArrayLike | None = None,
     metrics: Iterable[str] | None = None,
     task: Literal["classification", "multilabel", "regression"] | None = None,
     threshold: float | None = None,
@@ -84,7 +85,12 @@ def compare(
     role = "y_score" if y_pred is None else "y_pred"
     models = _named(y_score if y_pred is None else y_pred, role, data is not None)
     wanted = slots_of(
-        data is not None, y_true=y_true, sample_weight=sample_weight, by=by, cluster=cluster
+        data is not None,
+        y_true=y_true,
+        sample_weight=sample_weight,
+        by=by,
+        cluster=cluster,
+        query=query,
     )
     # For each model, where its columns stand in its own batch and in the batch of all models.
     places: list[dict[Slot, Slot]] = []

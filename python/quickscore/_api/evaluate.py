@@ -24,6 +24,7 @@ def evaluate(
     sample_weight: ArrayLike | None = None,
     by: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
+    query: ArrayLike | None = None,
     metrics: Iterable[str] | None = None,
     task: Literal["classification", "multilabel", "regression"] | None = None,
     threshold: float | None = None,
@@ -58,9 +59,11 @@ def evaluate(
             with a column for each label or output.
         y_score: Scores for the positive class; or for each class, as a matrix or a dict by class.
         y_pred: Predicted labels or amounts.
-        sample_weight: A weight of 0 or more for each row.
+        sample_weight: A weight of 0 or more for each row, or with `query` for each whole query.
         by: One or several columns, for each of whose groups every metric is also reported.
         cluster: A column, such as the customer, whose rows are resampled together for intervals.
+        query: A column, such as the user, within which rows are ranked. The truth is then a
+            relevance of 0 or more, and the metrics, such as "ndcg@10", are averaged over queries.
         metrics: Short names, such as "roc_auc" or "f1_macro". By default, the usual set.
         task: By default it follows from the metrics, or else from the values. "classification"
             makes each element of a tensor a row, and "multilabel" takes a 0 or 1 for each label.
@@ -78,7 +81,7 @@ def evaluate(
         confidence: A level such as 0.95, to add intervals.
         resamples: How many the bootstrap draws.
         seed: For the bootstrap.
-        tables: Any of "gains", "calibration" and, for each group, "classes".
+        tables: Any of "gains", "calibration", "queries" and, for each group, "classes".
         bins: For those tables and for "ece".
         memory_limit: Bytes, or a size such as "512MiB". Scores beyond it go to `spill_dir`.
         spill_dir: By default, the system's temporary folder.
@@ -97,8 +100,8 @@ def evaluate(
         ignore, class_axis, missing, confidence, resamples, seed, bins, memory_limit,
     )  # fmt: skip
     arrays = y_true, y_pred, y_score, sample_weight, by
-    are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
-    are_arrays = are_arrays and not progress
+    are_arrays = data is cluster is query is encoding is separator is decimal is None
+    are_arrays = are_arrays and sheet is None is header and not progress
     if are_arrays and (outcome := precedents.follow(options, arrays)):
         return outcome.report()
     wanted = slots_of(
@@ -109,6 +112,7 @@ def evaluate(
         sample_weight=sample_weight,
         by=by,
         cluster=cluster,
+        query=query,
     )
     reading = plan_reading(
         options,

@@ -84,6 +84,7 @@ class Evaluator:
         sample_weight: ArrayLike | None = None,
         by: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
+        query: ArrayLike | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         decimal: str | None = None,
@@ -91,7 +92,8 @@ class Evaluator:
         sheet: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        are_arrays = data is cluster is encoding is separator is decimal is sheet is None is header
+        are_arrays = data is cluster is query is encoding is separator is decimal is None
+        are_arrays = are_arrays and sheet is None is header
         if are_arrays and type(y_true) is not np.ndarray:
             y_true, y_pred, y_score = _as_array(y_true), _as_array(y_pred), _as_array(y_score)
             if sample_weight is not None or by is not None:
@@ -113,6 +115,7 @@ class Evaluator:
                 sample_weight=sample_weight,
                 by=by,
                 cluster=cluster,
+                query=query,
             )
             before, self._repeater = self._settled(), None
             reading = plan_reading(
@@ -186,7 +189,8 @@ class Evaluator:
 def _added(before: State, data: Any, wanted: dict[Slot, Any], reading: Reading) -> State:
     """The state to replace the one before, which is left as it is."""
     state = before
-    if reading.regression is None and (before.task or list(before.accumulators) == ["amounts"]):
+    is_settled = before.task not in (None, "ranking") or list(before.accumulators) == ["amounts"]
+    if reading.regression is None and is_settled:
         reading.regression = before.task != "classification"
     with contextlib.closing(complete(read(data, wanted, reading), reading)) as batches:
         for batch in batches:

@@ -95,6 +95,7 @@ def parser() -> argparse.ArgumentParser:
         help="also report each group; repeat it for several columns",
         **column,
     )
+    add("--query", help="rank the rows within each user, search or the like", **column)
 
     add = command.add_argument_group("metrics").add_argument
     add(
@@ -145,7 +146,7 @@ def parser() -> argparse.ArgumentParser:
         type=_names,
         action="extend",
         metavar="A,B",
-        help="any of gains,calibration,classes",
+        help="any of gains,calibration,classes,queries",
     )
     add("--bins", type=int, metavar="N", help="for those tables and ece (default: 10)")
     add(

@@ -206,7 +206,15 @@ def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
     """As `evaluate`, but perhaps on a cluster, and perhaps ending in a search for a cutoff."""
     goal = Goal(**cutoff) if cutoff else None
     if goal:
-        for name in set(given) & {"by", "y_pred", "metrics", "threshold", "confidence", "tables"}:
+        for name in set(given) & {
+            "by",
+            "query",
+            "y_pred",
+            "metrics",
+            "threshold",
+            "confidence",
+            "tables",
+        }:
             raise InputError(name, "cannot be combined with a search for the best threshold")
         given["metrics"] = ["roc_auc"]
     options = Options.checked(given)

@@ -21,6 +21,8 @@ def arrange_classes(
 ) -> Classes:
     if reading == "amounts":
         return rules.REGRESSION
+    if reading == "ranking":
+        return Classes(reading, [], [])
     if plan.outputs:
         return Classes("multilabel", list(plan.outputs), list(range(len(plan.outputs))))
     if plan.binary_scores:
@@ -77,6 +79,9 @@ def select_metrics(
     plan: Plan, reading: Reading, task: str, in_unit_range: bool, add_up_to_one: bool
 ) -> Selection:
     names, scale, notes = list(plan.metrics(task)), plan.scale, []
+    if task == "ranking":
+        places = list(map(plan.gathered(reading).index, names))
+        return Selection(names, places, [], [], {}, [], [], False, [])
 
     def having(*inputs: str) -> list[str]:
         return [name for name in names if metric(name).input in inputs]

@@ -50,6 +50,11 @@ def as_numbers(form: Any, argument: str, from_text: bool = False) -> Any:
     return require_one_column(read_numbers(form, argument), argument)
 
 
+def read_weights(batch: Batch) -> Any:
+    values = batch.columns.get(("sample_weight", None))
+    return None if values is None else as_numbers(values, "sample_weight")
+
+
 def as_keys(keys: Keys) -> Any:
     return keys.codes if keys.levels is None else (keys.codes, keys.levels)
 

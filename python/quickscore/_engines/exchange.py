@@ -9,7 +9,7 @@ Each is a function of its arguments alone and changes none of them, so it is saf
 
 Entries are ordered by series (a group's curve for a class), then by falling score. A range is swept
 alone, knowing only the weight above it. The entries equal to a cut shrink to two totals at once, so
-no score is too common.
+no score is too common. The rows of queries are ordered by query instead, and none is cut in two.
 """
 
 import itertools
@@ -75,8 +75,9 @@ class Cuts(NamedTuple):
 def choose_cuts(sample: Entries, range_size: float) -> Cuts:
     """Cuts that leave about so many entries between them. A sample's weights say how many entries
     each of its own stands for."""
-    scores = sample["scores"]
-    series = sample.get("groups", np.zeros(len(scores))).astype(np.int64)
+    scores = sample.get("queries", sample["scores"])
+    has_series = "groups" in sample and "queries" not in sample
+    series = (sample["groups"] if has_series else np.zeros(len(scores))).astype(np.int64)
     order = np.lexsort((scores, -series))[::-1]
     passed = np.cumsum(sample["weights"][order])
     ranges = math.ceil(passed[-1] / range_size)
@@ -114,6 +115,8 @@ def split_part(sweep: Sweep, cuts: Cuts, bounds: list[int], part: State, whole: 
 def split_again(cuts: Cuts, bounds: list[int], *bundles: Entries) -> Split:
     if not (entries := _joined(bundles)):
         return Split([{} for _ in bounds[1:]], np.zeros((2 * len(cuts.series) + 1, 2, 2)))
+    if "queries" in entries:
+        return _split_queries(cuts, bounds, entries)
     labels, scores, weights, series = map(entries.get, FIELDS)
     columns, ends, edges = _core.split_ranges(labels, scores, weights, series, *cuts)
     stretches = np.array([0, *ends]).reshape(-1, 2).tolist()
@@ -127,6 +130,16 @@ def split_again(cuts: Cuts, bounds: list[int], *bundles: Entries) -> Split:
         }
 
     return Split(list(itertools.starmap(bundle, itertools.pairwise(bounds))), np.array(edges))
+
+
+def _split_queries(cuts: Cuts, bounds: list[int], entries: dict[str, Any]) -> Split:
+    columns = {name: np.asarray(column) for name, column in entries.items()}
+    # Cuts fall, as scores do. A query that equals one goes with the higher queries.
+    rising = cuts.scores[np.array(bounds[1:-1], np.intp) - 1][::-1]
+    places = (len(rising) - np.searchsorted(rising, columns["queries"], "right")).astype(np.uint8)
+    ends = np.bincount(places, minlength=len(bounds) - 1).cumsum()
+    rows = np.split(np.argsort(places, kind="stable"), ends[:-1])
+    return Split([{name: own[at] for name, own in columns.items()} for at in rows], np.zeros(0))
 
 
 def _joined(bundles: Iterable[Entries]) -> dict[str, Any]:
@@ -165,6 +178,12 @@ def sweep_range(sweep: Sweep, place: Range, *bundles: Entries) -> Any:
     """None if the range is empty."""
     entries, engine = _joined(bundles), _core.Accumulator(sweep.plan.compiled(sweep.reading))
     return engine.sweep_range(sweep.number, entries, *place) if entries else None
+
+
+def score_range(sweep: Sweep, limit: int, *bundles: Entries) -> Any:
+    """As `sweep_range`, for queries. The figures of each are kept if this memory limit allows."""
+    entries, engine = _joined(bundles), _core.Accumulator(sweep.plan.compiled(sweep.reading))
+    return engine.score_range(entries, sweep.series, limit) if entries else None
 
 
 def join_ranges(sweep: Sweep, between: Sequence[Any], cuts: Cuts, edges: Array) -> list[Any]:

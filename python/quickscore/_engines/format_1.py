@@ -43,7 +43,7 @@ def load(stored: Stored) -> State:
     parts = _parts(empty, old, stored["scores"], plan)
     if pieces := stored.get("kept", {}).get("pieces"):
         # Rows that fitted the limit then must still give their intervals.
-        size = parts["rows"] * plan.compiled(reading).retained_row_bytes
+        size = plan.compiled(reading).limit_to_retain(parts["rows"])
         options = replace(plan.options, memory_limit=max(plan.options.memory_limit, size))
         state.plan = plan = replace(plan, options=options)
         parts["retained"] = _retained(pieces, old["classes"], plan, reading)

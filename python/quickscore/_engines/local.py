@@ -29,7 +29,10 @@ def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any)
     size, drops_rows = options.memory_limit // BATCH_SHARE, options.missing == "drop"
     scored = (part for role, part in wanted if role == "y_score")
     marks = Marks(("y_score", None) in wanted, [*(options.labels or ()), *scored, options.ignore])
-    are_amounts = task and (task == "regression" or is_graded(options))
+    # A relevance may be true or false as well as an amount, so a file's cells decide.
+    are_amounts = (
+        None if task == "ranking" else task and (task == "regression" or is_graded(options))
+    )
     layout = layout_of(options, task)
     # A sample's weight or key is repeated for its elements, and ignoring lists the other rows.
     element_bytes = 8 * (len(wanted) - 2) * bool(layout.task) + 4 * (options.ignore is not None)

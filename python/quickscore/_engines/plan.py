@@ -51,7 +51,9 @@ class Plan:
         self.is_multilabel = (
             stated_task(options, self.roles) == "multilabel" if self.outputs else False
         )
-        self.binary_scores = "y_score" in self.roles and len(columns) <= 2 and not self.outputs
+        self.has_queries = "query" in self.roles
+        has_two_classes = len(columns) <= 2 and not (self.outputs or self.has_queries)
+        self.binary_scores = "y_score" in self.roles and has_two_classes
         self.pos_label = columns[1] if len(columns) == 2 else options.pos_label
         self._compiled: dict[Reading, _core.Plan] = {}
 
@@ -69,8 +71,8 @@ class Plan:
 
     def gathered(self, reading: Reading) -> list[str]:
         """The metrics to gather for, in an order that does not depend on the user's."""
-        if self.is_multilabel:
-            return sorted(self.metrics("multilabel"))
+        if self.is_multilabel or self.has_queries:
+            return sorted(self.metrics("ranking" if self.has_queries else "multilabel"))
         if reading == "amounts" or "y_score" in self.roles:
             scored = "binary" if self.binary_scores else "multiclass"
             return sorted(self.metrics("regression" if reading == "amounts" else scored))
@@ -80,7 +82,7 @@ class Plan:
         """The closed forms assume that each row counts once and stands alone."""
         if (method := metric(name).interval) == "none":
             return None
-        is_plain = not (self.weighted or self.outputs or "cluster" in self.roles)
+        is_plain = not (self.weighted or self.outputs or self.roles & {"cluster", "query"})
         return method if is_plain else "bootstrap"
 
     def compiled(self, reading: Reading) -> _core.Plan:
@@ -92,10 +94,11 @@ class Plan:
         options, aim, scale, names = self.options, self.aim, self.scale, self.gathered(reading)
         methods = set(map(self.interval_method, names)) if options.confidence else set()
         is_scored = "y_score" in self.roles
+        is_resampled = aim.is_paired or ("bootstrap" in methods and not aim.is_spread)
         cut = scale.is_low, scale.boundary, scale.whole_boundary
         task: str = reading
         width = len(self.outputs or [None])
-        if not self.outputs and (is_scored or reading == "yes or no"):
+        if not (self.outputs or self.has_queries) and (is_scored or reading == "yes or no"):
             task, width = "classes", max(2, scale.columns)
         return _core.Plan(
             names,
@@ -106,13 +109,13 @@ class Plan:
             has_predictions="y_pred" in self.roles,
             weighted=self.weighted,
             key_columns=len(self.by),
-            clustered="cluster" in self.roles,
+            clustered=bool(self.roles & {"cluster", "query"}),
             bins=options.bins,
             gains="gains" in options.tables,
             calibration="calibration" in options.tables,
             classes_by_group="classes" in options.tables,
             closed_forms=bool(methods & {"wilson", "delong"}),
-            retains_rows=aim.is_paired or ("bootstrap" in methods and not aim.is_spread),
+            retains_rows=is_resampled and not self.has_queries,
             frontier=aim.frontier,
             memory_limit=2**60 if aim.is_spread else min(options.memory_limit, 2**60),
             spill_dir=options.spill_dir,
@@ -150,6 +153,8 @@ usual_plan = functools.lru_cache(64)(make_plan)
 def _check(plan: Plan) -> None:
     options, classes = plan.options, plan.scale.columns
     plan.scale.check()
+    if plan.has_queries:
+        return
     inputs = {metric(name).input for name in plan.gathered("labels")}
     needs_probabilities = "probabilities" in inputs or "calibration" in options.tables
     binned = set(options.tables) - {"classes"}

@@ -15,6 +15,7 @@ from .._meaning.shapes import needs_task
 from .._meaning.task import Seen, task_notes
 from .._report import notes as explanations
 from .._report.cutoff import Cutoff
+from .._report.queries import Queries
 from .._report.report import Report
 from .._report.results import Drawable, GroupKeys, Results
 from .._report.tables import ClassTable, calibration_table, gains_table
@@ -63,6 +64,8 @@ class Outcome:
         return score_rules.backwards(auc, rows, self.plan.scale)
 
     def cutoff(self, goal: Goal) -> Cutoff:
+        if self.plan.has_queries:
+            raise InputError("query", "cannot be combined with a search for the best threshold")
         if not self.plan.binary_scores:
             raise InputError("y_score", "must be for two classes, since a cutoff separates two")
         if problem := self.backwards():
@@ -86,6 +89,8 @@ class Outcome:
         for name in selected.unranked:
             values[name] = math.nan
         overall = groups = None
+        queries = [self._queries(None)] if plan.has_queries else []
+        notes += queries[0].notes() if queries else []
         if plan.options.tables or plan.options.confidence:
             overall = self._results(np.array(figures)[:, None], None, notes)
         if not math.isfinite(sum(values.values())):
@@ -102,7 +107,8 @@ class Outcome:
             by_group = self.finished.groups(order)
             groups = self._results(by_group, order, notes)
             groups.keys = keys
-            notes += explanations.undefined_in_groups(groups, by_group[1] > 0, values)
+            notes += explanations.undefined_in_groups(groups, by_group[1] > 0, values, classes.task)
+            queries += [self._queries(order)] if queries else []
         scale = plan.scale if "y_score" in plan.roles else None
         return Report(
             classes.task,
@@ -119,7 +125,32 @@ class Outcome:
             plan.options.confidence,
             classes.labels.copy(),
             drawable,
+            tuple(queries),
         )
+
+    def _queries(self, order: Array | None) -> Queries:
+        places = dict(zip(self.selected.names, self.selected.places, strict=True))
+        is_listed, by_group = "queries" in self.plan.options.tables, order is not None
+        queries = Queries(
+            self.finished,
+            self.state.key_types[-1],
+            places,
+            order,
+            self._resampled_bytes(by_group),
+            is_listed,
+            *self.finished.query_counts(by_group),
+        )
+        if is_listed and not by_group:
+            queries.require_each()
+        return queries
+
+    def _resampled_bytes(self, by_group: bool) -> int:
+        """The memory limit that keeps every row or query."""
+        plan = self.plan
+        count = (
+            self.finished.query_counts(by_group)[0] if plan.has_queries else self.accumulator.rows
+        )
+        return plan.compiled(self.reading).limit_to_retain(count)
 
     def _drawable(self, weight: float) -> Drawable:
         plan, selected = self.plan, self.selected
@@ -162,13 +193,15 @@ class Outcome:
         places = list(map(plan.gathered(self.reading).index, names))
         arrangement = classes.order, classes.averaged, classes.ignored, places
         by_group = order is not None
-        resampler = self.accumulator.resampler(by_group, arrangement) if needs_rows else None
-        size = self.accumulator.rows * plan.compiled(self.reading).retained_row_bytes
-        return Resampling(resampler, names, plan.options, order, 0 if plan.aim.is_spread else size)
+        resampler = (
+            self.accumulator.resampler(by_group, arrangement, self.finished) if needs_rows else None
+        )
+        size = 0 if plan.aim.is_spread and not plan.has_queries else self._resampled_bytes(by_group)
+        return Resampling(resampler, names, plan.options, order, size, plan.has_queries)
 
     def _groups_in_order(self) -> tuple[Array, GroupKeys]:
         accumulator = self.accumulator
-        types = dict(zip(self.plan.by, self.state.key_types, strict=True))
+        types = dict(zip(self.plan.by, self.state.key_types, strict=False))
         ranks: list[Any] = accumulator.key_ranks()
         for column, kind in enumerate(types.values()):
             if ranks[column] is None or kind.order:

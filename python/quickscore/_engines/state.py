@@ -26,8 +26,10 @@ from .._meaning.task import (
 from .._sources.batch import LABEL_ROLES, NO_FILES, Batch, argument_name
 from .._sources.keys import read_keys
 from .._sources.padding import with_padding_filled
+from .._sources.queries import read_queries
 from . import columns, labels, outputs
 from .plan import REPORT, Aim, Plan, make_plan, usual_plan
+from .queries import read_ranked
 
 Accumulators = dict[Reading, _core.Accumulator]
 
@@ -42,6 +44,7 @@ class State:
         self.plan: Plan | None = None
         self.task: Task | None = None
         self.evidence = Evidence()
+        # Those of each column of `by`, and then that of any queries.
         self.key_types: tuple[KeyType, ...] = ()
         # The reading that holds for now comes first.
         self.accumulators: Accumulators = {}
@@ -143,12 +146,14 @@ class State:
         return error
 
     def _stage(self, batch: Batch, find_labels: columns.LabelFinder | None, lends: bool) -> None:
-        options, plan, given = self.options, self.plan, batch.columns
+        options, plan = self.options, self.plan
         roles, by = batch.form()
         task = self.task or stated_task(options, roles)
         if plan is not None:
             plan.require_same_inputs(roles, by)
-        scores = found = order = weights = cluster = None
+        if task == "ranking":
+            return self._stage_queries(batch, lends)
+        scores = found = order = cluster = None
         matrices = outputs.read_matrices(batch, options, task, plan.outputs if plan else None)
         if plan and bool(plan.outputs) != bool(matrices):
             raise InputError("y_true", "must have as many columns as in the batches before")
@@ -161,15 +166,10 @@ class State:
         plan = plan or planned(options, self.aim, roles, by, found, matrices and matrices.outputs)
         if found:
             scores, order = columns.in_class_order(scores, found, plan)
-        if plan.weighted:
-            weights = columns.as_numbers(batch.one("sample_weight"), "sample_weight")
+        weights = columns.read_weights(batch)
         if "cluster" in roles:
             cluster = columns.as_keys(read_keys(batch.one("cluster"), "cluster", False))
-        keys, key_types = [], self.key_types
-        if by:
-            read = [read_keys(given["by", name], argument_name(("by", name)), True) for name in by]
-            keys = list(map(columns.as_keys, read))
-            key_types = self._key_types(by, tuple(column.type for column in read))
+        keys, key_types = self._keys(batch, plan) if by else ([], ())
         sides = {
             role: matrices.by_role[role]
             if matrices
@@ -194,6 +194,26 @@ class State:
                 sample = None
         self.plan, self.task, self.evidence, self.key_types = plan, task, evidence, key_types
         self.accumulators, self.order = accumulators, order
+
+    def _stage_queries(self, batch: Batch, lends: bool) -> None:
+        plan = self.plan or usual_plan(self.options, self.aim, *batch.form(), None, None)
+        (relevance, scores), weights = read_ranked(batch), columns.read_weights(batch)
+        (*by, queries), key_types = self._keys(batch, plan)
+        accumulator = self._accumulator("ranking", plan)
+        _core.stage_rows(
+            [accumulator], [(relevance, None, [])], scores, None, weights, by, queries, lends
+        )
+        self.plan, self.task, self.key_types = plan, "ranking", key_types
+        self.accumulators = {"ranking": accumulator}
+
+    def _keys(self, batch: Batch, plan: Plan) -> tuple[list[Any], tuple[KeyType, ...]]:
+        """The columns of group keys and then any queries, and the types that they have had."""
+        slots = [("by", name) for name in plan.by]
+        read = [read_keys(batch.columns[slot], argument_name(slot), True) for slot in slots]
+        if plan.has_queries:
+            read.append(read_queries(batch.one("query")))
+        types = tuple(column.type for column in read)
+        return list(map(columns.as_keys, read)), self._key_types(plan, types)
 
     def _updates(
         self, batch: Batch, plan: Plan, task: Task | None, sides: dict[str, Any], sample: int | None
@@ -255,9 +275,10 @@ class State:
     def _accumulators(self, wanted: list[Reading], plan: Plan) -> Accumulators:
         return {reading: self._accumulator(reading, plan) for reading in wanted}
 
-    def _key_types(self, by: tuple[str, ...], more: tuple[KeyType, ...]) -> tuple[KeyType, ...]:
-        pairs = zip(by, self.key_types or more, more, strict=True)
-        return tuple(ours.combined(new, argument_name(("by", name))) for name, ours, new in pairs)
+    def _key_types(self, plan: Plan, more: tuple[KeyType, ...]) -> tuple[KeyType, ...]:
+        arguments = [argument_name(("by", name)) for name in plan.by] + ["query"] * plan.has_queries
+        pairs = zip(arguments, self.key_types or more, more, strict=True)
+        return tuple(ours.combined(new, argument) for argument, ours, new in pairs)
 
     def share(self, evidence: Evidence) -> None:
         """Models that are compared have one task, which all their predictions settle together."""
@@ -285,7 +306,7 @@ class State:
         if len(tasks) > 1:
             raise InputError("task", "differs between the two, so they cannot be merged")
         task, evidence = next(iter(tasks), None), self.evidence | other.evidence
-        wanted, key_types = readings(task, evidence), self._key_types(plan.by, other.key_types)
+        wanted, key_types = readings(task, evidence), self._key_types(plan, other.key_types)
         ours = self._accumulators(wanted, plan)
         more = other._accumulators(wanted, theirs)
         if "labels" in ours:

@@ -23,7 +23,7 @@ ECE_NOISE = "ece noise"
 
 TOO_FEW = {
     "delong": "DeLong's method needs two rows of each class",
-    "bootstrap": f"the bootstrap needs {MIN_UNITS} rows or clusters, "
+    "bootstrap": f"the bootstrap needs {MIN_UNITS} rows or clusters (a query is one), "
     "and the metric defined in nearly every resample",
     "wilson": "there are no rows to count",
 }
@@ -40,6 +40,7 @@ class Resampling(NamedTuple):
     order: Array | None
     # The memory that the rows take, or zero if they are on a cluster.
     size: int
+    draws_queries: bool
 
     def run(self) -> Iterator[tuple[dict[str, Array], Array]]:
         """For a few groups at a time: each metric by group and resample, and the units in each."""
@@ -60,15 +61,16 @@ class Resampling(NamedTuple):
         if not self.size:
             return "the rows are spread over a cluster, and it needs them all in one place"
         limit = f"{models * self.size / 2**20 + 1:,.0f}MiB"
-        return f"it needs all rows in memory, which takes a memory limit of {limit}"
+        units = "queries" if self.draws_queries else "rows"
+        return f"it needs all {units} in memory, which takes a memory limit of {limit}"
 
     def cautions(self, units: Array) -> list[str]:
         """Notes on why intervals from so many rows or clusters may cover too seldom."""
         notes, resamples = [], self.options.resamples
+        drawn = "queries" if self.draws_queries else "rows or clusters"
         if ((units >= MIN_UNITS) & (units < FEW_UNITS)).any():
             notes.append(
-                f"Bootstrap intervals from fewer than {FEW_UNITS} rows or clusters tend to be "
-                "too narrow."
+                f"Bootstrap intervals from fewer than {FEW_UNITS} {drawn} tend to be too narrow."
             )
         if resamples < (needed := min_resamples(self.options.confidence or 0)):
             notes.append(

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ArrowColumn
-from .._errors import BadValueError, InputError, InputTypeError, OnDaskError, invalid_parameter
+from .._errors import BadValueError, InputError, OnDaskError, invalid_parameter
 from .._types import Array, ArrayLike
 from .arrow import as_arrow, decode
 from .forms import (

@@ -18,6 +18,7 @@ DEFAULTS = {
     "multilabel": "accuracy hamming_loss precision_macro recall_macro f1_macro f1_micro "
     "roc_auc_macro average_precision_macro",
     "regression": "rmse mse mae mape r2 max_error",
+    "ranking": "ndcg ndcg@10 map mrr precision@10 recall@10 hit_rate@10 gauc",
 }
 
 
@@ -28,7 +29,8 @@ class Metric(NamedTuple):
     has_averages: bool
     # Whether it is an average whose statistics also give each class's own value.
     has_class_values: bool
-    # "amounts", "truth", "predictions", "scores", "ranks", "probabilities" or "relevance".
+    # "amounts", "truth", "predictions", "scores", "ranks", "probabilities", "relevance" or
+    # "queries".
     input: str
     # "any", "two", "several" or "multilabel".
     classes: str
@@ -40,15 +42,19 @@ class Metric(NamedTuple):
 
     @property
     def needs_scores(self) -> bool:
-        return self.input in ("scores", "ranks", "probabilities", "relevance")
+        return self.input in ("scores", "ranks", "probabilities", "relevance", "queries")
 
 
 @functools.lru_cache(1024)
 def metric(name: str, task: str | None = None) -> Metric:
-    """Some names have a meaning of their own for multilabel rows, and some have none."""
+    """For multilabel rows or queries, some names have a meaning of their own and some none."""
     try:
-        found = _core.Metric(name, task == "multilabel")
+        found = _core.Metric(name, task)
     except KeyError:
+        if task == "ranking":
+            offer = "ndcg, map, mrr, precision, recall, hit_rate (each also with @k) or gauc"
+            problem = f"has {name}, which pools all rows: leave out query=, or ask for {offer}"
+            raise InputError("metrics", problem) from None
         if task == "multilabel":
             problem = f"has {name}, which is not for multilabel rows{offer_averages(name)}"
             raise InputError("metrics", problem) from None

@@ -19,7 +19,7 @@ from .metrics import metric
 from .task import Task
 
 DEFAULT_MEMORY = "1GiB"
-TABLES = ("gains", "calibration", "classes")
+TABLES = ("gains", "calibration", "classes", "queries")
 MAX_BINS = 200
 MAX_RESAMPLES = 100_000
 PLAIN = frozenset({type(None), str, tuple})
@@ -101,11 +101,20 @@ def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
     """The task, if it is settled before any row is read. Refuses options that would do nothing."""
     if not roles & {"y_pred", "y_score"}:
         raise InputError("y_score", "or y_pred= is needed, to have something to score")
+    if "query" in roles:
+        _check_ranking(options, roles)
+        return "ranking"
+    if "queries" in options.tables:
+        raise InputError("tables", "has queries, which needs query=")
     for_classes = [
         name for name in ("pos_label", "labels", "ignore") if getattr(options, name) is not None
     ]
     for_classes += ["y_score"] * ("y_score" in roles)
     own_tasks = {name: _task_of(name) for name in options.metrics or ()}
+    for name in (name for name, own in own_tasks.items() if own == "ranking"):
+        raise InputError(
+            "metrics", f"has {name}, which ranks within queries: name them with query="
+        )
     task: Any = options.task or ("multilabel" if "multilabel" in own_tasks.values() else None)
     for name, own in own_tasks.items():
         if (task, own) == ("multilabel", "classification"):
@@ -133,9 +142,23 @@ def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
     return task or ("classification" if for_classes else None)
 
 
+def _check_ranking(options: Options, roles: frozenset[str]) -> None:
+    if "y_pred" in roles:
+        raise InputError("y_pred", "cannot rank the rows of query=: give the scores as y_score=")
+    if "cluster" in roles:
+        raise InputError("cluster", "cannot be combined with query=, whose queries are resampled")
+    for name in "task", "threshold", "pos_label", "labels", "ignore", "class_axis", "bins":
+        if getattr(options, name) != getattr(Options, name):
+            raise InputError(name, "has no meaning beside query=, where the truth is a relevance")
+    for name in sorted(set(options.tables) - {"queries"}):
+        raise InputError("tables", f"has {name}, which has no meaning beside query=")
+    for name in options.metrics or ():
+        metric(name, "ranking")
+
+
 def _task_of(name: str) -> Task:
-    if metric(name).input == "amounts":
-        return "regression"
+    if (own := metric(name).input) in ("amounts", "queries"):
+        return "regression" if own == "amounts" else "ranking"
     return "multilabel" if metric(name).classes == "multilabel" else "classification"
 
 

@@ -12,10 +12,10 @@ from .._input.forms import Coded
 from .._types import Array
 from .spelling import is_spelt_as_float, label_of, yes_or_no
 
-Task: TypeAlias = Literal["classification", "multilabel", "regression"]
+Task: TypeAlias = Literal["classification", "multilabel", "regression", "ranking"]
 # The ways to read the two columns: as amounts, as labels that differ wherever their spellings do,
-# as two classes however each is spelt, or as a 0 or 1 for each of several labels.
-Reading: TypeAlias = Literal["amounts", "labels", "yes or no", "multilabel"]
+# as two classes however each is spelt, as a 0 or 1 for each of several labels, or as relevances.
+Reading: TypeAlias = Literal["amounts", "labels", "yes or no", "multilabel", "ranking"]
 
 MIXED_TASKS = "and {y_true} hold both amounts and class labels: say which they are with task="
 
@@ -100,7 +100,7 @@ def as_amounts(column: Coded, argument: str) -> Array:
 
 def readings(task: Task | None, evidence: Evidence) -> list[Reading]:
     """The ways in which the rows may yet have to be read. The first holds if no more rows come."""
-    if task in ("regression", "multilabel"):
+    if task in ("regression", "multilabel", "ranking"):
         return ["amounts" if task == "regression" else task]
     seen = evidence.seen
     if task is None and Seen.FLOAT | Seen.NOT_BINARY in seen:

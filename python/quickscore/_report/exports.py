@@ -63,7 +63,11 @@ def as_dict(report: "Report") -> dict[str, Any]:
         found["ignored"] = report.ignored
     if report.files.read > 1 or report.files.skipped:
         found["files"] = {"read": report.files.read, "skipped": list(report.files.skipped)}
-    if report.task != "regression":
+    if report.task == "ranking":
+        found |= {"query_count": report.queries} | stated(report.scale)
+        if report.lists_queries:
+            found["queries"] = records(report.table("queries"), 0)
+    elif report.task != "regression":
         found["threshold"] = report.threshold
         found |= stated(report.scale)
         own = class_columns(report) if report.drawable.class_table.metrics else {}

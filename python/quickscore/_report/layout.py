@@ -8,7 +8,7 @@ import numpy as np
 from .._errors import printable
 from .._meaning import metrics
 from .exports import beside, table_columns
-from .results import Results
+from .results import WITHOUT_CLASSES, Results
 
 if TYPE_CHECKING:
     from .report import Report
@@ -47,12 +47,10 @@ def number(value: float) -> str:
 
 
 def heading(report: "Report") -> str:
-    task = (
-        "Regression"
-        if report.task == "regression"
-        else f"{report.task.capitalize()} classification"
-    )
+    task = report.task.capitalize() + " classification" * (report.task not in WITHOUT_CLASSES)
     parts = [f"{task}, {report.rows:,} row{'s' * (report.rows != 1)}"]
+    if queries := report.queries:
+        parts[0] += f" in {queries:,} quer{'y' if queries == 1 else 'ies'}"
     if files := report.files.read:
         parts[0] += f" from {files:,} file{'s' * (files != 1)}"
     if report.task == "binary":
@@ -69,7 +67,9 @@ def rule(report: "Report") -> list[str]:
         return [
             f"{'predicted' if report.task == 'multiclass' else 'cutoff'}: {report.scale.rule()}"
         ]
-    return ["low scores mean positive"] * report.scale.is_low
+    return [
+        f"low scores {'come first' if report.queries else 'mean positive'}"
+    ] * report.scale.is_low
 
 
 def grids(report: "Report", most_groups: int | None) -> list[Grid]:
@@ -89,6 +89,10 @@ def grids(report: "Report", most_groups: int | None) -> list[Grid]:
 
 def detail_grids(report: "Report", most_groups: int | None) -> list[Grid]:
     found = _tables(report.overall, "", None)
+    if report.lists_queries:
+        found.append(
+            grid_of("Queries", report.table("queries"), 1, most_groups, report.queries or 0)
+        )
     if report.groups is not None:
         shown = {
             key: values[:most_groups].tolist() for key, values in report.groups.columns().items()

@@ -62,7 +62,9 @@ def undefined(values: dict[str, float], explained: list[str], task: str) -> list
     ]
 
 
-def undefined_in_groups(groups: Results, has_weight: Array, overall: dict[str, float]) -> list[str]:
+def undefined_in_groups(
+    groups: Results, has_weight: Array, overall: dict[str, float], task: str
+) -> list[str]:
     def share(chosen: Array) -> str:
         return f"{np.count_nonzero(chosen):,} of {len(chosen):,} groups"
 
@@ -72,7 +74,7 @@ def undefined_in_groups(groups: Results, has_weight: Array, overall: dict[str, f
     for name, values in groups.metrics.items():
         if math.isfinite(overall[name]) and not np.isfinite(values).all():
             if (lacking := np.isnan(values) & has_weight).any():
-                reason = metric(name).undefined_when
+                reason = metric(name, task).undefined_when
                 notes.append(f"{name} is undefined in {share(lacking)}, where {reason}.")
             if (infinite := np.isinf(values)).any():
                 notes.append(f"{name} overflows a float in {share(infinite)}.")

@@ -16,6 +16,7 @@ from . import exports
 from .arrow import as_arrow, key_columns
 from .layout import Grid, grids, heading
 from .printed import Printed
+from .queries import Queries
 from .results import Drawable, Results
 from .saving import saved
 
@@ -27,7 +28,7 @@ class Report(Printed, Mapping[str, float]):
     It maps each metric's name to its overall value. An undefined one is NaN, and `notes` says why.
     """
 
-    # "binary", "multiclass", "multilabel" or "regression".
+    # "binary", "multiclass", "multilabel", "regression" or "ranking".
     task: str
     rows: int
     _values: dict[str, float]
@@ -47,6 +48,8 @@ class Report(Printed, Mapping[str, float]):
     # For two classes the negative comes first, and one that never occurred is None.
     labels: list[Any]
     drawable: Drawable
+    # With `query`: those of all rows, and then any of the groups.
+    _queries: tuple[Queries, ...] = ()
 
     # Two reports with the same overall values may still differ.
     __eq__, __hash__ = object.__eq__, object.__hash__
@@ -55,6 +58,16 @@ class Report(Printed, Mapping[str, float]):
     def overall(self) -> Results:
         values = {name: np.array([value]) for name, value in self._values.items()}
         return self._details or Results(np.array([self.rows]), values)
+
+    @property
+    def queries(self) -> int | None:
+        """How many there are, with those that the metrics leave out."""
+        return self._queries[0].count if self._queries else None
+
+    @property
+    def lists_queries(self) -> bool:
+        """Whether `tables` asked for each query's figures, which exports and pages then show."""
+        return bool(self._queries) and self._queries[0].are_listed
 
     @property
     def threshold(self) -> float | None:
@@ -118,8 +131,18 @@ class Report(Printed, Mapping[str, float]):
         return heading(self), grids(self, most_groups), self.notes
 
     def table(self, name: str, by_group: bool = False) -> dict[str, list[Any]]:
-        """The columns of "classes", "gains" or "calibration". Any but the classes of all rows must
-        have been asked for with `tables`."""
+        """The columns of "classes", "queries", "gains" or "calibration". Any but the queries,
+        and the classes of all rows, must have been asked for with `tables`."""
+        if name == "queries":
+            if len(self._queries) <= by_group:
+                raise InputError(
+                    "the report", f"has no such table: it takes query={' and by=' * by_group}"
+                )
+            return self._queries[by_group].table(
+                self.groups.keys if self.groups and by_group else None
+            )
+        if name == "classes" and self.task == "ranking":
+            raise InputError("the report", "has no classes, since it ranks within queries")
         if name == "classes" and not by_group:
             return exports.class_columns(self)
         results = self.groups if by_group else self.overall

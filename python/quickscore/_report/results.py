@@ -17,6 +17,7 @@ from .tables import ClassTable, Table
 DRAWN_CLASSES = 40
 # Rows drawn in a plot of predicted against actual values.
 SCATTER_ROWS = 2000
+WITHOUT_CLASSES = "regression", "ranking"
 
 
 class Interval(NamedTuple):
@@ -97,12 +98,12 @@ class Drawable:
 
     @property
     def class_weights(self) -> Array:
-        return np.zeros(0) if self.task == "regression" else self.classes["rows"].astype(float)
+        return np.zeros(0) if self.task in WITHOUT_CLASSES else self.classes["rows"].astype(float)
 
     @cached_property
     def cells(self) -> tuple[Array, Array] | None:
         """The places and weights of some cells, which add up to the confusion matrix."""
-        has_classes = self.has_predictions and self.task != "regression"
+        has_classes = self.has_predictions and self.task not in WITHOUT_CLASSES
         return self.finished.confusion() if has_classes else None
 
     def confusion_matrix(self) -> Array | None:

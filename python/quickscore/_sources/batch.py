@@ -13,7 +13,8 @@ from .._errors import RULES, BadValueError, InputError, NoSuchColumnError, near_
 
 # An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
 Slot = tuple[str, Any]
-ROLES = "y_true", "y_score", "y_pred", "sample_weight", "by", "cluster"
+ROLES = "y_true", "y_score", "y_pred", "sample_weight", "by", "cluster", "query"
+KEY_ROLES = "by", "cluster", "query"
 LABEL_ROLES = "y_true", "y_pred"
 # The types of an argument that names a column.
 NAMES = str, int
@@ -72,6 +73,8 @@ class Batch:
                 error.cause, error.rule = "missing", RULES["missing"]
             if error.cause == "missing" or is_nan:
                 error.rule += '. To skip incomplete rows, set missing="drop"'
+            elif error.cause == "not a label" and error.argument == "query":
+                error.rule = "a query must be a whole number or text"
             elif error.cause == "not a label" and "y_score" not in self.form()[0]:
                 error.rule += '. If they are amounts, set task="regression"'
         return error

@@ -54,11 +54,11 @@ def _label(cell: str) -> Any:
 def as_keys(cells: Coded, role: str) -> Coded:
     """Keys stay as typed, however their accents are stored.
 
-    A cluster called NA among numbered ones is R's missing value.
+    A cluster or query called NA among numbered ones is R's missing value.
     """
     words = (cell for cell in cells.names if cell.lower() not in NO_NUMBER and not cell.isdigit())
     marks = NO_WORD
-    if role == "cluster" and not any(words):
+    if role != "by" and not any(words):
         marks = {cell for cell in cells.names if cell.lower() in NO_NUMBER}
     return Coded(
         cells.codes, [None if cell in marks else normalize("NFC", cell) for cell in cells.names]

@@ -81,6 +81,8 @@ def as_rows(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
 
 
 def may_have_elements(columns: Columns, layout: Layout) -> bool:
+    if layout.task == "ranking":
+        return False
     if (truth := columns.get(TRUTH)) is None:
         if layout.class_axis is not None:
             raise InputError("class_axis", "is for arrays, not for a column for each label")

@@ -8,12 +8,12 @@ import numpy as np
 from .._input.containers import adapt, take
 from .._input.forms import any_of, gaps
 from .._types import Array
-from .batch import Batch, Slot, argument_name
+from .batch import KEY_ROLES, Batch, Slot, argument_name
 
 
 def missing_rows(values: Any, slot: Slot) -> Array | None:
     """A mask of the rows with a null, a NaN or a masked entry, or None if there are none."""
-    return gaps(*adapt(values, argument_name(slot), as_keys=slot[0] == "cluster"))
+    return gaps(*adapt(values, argument_name(slot), as_keys=slot[0] in KEY_ROLES))
 
 
 def without_incomplete(batch: Batch) -> Batch:

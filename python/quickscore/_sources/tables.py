@@ -40,13 +40,15 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
             continue
         if role != "by" and type(value) in (np.ndarray, str):
             slots[role, None] = value
-        elif role not in ("sample_weight", "cluster") and isinstance(value, Mapping):
+        elif role not in ("sample_weight", "cluster", "query") and isinstance(value, Mapping):
             slots |= {
                 (role, str(part) if role == "by" else _plain(part)): column
                 for part, column in value.items()
             }
         elif role == "by":
             slots |= {(role, name): column for name, column in _named(value, has_table).items()}
+        elif role == "query" and _are_names(value, has_table):
+            raise InputError(role, "must be one column: join several into one key first")
         elif role in OF_MODELS and _are_names(value, has_table):
             slots |= _for_each_label(role, value, truth_slots(slots))
         else:

@@ -14,7 +14,7 @@ from .._input.forms import Coded
 from .._meaning.spelling import is_spelt_as_float
 from .._meaning.task import cells_hold_amounts
 from .._types import Array
-from .batch import LABEL_ROLES, Batch, Slot, argument_name, column_names, find_column
+from .batch import KEY_ROLES, LABEL_ROLES, Batch, Slot, argument_name, column_names, find_column
 from .cells import are_huge_integers, as_keys, as_labels
 from .header import find_header, first_lines
 from .paths import File
@@ -194,7 +194,7 @@ class TextFile:
         if not self.reading.regression:
             self._read_labels(batch)
         for slot, cells in batch.columns.items():
-            if slot[0] in ("by", "cluster"):
+            if slot[0] in KEY_ROLES:
                 batch.columns[slot] = as_keys(cells, slot[0])
         return batch
 

@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator
 from typing import IO, Any
 
 from .._errors import InputError, NoSuchColumnError, import_extra, near_matches, show, show_some
-from .batch import Batch, Slot, loosely
+from .batch import KEY_ROLES, Batch, Slot, loosely
 from .header import MAX_TITLE_LINES, Header, find_header, first_lines
 from .paths import File
 from .reading import Reading
@@ -103,7 +103,7 @@ def _columns_with_commas(
 ) -> set[int]:
     """The columns of amounts, if some are stored as text that may have a decimal comma. A point in
     the true numbers beside them could then be taken for a separator of thousands."""
-    names = {loosely(name) for (role, _), name in wanted.items() if role not in ("by", "cluster")}
+    names = {loosely(name) for (role, _), name in wanted.items() if role not in KEY_ROLES}
     columns = {at for at, name in enumerate(header.names) if loosely(name) in names}
     rows = itertools.islice(_rows(sheet), header.lines, None)
     cells = (row[at] for row in rows for at in columns if at < len(row))

@@ -9,8 +9,9 @@ use super::finished::{Finished, Resampler, SweptParts};
 use super::keys::{Objects, pack, to_python};
 use super::parts::{self, FieldArrays, export_fields};
 use super::plan::Plan;
+use super::queries;
 use crate::column::Dtype;
-use crate::engine::{self, Arrangement, Job, Staged, Swept};
+use crate::engine::{self, Arrangement, Job, Staged, Swept, Task};
 use crate::fault::{Fault, Result};
 use crate::memory;
 use crate::metrics::{Stat, Value};
@@ -330,17 +331,21 @@ impl Accumulator {
         &mut self,
         py: Python,
         arrangement: ArrangementArgument,
-        swept: Option<Vec<Vec<SweptParts>>>,
+        swept: Option<Vec<Vec<Object>>>,
     ) -> PyResult<Finished> {
         let (arrangement, plan) = (self.arrangement(arrangement)?, Arc::clone(&self.inner.plan));
-        let join = |(job, ranges): (usize, Vec<SweptParts>)| {
+        let join = |(job, ranges): (usize, Vec<Object>)| {
+            if plan.schema.task == Task::Queries {
+                let cells = self.inner.series(self.job(job)?);
+                return queries::join_ranges(&plan, &ranges, cells).map(Swept::from);
+            }
             let mut whole = Swept {
                 table: memory::zeroed(self.inner.series(self.job(job)?))?,
                 ..Swept::default()
             };
             ranges
                 .iter()
-                .try_for_each(|range| range.merge_into(&mut whole))
+                .try_for_each(|range| range.extract::<SweptParts>()?.merge_into(&mut whole))
                 .map(|()| whole)
         };
         let swept = swept
@@ -367,10 +372,14 @@ impl Accumulator {
         py: Python,
         by_group: bool,
         arrangement: ArrangementArgument,
+        finished: &Finished,
     ) -> PyResult<Option<Resampler>> {
         let arrangement = self.arrangement(arrangement)?;
         Ok(run(py, self.inner.rows as usize, || {
-            self.inner.resampler(by_group, arrangement)
+            match &finished.inner.queries[usize::from(by_group)] {
+                Some(scores) => engine::Resampler::of_queries(&finished.plan, scores, arrangement),
+                None => self.inner.resampler(by_group, arrangement),
+            }
         })?
         .map(Resampler))
     }
@@ -425,6 +434,15 @@ impl Accumulator {
             .as_ref()
             .map(|whole| (&whole.inner, &objects as engine::Objects));
         export_fields(py, run(py, self.size(), || self.inner.entries(job, whole))?)
+    }
+
+    fn score_range<'py>(
+        &self,
+        entries: &Bound<'py, PyDict>,
+        cells: usize,
+        limit: usize,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        queries::score_range(&self.inner.plan, entries, cells, limit)
     }
 
     fn sweep_range<'py>(

@@ -8,7 +8,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use super::keys::Objects;
 use crate::column::{Column, Columns, Dtype, Lender};
-use crate::engine::{Batch, Key, KeyColumn, Schema};
+use crate::engine::{Batch, Key, KeyColumn, Schema, Task};
 use crate::memory;
 use crate::python::arrays::{Array, bad, precision, tensor_in};
 use crate::python::text::Texts;
@@ -122,9 +122,14 @@ impl Shared<'_, '_> {
             .predicted
             .map(|argument| beside("y_pred", argument))
             .transpose()?;
+        let cluster_name = if schema.task == Task::Queries {
+            "query"
+        } else {
+            "cluster"
+        };
         let cluster = self
             .cluster
-            .map(|argument| beside("cluster", argument))
+            .map(|argument| beside(cluster_name, argument))
             .transpose()?;
         let by = self
             .by
@@ -192,9 +197,10 @@ impl Shared<'_, '_> {
             .iter()
             .map(|(label, class)| Ok((objects.key(label)?, *class)));
         let new_labels: Vec<(Key, u32)> = memory::try_collect::<_, PyErr>(new_labels)?;
-        let lent = self
-            .scores
-            .filter(|own| self.lends && single.is_some() && tensor_in(own).is_none());
+        let can_lend = |own: &&Object| self.lends && single.is_some() && tensor_in(own).is_none();
+        let queries = self.cluster.filter(|_| schema.task == Task::Queries);
+        let [lender, query_lender] = [self.scores, queries.map(|own| &own.codes)]
+            .map(|column| column.filter(can_lend).map(Loan::of).transpose());
         visit(&Batch {
             truth: own.truth.side(&truth, schema, objects)?,
             predicted: own
@@ -219,7 +225,8 @@ impl Shared<'_, '_> {
                 .map(|(argument, codes)| argument.column(codes, objects))
                 .transpose()?,
             new_labels: &new_labels,
-            lender: lent.map(Loan::of).transpose()?,
+            lender: lender?,
+            query_lender: query_lender?,
         })
     }
 

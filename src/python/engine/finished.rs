@@ -113,6 +113,19 @@ impl Finished {
         self.inner.confusion.as_ref().map(exported).transpose()
     }
 
+    fn query_counts(&self, by_group: bool) -> [u64; 3] {
+        let scores = self.inner.queries[usize::from(by_group)].as_ref();
+        scores.map_or([0; 3], |own| own.counts)
+    }
+
+    fn queries<'py>(
+        &self,
+        py: Python<'py>,
+        by_group: bool,
+    ) -> PyResult<Option<Bound<'py, PyDict>>> {
+        super::queries::table(py, &self.inner, &self.plan, by_group)
+    }
+
     #[getter]
     fn groups_lacking_curves(&self) -> usize {
         self.inner.groups_lacking_curves
@@ -137,7 +150,7 @@ impl Finished {
     }
 
     fn gains<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<(Object<'py>, Floats<'py>)> {
-        let Swept { table, points } = &self.inner.curves[usize::from(by_group)];
+        let Swept { table, points, .. } = &self.inner.curves[usize::from(by_group)];
         let weights = memory::collect(table.iter().map(|curve| curve.weights))?;
         Ok((
             export_points(py, &points.gains, self.dtype)?,

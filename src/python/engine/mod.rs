@@ -6,6 +6,7 @@ mod finished;
 mod keys;
 mod parts;
 mod plan;
+mod queries;
 mod repeater;
 mod staging;
 

@@ -53,6 +53,7 @@ fn value_name(value: Value) -> String {
         Value::Coverage => "coverage",
         Value::Misranked => "misranked",
         Value::LabelPrecision => "label_precision",
+        Value::OfQuery(measure, places) => return format!("{measure:?} of queries@{places}"),
         Value::Gain(places) => return format!("gain@{places}"),
         Value::NormalizedGain(places) => return format!("normalized_gain@{places}"),
     };
@@ -85,7 +86,7 @@ fn damaged() -> PyErr {
     PyValueError::new_err("the stored Evaluator is damaged")
 }
 
-fn item<'py, T: FromPyObjectOwned<'py>>(parts: &Dict<'py>, name: &str) -> PyResult<T> {
+pub fn item<'py, T: FromPyObjectOwned<'py>>(parts: &Dict<'py>, name: &str) -> PyResult<T> {
     parts
         .get_item(name)?
         .ok_or_else(damaged)?
@@ -97,7 +98,7 @@ fn copied<'py, T: numpy::Element + Copy>(py: Python<'py>, values: &[T]) -> PyRes
     Ok(export(py, memory::collect(values.iter().copied())?).into_any())
 }
 
-fn vector<T: numpy::Element + Copy>(array: &Object) -> PyResult<Vec<T>> {
+pub fn vector<T: numpy::Element + Copy>(array: &Object) -> PyResult<Vec<T>> {
     Ok(memory::collect(
         contiguous::<T>(array)?.as_slice()?.iter().copied(),
     )?)
@@ -111,6 +112,8 @@ pub fn export_fields(py: Python, fields: Fields<Owned>) -> PyResult<Dict> {
             scores,
             weights,
             groups,
+            queries,
+            query_tails,
         },
     ) = (PyDict::new(py), fields);
     for (name, column) in [
@@ -118,6 +121,8 @@ pub fn export_fields(py: Python, fields: Fields<Owned>) -> PyResult<Dict> {
         ("scores", Some(scores)),
         ("weights", weights),
         ("groups", groups),
+        ("queries", queries),
+        ("query_tails", query_tails),
     ] {
         column
             .map(|column| dict.set_item(name, export_owned(py, column)?))
@@ -135,6 +140,8 @@ impl<'py> FieldArrays<'py> {
             scores: item(dict, "scores")?,
             weights: dict.get_item("weights")?,
             groups: dict.get_item("groups")?,
+            queries: dict.get_item("queries")?,
+            query_tails: dict.get_item("query_tails")?,
         }))
     }
 
@@ -146,7 +153,7 @@ impl<'py> FieldArrays<'py> {
 }
 
 /// Each table has a row for each cell, and for each slot its rounded sum and its error.
-fn export_totals<'py>(
+pub fn export_totals<'py>(
     py: Python<'py>,
     totals: &Totals,
     cells: usize,
@@ -167,7 +174,12 @@ fn export_totals<'py>(
     Ok(dict)
 }
 
-fn load_totals(totals: &mut Totals, stored: &Dict, cells: usize, classes: usize) -> PyResult<()> {
+pub fn load_totals(
+    totals: &mut Totals,
+    stored: &Dict,
+    cells: usize,
+    classes: usize,
+) -> PyResult<()> {
     for table in &mut totals.tables {
         let (width, sums) = (
             table.used_width(classes),
@@ -214,7 +226,19 @@ pub fn export_rows<'py>(py: Python<'py>, rows: &Rows) -> PyResult<Dict<'py>> {
     Ok(dict)
 }
 
-fn load_rows(stored: &Dict, len: usize, plan: &Plan) -> PyResult<Rows> {
+/// As [`export_rows`], with the values by name.
+pub fn dump_rows<'py>(py: Python<'py>, rows: &Rows, plan: &Plan) -> PyResult<Dict<'py>> {
+    let (stored, by_name) = (export_rows(py, rows)?, PyDict::new(py));
+    for ((value, output), values) in plan
+        .kept_values()
+        .zip(item::<Vec<Object>>(&stored, "values")?)
+    {
+        by_name.set_item(of_output(value_name(value), output), values)?;
+    }
+    stored.set_item("values", by_name).map(|()| stored)
+}
+
+pub fn load_rows(stored: &Dict, len: usize, plan: &Plan) -> PyResult<Rows> {
     let (flags, codes): ([Object; 2], [Object; 2]) =
         (item(stored, "flags")?, item(stored, "codes")?);
     let by_name: Dict = item(stored, "values")?;
@@ -315,15 +339,7 @@ pub fn dump<'py>(
     let retained = inner.retained.as_ref().map(|pieces| {
         let mut rows = Rows::default();
         pieces.iter().try_for_each(|piece| rows.append(piece))?;
-        let (stored, by_name) = (export_rows(py, &rows)?, PyDict::new(py));
-        for ((value, output), values) in inner
-            .plan
-            .kept_values()
-            .zip(item::<Vec<Object>>(&stored, "values")?)
-        {
-            by_name.set_item(of_output(value_name(value), output), values)?;
-        }
-        stored.set_item("values", by_name).map(|()| stored)
+        dump_rows(py, &rows, &inner.plan)
     });
     parts.set_item("retained", retained.transpose()?)?;
     Ok(parts)

@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::engine::{self, Ignored, Schema, ScoreType, Scoring, Settings, Task};
-use crate::metrics::{self, Average, BadName, Requested};
+use crate::metrics::{self, Average, BadName, Requested, Unit};
 use crate::python::arrays::bad;
 use crate::python::unknown;
 use crate::ranking::Limits;
@@ -20,8 +20,13 @@ fn lowercase(value: impl std::fmt::Debug) -> String {
 #[pymethods]
 impl Metric {
     #[new]
-    fn new(name: &str, is_multilabel: bool) -> PyResult<Self> {
-        Requested::parse(name, is_multilabel)
+    fn new(name: &str, task: Option<&str>) -> PyResult<Self> {
+        let unit = match task {
+            Some("multilabel") => Unit::MultilabelRow,
+            Some("ranking") => Unit::Query,
+            _ => Unit::Row,
+        };
+        Requested::parse(name, unit)
             .map(Self)
             .map_err(|problem| match problem {
                 BadName::Unknown => PyKeyError::new_err(name.to_owned()),
@@ -150,18 +155,19 @@ impl Plan {
         memory_limit: usize,
         spill_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
+        let metrics = metrics
+            .iter()
+            .map(|name| Ok(Metric::new(name, Some(task))?.0))
+            .collect::<PyResult<_>>()?;
         let task = match task {
+            "ranking" => Task::Queries,
             "amounts" => Task::Amounts,
             "labels" => Task::Labels,
             "classes" => Task::Classes(width),
             "multilabel" => Task::Multilabel(width),
             _ => return Err(unknown("task", task)),
         };
-        let is_multilabel = task == Task::Multilabel(width);
-        let metrics = metrics
-            .iter()
-            .map(|name| Ok(Metric::new(name, is_multilabel)?.0))
-            .collect::<PyResult<_>>()?;
+        let has_one_score = matches!(task, Task::Multilabel(_) | Task::Queries);
         let scoring = scoring.map(
             |ScoringArgument(
                 columns,
@@ -184,7 +190,7 @@ impl Plan {
             },
         );
         let suits = |Scoring { columns, .. }| {
-            task == Task::Classes(columns.max(2)) || (is_multilabel && columns == 1)
+            task == Task::Classes(columns.max(2)) || (has_one_score && columns == 1)
         };
         if !scoring.is_none_or(suits) || width == 0 || !(1..=255).contains(&bins) {
             return Err(PyValueError::new_err(
@@ -223,8 +229,7 @@ impl Plan {
         self.0.max_held_entries(score_bytes)
     }
 
-    #[getter]
-    fn retained_row_bytes(&self) -> usize {
-        self.0.retained_row_bytes()
+    fn limit_to_retain(&self, count: usize) -> usize {
+        count.saturating_mul(self.0.retained_row_bytes())
     }
 }

@@ -28,6 +28,7 @@ FIXTURES = {
     ),
     "outputs": (cases.outputs, {"y_true": "y", "y_pred": "guess", "by": "g"}, {}),
     "top": (cases.multiclass, SCORED, {"metrics": ["accuracy@2", "ece"], "ignore": 2}),
+    "queries": (cases.ranked, SCORED | {"query": "q", "by": "g"}, {"tables": ["queries"]}),
     "empty": (cases.binary, SCORED, {"metrics": ["f1", "roc_auc"], "threshold": 0.4}),
 }
 

@@ -31,7 +31,7 @@ FAN_OUT = 64
 MAX_RANGE_BYTES = 2**28
 MIN_RANGE_ENTRIES = 16_384
 # Arguments whose errors may come from the rows of one partition alone.
-OF_ROWS = "y_true", "y_pred", "y_score", "sample_weight", "by", "pos_label"
+OF_ROWS = "y_true", "y_pred", "y_score", "sample_weight", "by", "query", "pos_label"
 
 
 @contextlib.contextmanager
@@ -46,7 +46,8 @@ def gathered_on_dask(
     if any(source.may_be_text for source, _ in partitions):
         reading.used.update(FILE_OPTIONS)
     reading.require_used()
-    for name in "spill_dir", "resamples", "seed":
+    # Only queries are few enough to bring to the client for the bootstrap.
+    for name in "spill_dir", *("resamples", "seed") * (reading.layout.task != "ranking"):
         if getattr(options, name) != getattr(Options, name):
             raise InputError(name, "has no effect on Dask")
     job, empty = Job(bar), State(options, aim._replace(is_spread=True))
@@ -129,6 +130,8 @@ class Job:
         bounds = _bounds(len(cuts.series) + 1)
         split = step(exchange.split_part, sweep, cuts, bounds)
         splits = [split(part, self.whole) for part in self.parts]
+        if sweep.plan.has_queries:
+            return self._score(sweep, _exchange(splits, cuts, bounds))
         edges = tree(sum, [pick(split, -1) for split in splits])
         places = step(exchange.place_ranges, sweep, cuts)(edges)
         ranges = [
@@ -137,6 +140,14 @@ class Job:
         ]
         edge_weights, *between = dask.compute(*self._persist([edges, *ranges], "ranking"))
         return exchange.join_ranges(sweep, between, cuts, edge_weights)
+
+    def _score(self, sweep: Sweep, ranges: list[list[Any]]) -> list[Any]:
+        # Ranges are alike in their rows but not in their queries, so each may keep twice its share.
+        limit = min(2 * sweep.plan.options.memory_limit // len(ranges), 2**60)
+        tasks = [step(exchange.score_range, sweep, limit)(*bundles) for bundles in ranges]
+        with first_error(tasks):
+            found = dask.compute(*self._persist(tasks, "ranking"))
+        return [own for own in found if own is not None]
 
     def _range_size(self, sweep: Sweep, sample: Entries) -> float:
         """Few enough for a worker's memory, and in enough ranges to keep every thread busy."""

@@ -1,0 +1,39 @@
+"""The relevances and scores of a batch of queries, as the engine reads them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._errors import BadValueError, InputError
+from .._input.forms import Coded, require_one_column
+from .._input.numbers import read_scores
+from .._meaning.spelling import yes_or_no
+from .._sources.batch import Batch
+from .columns import numbers_or_coded
+
+
+def read_ranked(batch: Batch) -> tuple[Any, Any]:
+    """The relevances and the scores."""
+    for role in "y_true", "y_score":
+        if (role, None) not in batch.columns:
+            raise InputError(role, "must be one column, with a row for each item of query=")
+    truth = numbers_or_coded(batch.one("y_true"), "y_true")
+    scores = require_one_column(read_scores(batch.one("y_score")), "y_score")
+    return _as_relevance(truth, batch.from_text) if isinstance(truth, Coded) else truth, scores
+
+
+def _as_relevance(labels: Coded, from_text: bool) -> Any:
+    """Of words such as "yes", or of a text file's whole numbers."""
+
+    def relevance(label: Any) -> float:
+        if isinstance(label, str) and not (from_text and label.lstrip("+-").isdecimal()):
+            label = yes_or_no(label)
+        return np.nan if label is None else float(label)
+
+    codes = np.asarray(labels.codes)
+    numbers = np.array(list(map(relevance, labels.names)))[codes]
+    for row in np.flatnonzero(np.isnan(numbers))[:1].tolist():
+        label = labels.names[codes[row]]
+        rule = "missing" if label is None else "a relevance of 0 or more"
+        raise BadValueError("y_true", row, label, rule)
+    return numbers

@@ -1,0 +1,77 @@
+"""How many queries a report covers, and the figures of each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._errors import InputError
+from .._meaning.keys import UNSIGNED, KeyType
+from .._types import Array
+from .exports import beside
+from .results import GroupKeys
+
+
+@dataclass(eq=False)
+class Queries:
+    """Those of all rows, or those of each group."""
+
+    finished: _core.Finished
+    key_type: KeyType
+    # Where each metric stands among those that were gathered.
+    places: dict[str, int]
+    # The groups as the report lists them.
+    order: Array | None
+    # A memory limit under which every query's figures would be kept.
+    needed_bytes: int
+    are_listed: bool
+    count: int
+    without_relevant: int
+    without_irrelevant: int
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"each": self.each, "finished": None}
+
+    @cached_property
+    def each(self) -> dict[str, Any] | None:
+        return self.finished.queries(self.order is not None)
+
+    def notes(self) -> list[str]:
+        of_all, notes = f"of {self.count:,} queries", []
+        if lacking := self.without_relevant:
+            notes.append(f"Left out, for having no relevant row: {lacking:,} {of_all}.")
+        if (lacking := self.without_irrelevant) and "gauc" in self.places:
+            notes.append(f"Left out of gauc, for having only relevant rows: {lacking:,} {of_all}.")
+        return notes
+
+    def require_each(self) -> dict[str, Any]:
+        if self.each is None:
+            limit = f"{self.needed_bytes / 2**20 + 1:,.0f}MiB, or more for long names"
+            problem = (
+                f"kept no figures for each of {self.count:,} queries: that takes memory_limit="
+            )
+            raise InputError("the report", f"{problem} {limit}")
+        return self.each
+
+    def table(self, groups: GroupKeys | None) -> dict[str, list[Any]]:
+        each = self.require_each()
+        keys = self.key_type.shown(_core.decode_keys(each["keys"], [], None))
+        places = each["groups"] if self.order is None else np.argsort(self.order)[each["groups"]]
+        is_text = isinstance(keys[0], str)
+        ranks = KeyType(frozenset({"text"})).ranks(keys) if is_text else np.array(keys, self._dtype)
+        rows = np.lexsort((ranks, places))
+        columns = {"rows": each["sizes"].sum(1), "relevant": each["sizes"][:, 1]}
+        columns |= {"weight": each["weights"]} if len(each["weights"]) else {}
+        columns |= {name: each["metrics"][place] for name, place in self.places.items()}
+        table = {"query": list(map(keys.__getitem__, rows.tolist()))}
+        table |= {name: column[rows].tolist() for name, column in columns.items()}
+        by, own = groups.first(None) if groups else {}, places[rows].tolist()
+        return beside(
+            {name: list(map(listed.__getitem__, own)) for name, listed in by.items()}, table
+        )
+
+    @property
+    def _dtype(self) -> type:
+        return np.uint64 if UNSIGNED in self.key_type.kinds else np.int64
