@@ -24,10 +24,8 @@ pub enum Fault {
     },
     /// Scores of two dtypes, of which no third holds both exactly.
     MixedScores(Dtype, Dtype),
-    /// Queries that are numbers, and others that are text.
-    MixedQueries,
-    /// Two weights within one query, which is named if it is a number.
-    UnevenWeights(Option<i64>, [f64; 2]),
+    /// The identity of a query, and two weights within it.
+    UnevenWeights([i64; 2], [f64; 2]),
     /// A spill file failed, with the system's error number if there is one.
     Disk(Option<i32>),
 }

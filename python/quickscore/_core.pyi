@@ -274,6 +274,7 @@ class Plan:
         retains_rows: bool,
         frontier: tuple[float, float, float] | None,
         memory_limit: int,
+        max_name_bytes: int,
         spill_dir: str | None,
     ) -> Plan:
         """The task is "ranking"; "labels", each of which is a class; or else "classes",
@@ -399,7 +400,8 @@ class Finished:
     def query_counts(self, by_group: bool) -> list[int]:
         """All queries, those without a relevant row, and those without any other."""
     def queries(self, by_group: bool) -> dict[str, Any] | None:
-        """Their "keys", "groups", "sizes", "weights" and "metrics", if those were kept."""
+        """Their "groups", "sizes", "weights" and "metrics", if those were kept; and their "keys",
+        if those were too."""
     def scatter(self) -> Array: ...
     def bins(self, by_group: bool) -> Array:
         """By group and bin: the weight, that of the positives, and that expected of them."""

@@ -34,7 +34,7 @@ pub struct Accumulator {
     /// The keys of each column. Those of each further column follow, each with the pairs that it
     /// makes with the groups before it. The last are the groups.
     pub keys: Vec<Keys>,
-    /// For queries, only those that are text, and only while there is room for their names.
+    /// A query is a cluster too. Only those that were hashed are here, while there is room.
     pub clusters: Keys,
     pub overall: Totals,
     pub grouped: Totals,
@@ -255,8 +255,9 @@ impl Accumulator {
         let are_queries = self.plan.schema.task == Task::Queries;
         let [clusters, queries] =
             [!are_queries, are_queries].map(|is_so| batch.cluster.as_ref().filter(|_| is_so));
-        if let Some(names) = queries.and_then(|column| column.names.as_ref()) {
-            self.remember_queries(names.iter().copied())?;
+        let queries = queries.map(QueryColumn::new).transpose()?;
+        if let Some(own) = &queries {
+            self.remember_queries(own.hashed.iter().copied())?;
         }
         let by = batch
             .by
@@ -264,11 +265,7 @@ impl Accumulator {
             .enumerate()
             .map(|(index, column)| self.keys[key_slot(index)].coder(column));
         let clusters = clusters.map(|column| self.clusters.coder(column));
-        Ok((
-            memory::try_collect(by)?,
-            clusters.transpose()?,
-            queries.map(QueryColumn::new).transpose()?,
-        ))
+        Ok((memory::try_collect(by)?, clusters.transpose()?, queries))
     }
 
     #[inline]

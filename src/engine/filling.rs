@@ -68,8 +68,8 @@ impl Accumulator {
             self.lanes = self.plan.lanes.iter().map(lane).collect();
         }
         let ours = self.lanes[0].dtypes();
-        if (ours.queries, ours.query_tails) != (dtypes.queries, dtypes.query_tails) {
-            return Err(Fault::MixedQueries);
+        if dtypes.query_tails.is_some() {
+            self.lanes[0].add_tails()?;
         }
         if dtypes.labels == Dtype::F64 {
             self.lanes[0].widen(Dtype::F64, ours.scores)?;

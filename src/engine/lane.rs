@@ -13,9 +13,9 @@ pub struct Fields<T> {
     pub scores: T,
     pub weights: Option<T>,
     pub groups: Option<T>,
-    /// A query that is a number, or the first half of the fingerprint of one that is text.
+    /// The first half of each entry's [`super::Identity`].
     pub queries: Option<T>,
-    /// The other half.
+    /// The other half, unless it is always 0.
     pub query_tails: Option<T>,
 }
 
@@ -167,6 +167,17 @@ impl Lane {
         Ok(())
     }
 
+    /// Those of the entries so far are 0, on disk too.
+    pub(super) fn add_tails(&mut self) -> Result<()> {
+        if self.tapes.query_tails.is_none() {
+            let mut tails = Tape::new(Dtype::I64);
+            tails.reserve(self.held())?;
+            tails.grow::<i64>(self.held()).fill(0);
+            self.tapes.query_tails = Some(tails);
+        }
+        Ok(())
+    }
+
     /// With `recycle`, the memory is kept for more entries.
     pub(super) fn spill(&mut self, disk: &Disk, recycle: bool) -> Result<()> {
         let chained = self.tapes.map(|tape| tape.chained("y_score"));
@@ -182,6 +193,12 @@ impl Lane {
         max_held: usize,
         disk: &mut Disk,
     ) -> Result<()> {
+        let zeros = Column::constant("", &0_i64, entries.len());
+        let query_tails = entries.query_tails.or(Some(zeros));
+        let entries = Entries {
+            query_tails: query_tails.filter(|_| self.tapes.query_tails.is_some()),
+            ..entries
+        };
         for rows in crate::parallel::ranges(0..entries.len(), max_held) {
             if self.held() + rows.len() > max_held {
                 self.spill(disk.opened()?, true)?;

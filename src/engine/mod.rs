@@ -51,7 +51,7 @@ pub use keys::{Key, Keys};
 pub use lane::{Entries, Field, Fields, Lane};
 pub use merge::Objects;
 pub use plan::{Plan, Schema, ScoreType, Scoring, Settings, Task};
-pub use queries::{QueryRows, QueryScores, Scorer, fingerprint};
+pub use queries::{Identity, QueryRows, QueryScores, Scorer, identity, number_of};
 pub use resample::Resampler;
 pub use rows::Rows;
 pub use scatter::Scatter;

@@ -79,6 +79,8 @@ pub struct Settings {
     /// The limits of a search for the best cutoff.
     pub frontier: Option<Limits>,
     pub memory_limit: usize,
+    /// The most that the names of queries may take.
+    pub max_name_bytes: usize,
     pub spill_dir: Option<PathBuf>,
 }
 
@@ -248,7 +250,7 @@ impl Plan {
         if self.schema.task == Task::Queries {
             // A query may be text, and a relevance may be a float, which the rows have yet to show.
             let bytes = 2 * (stored + 16) + 12;
-            let limit = self.settings.memory_limit - self.max_query_bytes();
+            let limit = self.settings.memory_limit / QUERY_SHARE * (QUERY_SHARE - 1);
             return (limit / bytes).max(MIN_HELD_SCORES);
         }
         let keys = if weighted || label_bytes > 1 {
@@ -259,11 +261,6 @@ impl Plan {
         let regrouped = (2 * stored + 12) * usize::from(is_grouped);
         let bytes = stored + keys + regrouped;
         (self.settings.memory_limit / 10 * 9 / bytes).max(MIN_HELD_SCORES)
-    }
-
-    /// The most that the figures of all queries may take.
-    pub fn max_query_bytes(&self) -> usize {
-        self.settings.memory_limit / QUERY_SHARE
     }
 
     pub fn max_held_rows(&self, score_bytes: usize) -> usize {

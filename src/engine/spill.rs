@@ -205,7 +205,7 @@ pub(super) enum Stretch<'a> {
 
 #[derive(Clone, Default)]
 pub(super) struct Spilled {
-    /// The column whose ranges they are dealt into. Queries take the place of scores here.
+    /// The column that is cut into ranges. Whichever it is, its values are called scores below.
     order: Field,
     /// `None` makes one range of all entries.
     cuts: Option<Arc<ScoreCuts>>,
@@ -395,12 +395,11 @@ fn read<'b>(
             let into = rest
                 .split_off_mut(..rows.len() * dtype.size())
                 .unwrap_or_default();
-            let stored = *run
-                .columns
-                .iter()
-                .nth(index)
-                .expect("every run has the lane's columns");
-            memory::push(&mut tasks, (run, stored, rows, dtype, into))?;
+            // A run lacks the tails of its queries if they were all 0.
+            match run.columns.iter().nth(index) {
+                Some(&stored) => memory::push(&mut tasks, (run, stored, rows, dtype, into))?,
+                None => into.fill(0),
+            }
         }
     }
     parallel::map(tasks.into_iter(), |(run, stored, rows, dtype, into)| {

@@ -107,11 +107,12 @@ impl Accumulator {
 
     /// The result of each of [`Self::jobs`].
     pub(super) fn sweep(&mut self) -> Result<Vec<Swept>> {
-        if self.lanes.iter().any(Lane::has_spilled) {
+        let are_queries = self.plan.schema.task == Task::Queries;
+        if self.lanes.iter().any(Lane::has_spilled) || (are_queries && self.has_long_query()) {
             self.spill(false)?;
         }
         let jobs = self.jobs();
-        if self.plan.schema.task == Task::Queries {
+        if are_queries {
             return jobs
                 .into_iter()
                 .map(|job| self.score_queries(job).map(Swept::from))

@@ -53,6 +53,7 @@ fn accumulator(memory_limit: usize) -> Accumulator {
         retains_rows: false,
         frontier: None,
         memory_limit,
+        max_name_bytes: 0,
         spill_dir: None,
     };
     let metrics = ["roc_auc", "tp"].map(|name| {

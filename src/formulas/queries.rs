@@ -39,7 +39,7 @@ impl OfQuery {
         }
     }
 
-    /// Only the tiers that begin above this place have a term, and the first.
+    /// A tier that begins at or below this place has no term, unless it is the first.
     #[inline(always)]
     pub fn depth(self, k: u64) -> u64 {
         match self {

@@ -7,6 +7,7 @@ const QUERIES: Metric = Metric {
     input: Input::Queries,
     parameter: Some(Parameter {
         default: Some(ALL_PLACES as f64),
+        accepts: |k| k == ALL_PLACES as f64 || (k < 1e18 && (Parameter::PLACES.accepts)(k)),
         ..Parameter::PLACES
     }),
     undefined_when: "no query has a relevant row",

@@ -70,14 +70,8 @@ impl From<Fault> for PyErr {
                     ),
                 )
             }
-            Fault::MixedQueries => arrays::bad("query", "mixes numbers and text".into()),
-            Fault::UnevenWeights(query, [first, second]) => {
-                let query = query.map_or("one query".into(), |key| format!("the query {key}"));
-                let rule = "It weighs whole queries, so it must be the same in all rows of each";
-                arrays::bad(
-                    "sample_weight",
-                    format!("is both {first} and {second} within {query}. {rule}"),
-                )
+            Fault::UnevenWeights(query, weights) => {
+                engine::uneven_weights(query, weights, &Default::default())
             }
             Fault::Disk(number) => PyOSError::new_err((number, "a spill file failed")),
             Fault::Interrupted => PyKeyboardInterrupt::new_err(()),

@@ -152,6 +152,8 @@ impl Discounts {
     }
 }
 
+/// Inlined, its logarithm would be taken even for the places that are known.
+#[inline(never)]
 fn discount(unit: f64, place: usize) -> f64 {
     unit / (place as f64 + 2.0).ln()
 }

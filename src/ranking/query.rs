@@ -242,3 +242,46 @@ fn count<S: Simd>(simd: S, keys: &[i64], relevant: &[Relevant]) -> [[i64; PROBES
     }
     counts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formulas::ALL_PLACES;
+    use crate::ranking::draw;
+    use crate::simd::vectorized;
+    use crate::testing::each_level;
+
+    #[test]
+    fn every_length_agrees_with_comparing_all_pairs() {
+        let measures = [
+            (OfQuery::Auc, ALL_PLACES),
+            (OfQuery::AveragePrecision, ALL_PLACES),
+        ];
+        let discounts = Discounts::new(0, 2.0, true).unwrap();
+        for (len, levels) in (3..300).flat_map(|len| [(len, 5), (len, 1 << 40)]) {
+            let keys: Vec<i64> = (0..len)
+                .map(|row| draw(row + len, levels) as i64 - 2)
+                .collect();
+            let hits: Vec<i64> = keys.iter().step_by(3).copied().collect();
+            let at_least = |all: &[i64], key| all.iter().filter(|&&own| own >= key).count() as f64;
+            let (mut won, mut precisions) = (0.0, 0.0);
+            for &key in &hits {
+                let others = keys.iter().enumerate().filter(|(row, _)| row % 3 > 0);
+                won += others
+                    .map(|(_, own)| f64::from(key.cmp(own) as i8 + 1) / 2.0)
+                    .sum::<f64>();
+                precisions += at_least(&hits, key) / at_least(&keys, key);
+            }
+            let pairs = (hits.len() * (len - hits.len())) as f64;
+            each_level(|| {
+                let mut relevant: Vec<_> = hits.iter().map(|&key| Reverse((key, 1))).collect();
+                let (mut ranker, mut found) =
+                    (Ranker::new(&measures, &discounts), [vec![], vec![]]);
+                vectorized!(simd => ranker.add_rows(simd, &keys, &mut relevant)).unwrap();
+                ranker.finish(&mut found);
+                assert_eq!(found[0], [won / pairs * len as f64]);
+                assert!((found[1][0] - precisions / hits.len() as f64).abs() < 1e-14);
+            });
+        }
+    }
+}

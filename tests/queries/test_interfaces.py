@@ -81,8 +81,6 @@ def test_a_failed_update_adds_nothing():
         bad = TABLE | {"y": TABLE["y"] / 3, column: np.r_[TABLE[column][:-1], value]}
         with pytest.raises(qs.BadValueError, match=f"column '{column}' .* row 2999"):
             evaluator.update(bad, **ROLES)
-    with pytest.raises(ValueError, match="mixes numbers and text"):
-        evaluator.update(as_text(TABLE), **ROLES)
     assert evaluator.result().metrics == close(WANTED)
 
 
@@ -100,7 +98,7 @@ def test_spilling_with_a_query_that_holds_half_of_the_rows(text, levels, in_orde
     assert evaluator._settled().leading()[2].has_spilled
     report = evaluator.result()
     assert figures(report) == close(figures(ranked(table, **given)))
-    with pytest.raises(ValueError, match=r"no figures for each of .* memory_limit"):
+    with pytest.raises(ValueError, match=r"the figures of all .* a memory limit of"):
         report.table("queries")
 
 
@@ -187,7 +185,12 @@ def test_incomplete_rows_can_be_dropped():
         ({"query": ["a", None]}, "query has a missing value at row 1"),
         ({"query": pl.Series([1, None])}, "query has a missing value at row 1"),
         ({"query": [datetime.date(2026, 1, 1), None]}, "query has a missing value at row 1"),
-        ({"query": [1, 1.5]}, "query has 1.5 at row 1.*whole number or text"),
+        ({"query": [1, 1.5]}, "query has 1.5 at row 1.*whole numbers"),
+        ({"query": [1, 2.0**53]}, "query has .* at row 1.*small enough"),
+        ({"query": np.float32([1, 2**24])}, "query has .* at row 1.*small enough"),
+        ({"y_true": [1, 1e308]}, "y_true has .* at row 1.*to 1e290"),
+        ({"y_score": ["a", "b"]}, "y_score has 'a'"),
+        ({"query": ["a", "a"], "sample_weight": [1, 2]}, 'within the query "a"'),
         ({"query": [1]}, "query has 1 rows"),
         ({"y_score": np.eye(2)}, "y_score must be one column"),
         ({"y_true": np.eye(2)}, "y_true must be one column"),
@@ -207,3 +210,48 @@ def test_incomplete_rows_can_be_dropped():
 def test_what_has_no_meaning_is_refused(given, message):
     with pytest.raises(ValueError, match=message):
         qs.evaluate(**{"y_true": [0, 1], "y_score": [1, 2], "query": [7, 7]} | given)
+
+
+@pytest.mark.parametrize("limit", [1, "1GiB"])
+def test_a_query_goes_by_its_text_in_any_batch(limit):
+    table = log(90_000, 300)
+    keys = table["q"].astype(object)
+    keys[70_000::9], keys[70_001::9], keys[70_002::9] = "007", 2**64 - 1000, 2**63
+    parts = [qs.Evaluator(NAMES, memory_limit=limit) for _ in range(2)]
+    for part, rows in (0, slice(50_000)), (1, slice(50_000, 70_000)), (0, slice(70_000, None)):
+        given = keys[rows].astype(str if rows.stop is None else int)
+        parts[part].update(rows_of(table, rows) | {"q": given}, **ROLES)
+    numbered = np.unique(keys.astype(str), return_inverse=True)[1]
+    assert parts[0].merge(parts[1]).result().metrics == close(expected(table | {"q": numbered}))
+
+
+def test_keys_with_the_same_bits_stay_apart():
+    evaluator = qs.Evaluator(["mrr"])
+    for keys in np.array([-1, 3]), np.array([2**64 - 1, 3], np.uint64):
+        evaluator.update(y_true=[1, 0], y_score=[1, 2], query=keys)
+    assert evaluator.result().table("queries")["query"] == [-1, 3, 2**64 - 1]
+
+
+def test_ids_as_programs_write_them(tmp_path):
+    (tmp_path / "a.csv").write_text("q,y,s\n1,0,.9\n100000,0,.4\nNA,1,1\n")
+    (tmp_path / "b.csv").write_text("q,y,s\n1.0,1,.8\n1e+05,0,.3\nnan,0,.1\n")
+    pl.DataFrame({"q": [100_000], "y": [1], "s": [0.1]}).write_parquet(tmp_path / "c.parquet")
+    files = sorted(tmp_path.iterdir())
+    report = ranked(files, ["mrr"], missing="drop")
+    assert (report["mrr"], report.queries, report.dropped) == (close(5 / 12), 2, 2)
+    with pytest.raises(qs.BadValueError, match=r"missing value at line 4 of .*a\.csv"):
+        ranked(files)
+
+
+def test_unused_categories_take_no_room():
+    keys = pd.Categorical.from_codes([29_999] * 2, [f"user {at}" for at in range(30_000)])
+    report = qs.evaluate(y_true=[0, 1], y_score=[1, 2], query=keys, memory_limit="1MiB")
+    assert report.table("queries")["query"] == ["user 29999"]
+
+
+def test_dask_keeps_the_figures_of_ranges_that_differ_in_their_queries():
+    table = log(200_000, 100)
+    table["q"][:16_000] = np.arange(16_000) + 10**7
+    with dask.config.set(scheduler="sync"):
+        report = ranked(dd.from_pandas(pd.DataFrame(table), 4), ["mrr"], memory_limit="8MiB")
+    assert len(report.table("queries")["query"]) == 16_100

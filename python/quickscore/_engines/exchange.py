@@ -186,6 +186,11 @@ def score_range(sweep: Sweep, limit: int, *bundles: Entries) -> Any:
     return engine.score_range(entries, sweep.series, limit) if entries else None
 
 
+def only_totals(scored: Any) -> Any:
+    """A result of `score_range`, less the figures of each query."""
+    return scored and scored | {"each": None}
+
+
 def join_ranges(sweep: Sweep, between: Sequence[Any], cuts: Cuts, edges: Array) -> list[Any]:
     """The result of every range in order, given those of the ranges between the cuts."""
     results, labels = [between[0]], np.arange(2, dtype=np.uint8)

@@ -26,6 +26,8 @@ class Aim(NamedTuple):
 
 
 REPORT = Aim()
+# The names of queries take at most the memory limit divided by this.
+NAME_SHARE = 8
 
 
 @dataclass(eq=False)
@@ -118,6 +120,7 @@ class Plan:
             retains_rows=is_resampled and not self.has_queries,
             frontier=aim.frontier,
             memory_limit=2**60 if aim.is_spread else min(options.memory_limit, 2**60),
+            max_name_bytes=min(options.memory_limit, 2**60) // NAME_SHARE,
             spill_dir=options.spill_dir,
         )
 

@@ -1,15 +1,15 @@
 """The relevances and scores of a batch of queries, as the engine reads them."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from .._errors import BadValueError, InputError
 from .._input.forms import Coded, require_one_column
-from .._input.numbers import read_scores
 from .._meaning.spelling import yes_or_no
 from .._sources.batch import Batch
-from .columns import numbers_or_coded
+from .columns import numbers_or_coded, read_score_columns
 
 
 def read_ranked(batch: Batch) -> tuple[Any, Any]:
@@ -18,15 +18,15 @@ def read_ranked(batch: Batch) -> tuple[Any, Any]:
         if (role, None) not in batch.columns:
             raise InputError(role, "must be one column, with a row for each item of query=")
     truth = numbers_or_coded(batch.one("y_true"), "y_true")
-    scores = require_one_column(read_scores(batch.one("y_score")), "y_score")
-    return _as_relevance(truth, batch.from_text) if isinstance(truth, Coded) else truth, scores
+    scores = require_one_column(read_score_columns(batch), "y_score")
+    return _as_relevance(truth) if isinstance(truth, Coded) else truth, scores
 
 
-def _as_relevance(labels: Coded, from_text: bool) -> Any:
-    """Of words such as "yes", or of a text file's whole numbers."""
+def _as_relevance(labels: Coded) -> Any:
+    """Of words such as "yes", or of numbers that are text."""
 
     def relevance(label: Any) -> float:
-        if isinstance(label, str) and not (from_text and label.lstrip("+-").isdecimal()):
+        if isinstance(label, str) and not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", label):
             label = yes_or_no(label)
         return np.nan if label is None else float(label)
 

@@ -14,8 +14,6 @@ from .._types import Array
 
 # Stands for categories that were declared in different orders, so that none of them holds.
 CONFLICTING: tuple[Any, ...] = ()
-# Queries of 2**63 or more, which the engine holds as the signed numbers with the same bits.
-UNSIGNED = "unsigned numbers"
 
 
 class KeyType(NamedTuple):
@@ -28,7 +26,7 @@ class KeyType(NamedTuple):
     def combined(self, other: "KeyType", argument: str) -> "KeyType":
         """Refuses keys that look the same and yet would make separate groups."""
         kinds = self.kinds | other.kinds
-        if len(kinds) > 1 and not kinds <= {"bools", "numbers", "floats", UNSIGNED}:
+        if len(kinds) > 1 and not kinds <= {"bools", "numbers", "floats"}:
             raise InputError(argument, f"mixes {' and '.join(sorted(kinds))}")
         orders = {self.order, other.order} - {None}
         return KeyType(kinds, CONFLICTING if len(orders) > 1 else next(iter(orders), None))
@@ -36,8 +34,6 @@ class KeyType(NamedTuple):
     def shown(self, keys: list[Any]) -> list[Any]:
         """Equal numbers of different types are one group, which the engine names by an integer.
         It is shown under the widest type."""
-        if UNSIGNED in self.kinds:
-            return [key % 2**64 for key in keys]
         if not self.kinds & {"bools", "floats"}:
             return keys
         widest = float if "floats" in self.kinds else int if "numbers" in self.kinds else bool

@@ -8,7 +8,8 @@ import numpy as np
 
 from .. import _core
 from .._errors import InputError
-from .._meaning.keys import UNSIGNED, KeyType
+from .._meaning.keys import KeyType
+from .._sources.queries import TEXT
 from .._types import Array
 from .exports import beside
 from .results import GroupKeys
@@ -47,20 +48,26 @@ class Queries:
         return notes
 
     def require_each(self) -> dict[str, Any]:
-        if self.each is None:
-            limit = f"{self.needed_bytes / 2**20 + 1:,.0f}MiB, or more for long names"
+        each, queries = self.each, f"all {self.count:,} queries"
+        if each is None:
+            limit = f"{self.needed_bytes / 2**20 + 1:,.0f}MiB"
             problem = (
-                f"kept no figures for each of {self.count:,} queries: that takes memory_limit="
+                f"could not keep the figures of {queries}, which takes a memory limit of {limit}"
             )
-            raise InputError("the report", f"{problem} {limit}")
-        return self.each
+            raise InputError("the report", problem)
+        if each["keys"] is None:
+            raise InputError(
+                "the report", f"could not keep the names of {queries}: raise memory_limit="
+            )
+        return each
 
     def table(self, groups: GroupKeys | None) -> dict[str, list[Any]]:
         each = self.require_each()
-        keys = self.key_type.shown(_core.decode_keys(each["keys"], [], None))
+        keys = each["keys"]
+        if self.key_type.kinds or str in set(map(type, keys)):
+            keys = list(map(str, keys))
+        ranks = (TEXT if isinstance(keys[0], str) else self.key_type).ranks(keys)
         places = each["groups"] if self.order is None else np.argsort(self.order)[each["groups"]]
-        is_text = isinstance(keys[0], str)
-        ranks = KeyType(frozenset({"text"})).ranks(keys) if is_text else np.array(keys, self._dtype)
         rows = np.lexsort((ranks, places))
         columns = {"rows": each["sizes"].sum(1), "relevant": each["sizes"][:, 1]}
         columns |= {"weight": each["weights"]} if len(each["weights"]) else {}
@@ -71,7 +78,3 @@ class Queries:
         return beside(
             {name: list(map(listed.__getitem__, own)) for name, listed in by.items()}, table
         )
-
-    @property
-    def _dtype(self) -> type:
-        return np.uint64 if UNSIGNED in self.key_type.kinds else np.int64

@@ -73,8 +73,6 @@ class Batch:
                 error.cause, error.rule = "missing", RULES["missing"]
             if error.cause == "missing" or is_nan:
                 error.rule += '. To skip incomplete rows, set missing="drop"'
-            elif error.cause == "not a label" and error.argument == "query":
-                error.rule = "a query must be a whole number or text"
             elif error.cause == "not a label" and "y_score" not in self.form()[0]:
                 error.rule += '. If they are amounts, set task="regression"'
         return error

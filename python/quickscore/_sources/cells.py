@@ -1,6 +1,7 @@
 """What the cells of a text file mean: amounts, labels or no value."""
 
 import re
+from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
@@ -15,6 +16,10 @@ from .._meaning.spelling import has_fraction, is_spelt_as_float, label_of
 NO_NUMBER = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "?", "---"}
 # No value among words either: only programs write these.
 NO_WORD = {"", "#N/A", "<NA>", "NaN", "NULL", "\\N"}
+# A missing id must never pass for a query, so these count as none whatever the other cells are.
+NO_QUERY = NO_WORD | {"NA", "N/A", "nan", "null", "None"}
+# A whole number, as pandas writes it beside a gap and as R or NumPy writes it with an exponent.
+WHOLE_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)\.0+|-?\d(\.\d+)?e\+(0\d|1[0-4])")
 # What a spreadsheet saves, in any language, for a formula that failed or a column too narrow.
 FAILURE = re.compile(r"#[^\sa-z]+[!?]|#(?!N/A)\w/\w|#{3,}|#GETTING_DATA|#NV|Err:\d{3}")
 # Weka numbers its classes, and even the one that is unknown.
@@ -54,12 +59,20 @@ def _label(cell: str) -> Any:
 def as_keys(cells: Coded, role: str) -> Coded:
     """Keys stay as typed, however their accents are stored.
 
-    A cluster or query called NA among numbered ones is R's missing value.
+    A cluster called NA among numbered ones is R's missing value.
     """
+    if role == "query":
+        return Coded(cells.codes, list(map(_query, cells.names)))
     words = (cell for cell in cells.names if cell.lower() not in NO_NUMBER and not cell.isdigit())
     marks = NO_WORD
-    if role != "by" and not any(words):
+    if role == "cluster" and not any(words):
         marks = {cell for cell in cells.names if cell.lower() in NO_NUMBER}
     return Coded(
         cells.codes, [None if cell in marks else normalize("NFC", cell) for cell in cells.names]
     )
+
+
+def _query(cell: str) -> str | None:
+    if WHOLE_AS_FLOAT.fullmatch(cell) and (number := Decimal(cell)) == int(number):
+        return str(int(number))
+    return None if cell in NO_QUERY else normalize("NFC", cell)

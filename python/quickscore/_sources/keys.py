@@ -11,6 +11,7 @@ from .._input.containers import adapt, declared_order, hold, library
 from .._input.forms import (
     Chunks,
     Coded,
+    Form,
     Tensor,
     encode_fixed_width,
     encode_strings,
@@ -36,7 +37,12 @@ def read_keys(values: Any, argument: str, allow_missing: bool) -> Keys:
     """With `allow_missing`, the rows that lack a key make the group None."""
     values = hold(values, argument) if library(values) else values
     form, missing = adapt(values, argument, as_keys=True)
-    order = declared_order(values, argument)
+    return keys_of(form, missing, declared_order(values, argument), argument, allow_missing)
+
+
+def keys_of(
+    form: Form, missing: Array | None, order: Any, argument: str, allow_missing: bool
+) -> Keys:
     if not isinstance(form, Coded):
         require_one_column(form, argument)
         form = form if isinstance(form, Chunks) else np.asarray(form).reshape(-1)

@@ -26,6 +26,8 @@ pub(super) struct Parts<'a> {
 }
 
 enum Way {
+    /// They fit in one part.
+    Whole,
     /// Each query's rows were adjacent: where each begins and the last ends, and each part's queries.
     Adjacent(Vec<usize>, Vec<Range<usize>>),
     /// A copy in order of part, and where each part begins and the last ends.
@@ -51,10 +53,12 @@ pub(super) struct Arranged {
 impl<'a> Parts<'a> {
     pub fn new(entries: Entries<'a>, identity: &'a [Field]) -> Result<Self> {
         // The first rows nearly always show it if queries are scattered.
+        let is_few = entries.len() <= PART_ROWS;
         let are_first_adjacent =
-            entries.len() <= PART_ROWS || adjacent_starts(entries, identity, PART_ROWS)?.is_some();
+            !is_few && adjacent_starts(entries, identity, PART_ROWS)?.is_some();
         let starts = are_first_adjacent.then(|| adjacent_starts(entries, identity, entries.len()));
         let way = match starts.transpose()?.flatten() {
+            _ if is_few => Way::Whole,
             Some(starts) => {
                 let (mut parts, mut first) = (Vec::new(), 0);
                 while first + 1 < starts.len() {
@@ -76,6 +80,7 @@ impl<'a> Parts<'a> {
 
     pub fn len(&self) -> usize {
         match &self.way {
+            Way::Whole => 1,
             Way::Adjacent(_, parts) => parts.len(),
             Way::Dealt(_, starts) => starts.len() - 1,
         }
@@ -83,20 +88,21 @@ impl<'a> Parts<'a> {
 
     /// Returns the entries that [`Arranged::examples`] refer to.
     pub fn arrange(&self, part: usize, into: &mut Arranged) -> Result<Entries<'_>> {
-        match &self.way {
+        let entries = match &self.way {
+            Way::Whole => self.entries,
             Way::Adjacent(starts, parts) => {
                 let (first, end) = (starts[parts[part].start], starts[parts[part].end]);
                 let own = &starts[parts[part].start..=parts[part].end];
                 into.starts = memory::collect(own.iter().map(|start| start - first))?;
                 into.examples = memory::collect(starts[parts[part].clone()].iter().copied())?;
-                into.read(self.entries, first..end).map(|()| self.entries)
+                return into.read(self.entries, first..end).map(|()| self.entries);
             }
             Way::Dealt(dealt, starts) => {
-                let entries = dealt.map(|own| own.column(starts[part]..starts[part + 1]));
-                into.place(entries, self.identity)?;
-                into.read(entries, 0..entries.len()).map(|()| entries)
+                dealt.map(|own| own.column(starts[part]..starts[part + 1]))
             }
-        }
+        };
+        into.place(entries, self.identity)?;
+        into.read(entries, 0..entries.len()).map(|()| entries)
     }
 }
 

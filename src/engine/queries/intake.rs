@@ -1,27 +1,22 @@
 //! Checks the rows of queries, and puts them in their lane.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use siphasher::sip128::SipHasher13;
-
+use super::QueryColumn;
 use crate::column::{BLOCK, Buffer, Column, Dtype, Element, Owned, blocks, with_element};
 use crate::engine::filling::MAX_DRAWN_ROWS;
 use crate::engine::pass::{Part, Pass};
 use crate::engine::rows::{Block, Classes};
 use crate::engine::two_classes::{check_scores, write_ranked};
-use crate::engine::{Accumulator, Batch, Fields, Key, KeyColumn, Lane, Scoring};
+use crate::engine::{Accumulator, Batch, Fields, Key, Lane, Scoring};
 use crate::fault::{Cause, Result, both};
 use crate::simd::vectorized;
 use crate::{memory, parallel};
 
 const TASK_ROWS: usize = 64 * BLOCK;
-
-/// Stands for a query that is text. Pickles hold these, so the function must never change.
-pub fn fingerprint(text: &[u8]) -> [i64; 2] {
-    let (first, second) = SipHasher13::new().hash(text).as_u64();
-    [first as i64, second as i64]
-}
+/// Beyond these, the discounted sums would lose digits or overflow.
+const RELEVANCES: RangeInclusive<f64> = 1e-290..=1e290;
 
 impl Pass<'_> {
     pub(in crate::engine) fn queries(
@@ -78,49 +73,31 @@ fn read_grades(truth: &Column, rows: Range<usize>, grades: &mut [u8]) -> Result<
     if !are_bytes {
         let mut buffer = Buffer::default();
         let values = truth.floats(rows.clone(), &mut buffer);
-        if let Some(at) = values
-            .iter()
-            .position(|own| !(0.0..f64::INFINITY).contains(own))
-        {
-            return Err(truth.fault(rows.start + at, Cause::Outside("a relevance of 0 or more")));
+        let is_bad = |own: &f64| *own != 0.0 && !RELEVANCES.contains(own);
+        if let Some(at) = values.iter().position(is_bad) {
+            let rule = match values[at] > 0.0 {
+                true => "0, or from 1e-290 to 1e290",
+                false => "a relevance of 0 or more",
+            };
+            return Err(truth.fault(rows.start + at, Cause::Outside(rule)));
         }
     }
     Ok(are_bytes)
 }
 
-/// A batch's queries, and the fingerprint of each of their names.
-pub(in crate::engine) struct QueryColumn<'a> {
-    codes: Column<'a>,
-    fingerprints: Option<Vec<Option<[i64; 2]>>>,
-}
-
-impl<'a> QueryColumn<'a> {
-    pub fn new(KeyColumn { codes, names }: &KeyColumn<'a>) -> Result<Self> {
-        let of_name = |name: &Key| match name {
-            Key::Text(text) => Some(fingerprint(text)),
-            _ => None,
-        };
-        let fingerprints = names
-            .as_ref()
-            .map(|names| memory::collect(names.iter().map(of_name)));
-        Ok(Self {
-            codes: *codes,
-            fingerprints: fingerprints.transpose()?,
-        })
-    }
-
-    /// Adds those of the relevance and the queries.
+impl QueryColumn<'_> {
+    /// The dtypes that a lane needs for these parts, given those of their scores and weights.
     pub fn dtypes(&self, others: Fields<Dtype>, parts: &[Part]) -> Fields<Dtype> {
         let are_bytes = parts.iter().all(|part| part.grades.len() == part.len);
         Fields {
             labels: if are_bytes { Dtype::U8 } else { Dtype::F64 },
             queries: Some(Dtype::I64),
-            query_tails: self.fingerprints.as_ref().map(|_| Dtype::I64),
+            query_tails: self.has_tails.then_some(Dtype::I64),
             ..others
         }
     }
 
-    /// Fills those columns of the lane, which has room.
+    /// Adds the relevances and the queries of some rows to a lane, which has room for them.
     pub fn extend(
         &self,
         Lane { tapes, .. }: &mut Lane,
@@ -135,18 +112,14 @@ impl<'a> QueryColumn<'a> {
         } else {
             tapes.labels.append(&batch.truth.codes, rows.clone())?;
         }
-        let are_plain = self.fingerprints.is_none() && self.codes.dtype() == Dtype::I64;
-        let lender = batch
-            .query_lender
-            .as_ref()
-            .filter(|_| are_plain && batch.rows() > MAX_DRAWN_ROWS);
+        let borrows = self.is_plain() && batch.rows() > MAX_DRAWN_ROWS;
         for (half, tape) in tapes
             .queries
             .iter_mut()
             .chain(&mut tapes.query_tails)
             .enumerate()
         {
-            if let Some(lender) = lender {
+            if let Some(lender) = batch.query_lender.as_ref().filter(|_| borrows && half == 0) {
                 tape.borrow(Arc::clone(lender), rows.clone());
                 continue;
             }
@@ -161,20 +134,6 @@ impl<'a> QueryColumn<'a> {
         }
         Ok(())
     }
-
-    fn write(&self, half: usize, rows: Range<usize>, slots: &mut [i64]) -> Result<()> {
-        let mut buffer = Buffer::default();
-        let codes = self.codes.labels(rows.clone(), &mut buffer)?;
-        let Some(fingerprints) = &self.fingerprints else {
-            slots.copy_from_slice(codes);
-            return Ok(());
-        };
-        for ((slot, &code), row) in slots.iter_mut().zip(codes).zip(rows) {
-            let found = fingerprints.get(code as usize).copied().flatten();
-            *slot = found.ok_or_else(|| self.codes.fault(row, Cause::Missing))?[half];
-        }
-        Ok(())
-    }
 }
 
 impl Accumulator {
@@ -183,8 +142,8 @@ impl Accumulator {
         &mut self,
         names: impl Iterator<Item = Key<'a>>,
     ) -> Result<()> {
-        for name in names.filter(|name| matches!(name, Key::Text(_))) {
-            if self.clusters.memory() > self.plan.max_query_bytes() / 4 {
+        for name in names {
+            if self.clusters.memory() > self.plan.settings.max_name_bytes {
                 break;
             }
             self.clusters.insert(name)?;

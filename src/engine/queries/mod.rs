@@ -5,11 +5,12 @@
 //! from there each query takes the part of a row: in the totals, and in the bootstrap.
 
 mod arrange;
+mod identity;
 mod intake;
 mod scorer;
 mod scores;
 
-pub(super) use intake::QueryColumn;
-pub use intake::fingerprint;
+pub(super) use identity::QueryColumn;
+pub use identity::{Identity, identity, number_of};
 pub use scorer::Scorer;
 pub use scores::{QueryRows, QueryScores};

@@ -9,11 +9,11 @@ use crate::fault::{Fault, Result};
 use crate::formulas::OfQuery;
 use crate::metrics::Value;
 use crate::parallel;
-use crate::ranking::{Discounts, Ranker, gain_of};
+use crate::ranking::{Discounts, Ranker, draw, gain_of};
 use crate::simd::vectorized;
 use crate::sums::Total;
 
-/// Discounts for places beyond these are worked out as they are needed.
+/// The most discounts to work out in advance. Few rows get fewer, and any others come as needed.
 const MAX_DISCOUNTS: usize = 128 * 1024;
 /// A range of this many entries is ranked while it is still in cache from being read.
 const USUAL_RANGE_ENTRIES: usize = 512 * 1024;
@@ -38,6 +38,26 @@ struct Reader<'a> {
 }
 
 impl Accumulator {
+    /// Whether a query is too long to rank beside the lane, which takes several times its size.
+    pub(in crate::engine) fn has_long_query(&self) -> bool {
+        const SAMPLE: usize = 256;
+        self.lanes[0].in_memory(|entries| {
+            let Some(queries) = entries
+                .queries
+                .filter(|_| entries.len() > self.max_held(0) / 2)
+            else {
+                return false;
+            };
+            let mut sample: Vec<i64> = (0..SAMPLE)
+                .map(|at| queries.get(draw(at, queries.len())))
+                .collect();
+            sample.sort_unstable();
+            sample
+                .chunk_by(|a, b| a == b)
+                .any(|run| run.len() > SAMPLE / 8)
+        })
+    }
+
     pub(in crate::engine) fn score_queries(&self, job: Job) -> Result<QueryScores> {
         let (lane, plan) = (&self.lanes[0], &*self.plan);
         let (cells, limit) = (self.totals(job.by_group).1, plan.settings.memory_limit);
@@ -70,7 +90,7 @@ impl Reader<'_> {
 }
 
 impl<'a> Scorer<'a> {
-    /// For about so many rows.
+    /// `rows` is about how many entries it will be given.
     pub fn new(plan: &'a Plan, dtypes: Fields<Dtype>, by_group: bool, rows: usize) -> Result<Self> {
         let measures = plan.row_values.iter().filter_map(|value| match *value {
             Value::OfQuery(measure, k) => Some((measure, k)),
@@ -148,10 +168,8 @@ impl<'a> Scorer<'a> {
             .iter()
             .find(|&&own| own != found.rows.weights[query]);
         stray.map_or(Ok(()), |&other| {
-            let is_number = !self.identity.contains(&Field::QueryTails);
-            let key = is_number.then_some(found.keys[query][0]);
             Err(Fault::UnevenWeights(
-                key,
+                found.keys[query],
                 [found.rows.weights[query], other],
             ))
         })
@@ -207,13 +225,13 @@ impl<'a> Scorer<'a> {
         let mut ranker = Ranker::new(&self.measures, &self.discounts);
         let (mut arranged, mut space) = (Arranged::default(), Vec::new());
         let (mut tied, mut gain) = ([0; 2], Total::default());
-        for (index, copy) in copies.iter().enumerate() {
+        for (copy, order) in copies.iter().zip([Field::Scores, Field::Labels]) {
             reader.each_range(copy, &mut |stretch| {
                 let (Stretch::Range(entries) | Stretch::Tied { entries, .. }) = stretch;
                 arranged.read(entries, 0..entries.len())?;
                 let relevant = arranged.relevant(0..entries.len(), &mut space)?;
                 match stretch {
-                    _ if index == 1 => ranker.add_to_best(relevant),
+                    _ if order == Field::Labels => ranker.add_to_best(relevant),
                     Stretch::Range(_) => {
                         vectorized!(simd => ranker.add_rows(simd, &arranged.keys, relevant))?
                     }

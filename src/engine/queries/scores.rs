@@ -1,5 +1,6 @@
 //! What the queries scored: in total, and each by itself while there is room.
 
+use super::Identity;
 use crate::engine::{Plan, Rows, Totals};
 use crate::fault::Result;
 use crate::memory;
@@ -10,8 +11,7 @@ use crate::ranking::ByClass;
 pub struct QueryRows {
     /// Their values, their weights, and their groups, which are all 0 for the queries of all rows.
     pub rows: Rows,
-    /// A fingerprint, or a number and 0.
-    pub keys: Vec<[i64; 2]>,
+    pub keys: Vec<Identity>,
     /// The irrelevant and the relevant rows.
     pub sizes: Vec<ByClass<u64>>,
 }
@@ -73,7 +73,7 @@ impl QueryScores {
         Ok(())
     }
 
-    /// Adds those of other queries, in so many cells.
+    /// Adds the scores of other queries. Both have totals in so many cells.
     pub fn merge(&mut self, other: Self, cells: usize) -> Result<()> {
         self.totals
             .merge(&other.totals, &memory::collect(0..cells as u32)?, None);

@@ -362,7 +362,13 @@ impl Accumulator {
             .first()
             .map_or(Dtype::F64, |lane| lane.dtypes().scores);
         let inner = run_with_disk(py, &plan, self.size(), || {
-            self.inner.finish(&arrangement, swept)
+            match self.inner.finish(&arrangement, swept) {
+                Err(Fault::UnevenWeights(query, weights)) => Ok(Err((query, weights))),
+                other => other.map(Ok),
+            }
+        })?;
+        let inner = inner.map_err(|(query, weights)| {
+            queries::uneven_weights(query, weights, &self.inner.clusters)
         })?;
         Ok(Finished { inner, plan, dtype })
     }

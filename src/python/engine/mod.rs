@@ -14,5 +14,6 @@ pub use accumulator::Accumulator;
 pub use finished::{Finished, Resampler};
 pub use keys::decode_keys;
 pub use plan::{Metric, Plan};
+pub use queries::uneven_weights;
 pub use repeater::Repeater;
 pub use staging::{stage_merge, stage_rows};

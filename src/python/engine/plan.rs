@@ -133,7 +133,7 @@ impl Plan {
     #[pyo3(signature = (
         metrics, *, task, width, ignored, scoring, has_predictions, weighted, key_columns, clustered,
         bins, gains, calibration, classes_by_group, closed_forms, retains_rows, frontier,
-        memory_limit, spill_dir
+        memory_limit, max_name_bytes, spill_dir
     ))]
     fn new(
         metrics: Vec<String>,
@@ -153,6 +153,7 @@ impl Plan {
         retains_rows: bool,
         frontier: Option<(f64, f64, f64)>,
         memory_limit: usize,
+        max_name_bytes: usize,
         spill_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
         let metrics = metrics
@@ -220,6 +221,7 @@ impl Plan {
             closed_forms,
             retains_rows,
             memory_limit,
+            max_name_bytes,
             spill_dir,
         };
         Ok(Self(Arc::new(engine::Plan::new(metrics, schema, settings))))

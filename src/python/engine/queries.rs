@@ -3,17 +3,19 @@
 use std::collections::HashMap;
 
 use numpy::PyArrayMethods;
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 
-use super::keys::pack;
 use super::parts::{FieldArrays, dump_rows, export_totals, item, load_rows, load_totals, vector};
 use crate::column::{Column, Dtype};
-use crate::engine::{Finished, Key, Plan, QueryRows, QueryScores, Scorer, fingerprint};
+use crate::engine::{
+    Finished, Identity, Key, Keys, Plan, QueryRows, QueryScores, Scorer, identity, number_of,
+};
 use crate::memory;
 use crate::metrics::Formula;
-use crate::python::arrays::export;
+use crate::python::arrays::{bad, export};
 use crate::python::run;
 
 type Dict<'py> = Bound<'py, PyDict>;
@@ -70,7 +72,7 @@ pub fn join_ranges(plan: &Plan, ranges: &[Bound<PyAny>], cells: usize) -> PyResu
     Ok(whole)
 }
 
-/// `None` if the queries or their names were not all kept. The metrics are in the plan's order.
+/// `None` if the queries were not kept. The metrics are in the plan's order.
 pub fn table<'py>(
     py: Python<'py>,
     finished: &Finished,
@@ -84,18 +86,17 @@ pub fn table<'py>(
     let Some(QueryRows { rows, keys, sizes }) = found else {
         return Ok(None);
     };
-    let names = finished.query_names.iter().filter_map(|name| match name {
-        Key::Text(text) => Some((fingerprint(text), name)),
-        _ => None,
-    });
-    let names: HashMap<_, _> = names.collect();
-    let name_of = |key: &[i64; 2]| match names.is_empty() {
-        true => Some(Key::Int(key[0])),
-        false => names.get(key).copied(),
+    let names = names_by_identity(&finished.query_names);
+    let key_of = |&own: &Identity| match number_of(own) {
+        Some(number) => number.into_bound_py_any(py).map(Some),
+        None => Ok(names
+            .get(&own)
+            .map(|name| PyString::new(py, name).into_any())),
     };
-    let Some(named) = keys.iter().map(name_of).collect::<Option<Vec<Key>>>() else {
-        return Ok(None);
-    };
+    let keys = keys
+        .iter()
+        .map(key_of)
+        .collect::<PyResult<Option<Vec<_>>>>()?;
     let metrics = plan.metrics.iter().filter_map(|metric| {
         let Formula::OfQuery(measure) = metric.metric.formula else {
             return None;
@@ -106,7 +107,7 @@ pub fn table<'py>(
     });
     let table = PyDict::new(py);
     table.set_item("metrics", memory::try_collect(metrics)?)?;
-    table.set_item("keys", pack(py, named.into_iter())?)?;
+    table.set_item("keys", keys)?;
     table.set_item(
         "sizes",
         export(py, sizes.into_flattened()).reshape([rows.len, 2])?,
@@ -114,4 +115,23 @@ pub fn table<'py>(
     table.set_item("weights", export(py, rows.weights))?;
     table.set_item("groups", export(py, rows.groups))?;
     Ok(Some(table))
+}
+
+fn names_by_identity(names: &Keys) -> HashMap<Identity, &str> {
+    let named = names.iter().filter_map(|name| match name {
+        Key::Text(text) => Some((identity(text), str::from_utf8(text).ok()?)),
+        _ => None,
+    });
+    named.collect()
+}
+
+pub fn uneven_weights(query: Identity, [first, second]: [f64; 2], names: &Keys) -> PyErr {
+    let name = || Some(format!("{:?}", names_by_identity(names).get(&query)?));
+    let name = number_of(query).map(|own| own.to_string()).or_else(name);
+    let query = name.map_or("one query".into(), |name| format!("the query {name}"));
+    let rule = "It weighs whole queries, so it must be the same in all rows of each";
+    bad(
+        "sample_weight",
+        format!("is both {first} and {second} within {query}. {rule}"),
+    )
 }

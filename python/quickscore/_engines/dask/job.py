@@ -142,12 +142,15 @@ class Job:
         return exchange.join_ranges(sweep, between, cuts, edge_weights)
 
     def _score(self, sweep: Sweep, ranges: list[list[Any]]) -> list[Any]:
-        # Ranges are alike in their rows but not in their queries, so each may keep twice its share.
-        limit = min(2 * sweep.plan.options.memory_limit // len(ranges), 2**60)
+        limit = min(sweep.plan.options.memory_limit, 2**60)
         tasks = [step(exchange.score_range, sweep, limit)(*bundles) for bundles in ranges]
         with first_error(tasks):
-            found = dask.compute(*self._persist(tasks, "ranking"))
-        return [own for own in found if own is not None]
+            scored = self._persist(tasks, "ranking")
+            found = dask.compute(*map(step(exchange.only_totals), scored))
+        count = sum(own["counts"][0] for own in found if own)
+        if sweep.plan.compiled(sweep.reading).limit_to_retain(count) <= limit:
+            found = dask.compute(*scored)
+        return [own for own in found if own]
 
     def _range_size(self, sweep: Sweep, sample: Entries) -> float:
         """Few enough for a worker's memory, and in enough ranges to keep every thread busy."""
