@@ -26,12 +26,14 @@ INPUTS = {
     "two labels": {"y_true": BINARY["y"], "y_pred": BINARY["p"] > 0.4},
     "labels": {"y_true": SEVERAL["y"], "y_pred": SEVERAL["guess"]},
     "amounts": {"y_true": AMOUNTS["y"], "y_pred": AMOUNTS["guess"]},
+    "queries": {"y_true": BINARY["y"], "y_score": BINARY["p"], "query": np.arange(60) // 5},
     "Dask": {"y_true": da.from_array(BINARY["y"], 25), "y_score": BINARY["p"]},
 }
 CHANGES = {
     "sample_weight": BINARY["w"],
     "by": BINARY["g"],
     "cluster": BINARY["g"],
+    "query": BINARY["g"],
     "metrics": ["kappa"],
     "threshold": 0.3,
     "score_type": "logit",
@@ -75,7 +77,7 @@ def test_every_option_is_tried():
 @pytest.mark.parametrize("form", INPUTS)
 def test_an_option_takes_effect_or_is_refused(form, option):
     try:
-        changed = outcome(**INPUTS[form], **{option: CHANGES[option]})
+        changed = outcome(**INPUTS[form] | {option: CHANGES[option]})
     except qs.InputError as error:
         changed = None
         assert option in str(error) or "task=" in str(error)  # noqa: PT017

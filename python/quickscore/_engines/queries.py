@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 
 from .._errors import BadValueError, InputError
-from .._input.forms import Coded, require_one_column
+from .._input.forms import Coded, is_one_column
 from .._meaning.spelling import yes_or_no
 from .._sources.batch import Batch
 from .columns import numbers_or_coded, read_score_columns
+
+ONE_COLUMN = "must be one column, with a row for each item of query="
 
 
 def read_ranked(batch: Batch) -> tuple[Any, Any]:
     """The relevances and the scores."""
     for role in "y_true", "y_score":
         if (role, None) not in batch.columns:
-            raise InputError(role, "must be one column, with a row for each item of query=")
+            raise InputError(role, ONE_COLUMN)
     truth = numbers_or_coded(batch.one("y_true"), "y_true")
-    scores = require_one_column(read_score_columns(batch), "y_score")
+    if not is_one_column(scores := read_score_columns(batch)):
+        raise InputError("y_score", ONE_COLUMN)
     return _as_relevance(truth) if isinstance(truth, Coded) else truth, scores
 
 
