@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
-import numpy as np
+from numpy import ndarray
 
 from .. import _core
 from .._engines import state_dicts, stored
@@ -92,21 +92,24 @@ class Evaluator:
         sheet: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        are_arrays = data is cluster is query is encoding is separator is decimal is None
-        are_arrays = are_arrays and sheet is None is header
-        if are_arrays and type(y_true) is not np.ndarray:
+        are_arrays = (
+            data is cluster is query is encoding is separator is decimal is sheet is None is header
+        )
+        if are_arrays and type(y_true) is not ndarray:
             y_true, y_pred, y_score = _as_array(y_true), _as_array(y_pred), _as_array(y_score)
             if sample_weight is not None or by is not None:
                 sample_weight, by = _as_array(sample_weight), _as_array(by)
-        given = y_true, y_pred, y_score, sample_weight, by
         with self._lock:
-            if are_arrays and (repeater := self._repeater):
-                if self._takes_as_given and repeater.add(
-                    y_true, y_pred, y_score, sample_weight, by
-                ):
-                    return
-                if (rows := _flattened(given, self._layout)) and repeater.add(*rows):
-                    return
+            repeater = self._repeater if are_arrays else None
+            if (
+                repeater
+                and self._takes_as_given
+                and repeater.add(y_true, y_pred, y_score, sample_weight, by)
+            ):
+                return
+            given = y_true, y_pred, y_score, sample_weight, by
+            if repeater and (rows := _flattened(given, self._layout)) and repeater.add(*rows):
+                return
             wanted = slots_of(
                 data is not None,
                 y_true=y_true,
@@ -222,7 +225,7 @@ def _as_array(values: Any) -> Any:
 def _flattened(given: Any, layout: Layout) -> list[Any] | None:
     """With a row for each element, if these are arrays that have such elements."""
     columns = {slot: own for slot, own in zip(ARGUMENTS, given, strict=True) if own is not None}
-    if {*map(type, columns.values())} == {np.ndarray} and may_have_elements(columns, layout):
+    if {*map(type, columns.values())} == {ndarray} and may_have_elements(columns, layout):
         with contextlib.suppress(InputError):
             if len({own.shape[:1] for own in columns.values()}) == 1:
                 return list(map(flattened(columns, layout)[0].get, ARGUMENTS))

@@ -89,8 +89,10 @@ class Outcome:
         for name in selected.unranked:
             values[name] = math.nan
         overall = groups = None
-        queries = [self._queries(None)] if plan.has_queries else []
-        notes += queries[0].notes() if queries else []
+        queries: tuple[Queries, ...] = ()
+        if plan.has_queries:
+            queries = (self._queries(None),)
+            notes += queries[0].notes()
         if plan.options.tables or plan.options.confidence:
             overall = self._results(np.array(figures)[:, None], None, notes)
         if not math.isfinite(sum(values.values())):
@@ -98,7 +100,8 @@ class Outcome:
         if selected.averaged:
             notes += explanations.undefined_classes(selected.averaged, self.accumulator, classes)
         drawable = self._drawable(figures[1])
-        if curves := [name for name in selected.of_curves if not math.isnan(values[name])]:
+        curves = selected.of_curves
+        if curves := curves and [name for name in curves if not math.isnan(values[name])]:
             notes += explanations.lacking_curves(curves, self.finished, drawable, classes)
         if problem := self.backwards():
             notes.append(f"The model {problem}.")
@@ -108,7 +111,7 @@ class Outcome:
             groups = self._results(by_group, order, notes)
             groups.keys = keys
             notes += explanations.undefined_in_groups(groups, by_group[1] > 0, values, classes.task)
-            queries += [self._queries(order)] if queries else []
+            queries += (self._queries(order),) if queries else ()
         scale = plan.scale if "y_score" in plan.roles else None
         return Report(
             classes.task,
@@ -125,7 +128,7 @@ class Outcome:
             plan.options.confidence,
             classes.labels.copy(),
             drawable,
-            tuple(queries),
+            queries,
         )
 
     def _queries(self, order: Array | None) -> Queries:
