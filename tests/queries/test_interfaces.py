@@ -255,3 +255,22 @@ def test_dask_keeps_the_figures_of_ranges_that_differ_in_their_queries():
     with dask.config.set(scheduler="sync"):
         report = ranked(dd.from_pandas(pd.DataFrame(table), 4), ["mrr"], memory_limit="8MiB")
     assert len(report.table("queries")["query"]) == 16_100
+
+
+def test_dask_partitions_of_which_only_some_have_words_for_queries():
+    keys = TABLE["q"].astype(str).astype(object)
+    keys[2500::3] = "shoes"
+    frame = pd.DataFrame(TABLE | {"q": keys})
+    with dask.config.set(scheduler="sync"):
+        spread = ranked(dd.from_pandas(frame, 4), by="g")
+    assert figures(spread) == close(figures(ranked(frame, by="g")))
+    assert spread.table("queries")["query"][-1] == "shoes"
+
+
+def test_a_long_query_that_nearly_fills_memory_is_ranked_from_disk():
+    table, evaluator = log(100_000, 2), qs.Evaluator(NAMES, memory_limit="10MiB")
+    evaluator.update(table, **ROLES)
+    accumulator = evaluator._settled().leading()[2]
+    assert not accumulator.has_spilled
+    assert evaluator.result().metrics == close(expected(table))
+    assert accumulator.has_spilled
