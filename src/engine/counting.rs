@@ -1,7 +1,7 @@
 //! Hands a batch's labels to the kernel that counts them.
 
 use super::pass::{Part, Pass};
-use super::rows::{Block, Classes};
+use super::rows::Block;
 use super::{Key, MAX_MATRIX_CLASSES, Task};
 use crate::column::{Buffer, blocks};
 use crate::fault::{Cause, Result, both};
@@ -28,14 +28,7 @@ impl<'a> Pass<'a> {
         let mut part = self.start(self.batch.rows())?;
         let weighed = blocks(0..labelled.weights.map_or(0, |_| part.len)).try_for_each(|rows| {
             let mut buffer = Buffer::default();
-            let block = Block {
-                ahead: Default::default(),
-                len: rows.len(),
-                classes: Classes::None,
-                bins: &[],
-                weights: self.weights(rows, &mut buffer)?,
-                operands: &|_| unreachable!("labels have no values"),
-            };
+            let block = Block::of_weights(rows.len(), self.weights(rows, &mut buffer)?);
             part.totals.add(0, &block);
             Ok(())
         });

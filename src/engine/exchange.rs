@@ -4,7 +4,7 @@
 //! tells each part how its groups are numbered, and its sample says where to cut the entries into
 //! ranges. Each range is then swept wherever it lands.
 
-use super::merge::{Objects, place_groups, renumbered};
+use super::merge::{Objects, place_groups, regrouped};
 use super::plan::Source;
 use super::sweeps::{Job, scored};
 use super::{Accumulator, Entries, Fields, Key, Lane, Swept, Task};
@@ -73,13 +73,7 @@ impl Accumulator {
         );
         let mut found = dtypes.try_map(|&dtype| Owned::with_room("y_score", dtype, len))?;
         for (curve, lane) in lanes.enumerate() {
-            self.lanes[lane].in_memory(|entries| {
-                let own_groups = entries.groups.filter(|_| job.by_group);
-                let regrouped = own_groups.map(|own| renumbered(own, &groups)).transpose()?;
-                let entries = Entries {
-                    groups: regrouped.as_deref().map(|groups| Column::new("by", groups)),
-                    ..entries
-                };
+            self.with_regrouped(lane, &groups, |entries| {
                 if let Some(series) = &mut found.groups {
                     let slots = series.grow::<u32>(entries.len());
                     entries.groups.inspect(|groups| groups.copy_to(0, slots));
@@ -105,22 +99,26 @@ impl Accumulator {
         Ok(found)
     }
 
+    /// A job that is not by group has no places, and gets no groups.
+    fn with_regrouped<T>(
+        &self,
+        lane: usize,
+        places: &[u32],
+        visit: impl FnOnce(Entries) -> Result<T>,
+    ) -> Result<T> {
+        self.lanes[lane].in_memory(|entries| {
+            let groups = entries.groups.filter(|_| !places.is_empty());
+            regrouped(Entries { groups, ..entries }, places, visit)
+        })
+    }
+
     /// In these dtypes, and with these numbers for the groups, if there are any.
     fn query_entries(&self, dtypes: Fields<Dtype>, groups: &[u32]) -> Result<Fields<Owned>> {
         let dtypes = Fields {
             groups: dtypes.groups.filter(|_| !groups.is_empty()),
             ..dtypes
         };
-        self.lanes[0].in_memory(|entries| {
-            let regrouped = dtypes
-                .groups
-                .and(entries.groups)
-                .map(|own| renumbered(own, groups))
-                .transpose()?;
-            let entries = Entries {
-                groups: regrouped.as_deref().map(|own| Column::new("by", own)),
-                ..entries
-            };
+        self.with_regrouped(0, groups, |entries| {
             let mut found =
                 dtypes.try_map(|&dtype| Owned::zeroed("y_score", dtype, entries.len()))?;
             for (into, column) in found.iter_mut().zip(entries.iter()) {

@@ -101,12 +101,7 @@ impl Accumulator {
         }
         for (index, lane) in other.lanes.iter().enumerate() {
             lane.each_part(self.max_held(index) / 2, |entries| {
-                let regrouped = entries
-                    .groups
-                    .map(|own| renumbered(own, &groups))
-                    .transpose()?;
-                let groups = regrouped.as_deref().map(|groups| Column::new("by", groups));
-                self.extend_lane(index, Entries { groups, ..entries })
+                regrouped(entries, &groups, |own| self.extend_lane(index, own))
             })?;
         }
 
@@ -207,7 +202,21 @@ pub(super) fn place_groups(
     Ok(groups)
 }
 
-pub(super) fn renumbered(ids: Column, places: &[u32]) -> Result<Vec<u32>> {
+/// Hands `visit` the entries with their groups at these places.
+pub(super) fn regrouped<T>(
+    entries: Entries,
+    places: &[u32],
+    visit: impl FnOnce(Entries) -> Result<T>,
+) -> Result<T> {
+    let groups = entries
+        .groups
+        .map(|ids| renumbered(ids, places))
+        .transpose()?;
+    let groups = groups.as_deref().map(|ids| Column::new("by", ids));
+    visit(Entries { groups, ..entries })
+}
+
+fn renumbered(ids: Column, places: &[u32]) -> Result<Vec<u32>> {
     fill_blocks(ids.len(), |rows, found: &mut [u32]| {
         let mut buffer = Buffer::default();
         for ((slot, &id), row) in found

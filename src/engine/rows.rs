@@ -33,6 +33,20 @@ pub(super) struct Block<'a> {
     pub ahead: [Stream; 2],
 }
 
+impl<'a> Block<'a> {
+    /// Rows that are only to be counted and weighed.
+    pub fn of_weights(len: usize, weights: Option<&'a [f64]>) -> Self {
+        Self {
+            ahead: Default::default(),
+            len,
+            classes: Classes::None,
+            bins: &[],
+            weights,
+            operands: &|_| unreachable!("these rows have no values"),
+        }
+    }
+}
+
 /// Each vector has an entry for every row, or is empty if nothing will read it.
 #[derive(Clone, Default)]
 pub struct Rows {

@@ -20,6 +20,8 @@ use crate::{memory, parallel};
 /// A run is dealt in cache, and yet each of its stretches is worth a read.
 const RUN_ENTRIES: usize = 256 * 1024;
 const MIN_STRETCH_ENTRIES: usize = 1024;
+/// A range of this many entries is swept while it is still in cache from being read.
+pub(super) const USUAL_RANGE_ENTRIES: usize = 512 * 1024;
 /// Writes to one file take turns, so each thread has its own, up to this many.
 const MAX_FILES: usize = 4;
 

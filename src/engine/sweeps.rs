@@ -2,7 +2,7 @@
 
 use super::filling::MAX_DRAWN_ROWS;
 use super::plan::Source;
-use super::spill::Stretch;
+use super::spill::{Stretch, USUAL_RANGE_ENTRIES};
 use super::{Accumulator, Entries, Lane, QueryScores, Task, Totals};
 use crate::column::{Buffer, Column, Dtype, Owned, blocks, fill_blocks};
 use crate::fault::Result;
@@ -16,8 +16,6 @@ use crate::ranking::{
 use crate::sums::{Total, total};
 use crate::{memory, parallel};
 
-/// A range of this many entries is swept while it is still in cache from being read.
-const USUAL_RANGE_ENTRIES: usize = 512 * 1024;
 /// Lanes shorter than this share out the threads. Longer ones each use them all in turn.
 const LONG_LANE: usize = 512 * 1024;
 

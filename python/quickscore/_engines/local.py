@@ -91,7 +91,8 @@ def _complete(batches: Any, layout: Layout, drops_rows: bool) -> Iterator[Batch]
             batch = as_rows(batch, layout, drops_rows)
             if drops_rows:
                 batch = with_padding_filled(batch, layout.ignore, layout.task == "multilabel")
-            yield without_incomplete(batch) if drops_rows else batch
+                batch = without_incomplete(batch)
+            yield batch
 
 
 def true_labels(batches: Iterable[Batch], enough: int, layout: Layout) -> set[Any]:

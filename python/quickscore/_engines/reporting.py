@@ -64,8 +64,6 @@ class Outcome:
         return score_rules.backwards(auc, rows, self.plan.scale)
 
     def cutoff(self, goal: Goal) -> Cutoff:
-        if self.plan.has_queries:
-            raise InputError("query", "cannot be combined with a search for the best threshold")
         if not self.plan.binary_scores:
             raise InputError("y_score", "must be for two classes, since a cutoff separates two")
         if problem := self.backwards():
@@ -204,7 +202,7 @@ class Outcome:
 
     def _groups_in_order(self) -> tuple[Array, GroupKeys]:
         accumulator = self.accumulator
-        types = dict(zip(self.plan.by, self.state.key_types, strict=False))
+        types = dict(zip(self.plan.by, self.state.key_types[: len(self.plan.by)], strict=True))
         ranks: list[Any] = accumulator.key_ranks()
         for column, kind in enumerate(types.values()):
             if ranks[column] is None or kind.order:

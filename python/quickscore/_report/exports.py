@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._meaning.scores import Scale
-from .results import Results
+from .results import GroupKeys, Results
 
 if TYPE_CHECKING:
     from .report import Report
@@ -113,9 +113,13 @@ def beside(by: dict[str, list[Any]], columns: dict[str, Any]) -> dict[str, Any]:
 
 def table_columns(results: Results, name: str, most: int | None = None) -> dict[str, list[Any]]:
     columns = {key: column[:most].tolist() for key, column in results.tables[name].items()}
-    groups = columns.pop("group")
-    by = results.keys.first(max(groups, default=0) + 1)
-    return beside({key: list(map(keys.__getitem__, groups)) for key, keys in by.items()}, columns)
+    return with_keys(results.keys, columns.pop("group"), columns)
+
+
+def with_keys(keys: GroupKeys, groups: list[int], columns: dict[str, Any]) -> dict[str, Any]:
+    """The columns, after the keys of the group that each row is in."""
+    by = keys.first(max(groups, default=0) + 1)
+    return beside({key: list(map(own.__getitem__, groups)) for key, own in by.items()}, columns)
 
 
 def flat_columns(

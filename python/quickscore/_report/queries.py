@@ -11,7 +11,7 @@ from .._errors import InputError
 from .._meaning.keys import KeyType
 from .._sources.queries import TEXT
 from .._types import Array
-from .exports import beside
+from .exports import with_keys
 from .results import GroupKeys
 
 
@@ -74,7 +74,4 @@ class Queries:
         columns |= {name: each["metrics"][place] for name, place in self.places.items()}
         table = {"query": list(map(keys.__getitem__, rows.tolist()))}
         table |= {name: column[rows].tolist() for name, column in columns.items()}
-        by, own = groups.first(None) if groups else {}, places[rows].tolist()
-        return beside(
-            {name: list(map(listed.__getitem__, own)) for name, listed in by.items()}, table
-        )
+        return with_keys(groups, places[rows].tolist(), table) if groups else table

@@ -53,23 +53,14 @@ pub(super) struct Arranged {
 impl<'a> Parts<'a> {
     pub fn new(entries: Entries<'a>, identity: &'a [Field]) -> Result<Self> {
         // The first rows nearly always show it if queries are scattered.
-        let is_few = entries.len() <= PART_ROWS;
-        let are_first_adjacent =
-            !is_few && adjacent_starts(entries, identity, PART_ROWS)?.is_some();
-        let starts = are_first_adjacent.then(|| adjacent_starts(entries, identity, entries.len()));
-        let way = match starts.transpose()?.flatten() {
-            _ if is_few => Way::Whole,
-            Some(starts) => {
-                let (mut parts, mut first) = (Vec::new(), 0);
-                while first + 1 < starts.len() {
-                    let count =
-                        starts[first..].partition_point(|&at| at < starts[first] + PART_ROWS);
-                    parts.push(first..(first + count).min(starts.len() - 1));
-                    first += count;
-                }
-                Way::Adjacent(starts, parts)
-            }
-            None => deal(entries)?,
+        let way = if entries.len() <= PART_ROWS {
+            Way::Whole
+        } else if adjacent_starts(entries, identity, PART_ROWS)?.is_some()
+            && let Some(starts) = adjacent_starts(entries, identity, entries.len())?
+        {
+            cut(starts)
+        } else {
+            deal(entries)?
         };
         Ok(Self {
             entries,
@@ -114,7 +105,7 @@ fn adjacent_starts(entries: Entries, identity: &[Field], len: usize) -> Result<O
         for own in parallel::ranges(rows, BLOCK - 1) {
             let (before, mut differs) = (own.start.saturating_sub(1), [0_u8; BLOCK]);
             differs[0] = u8::from(own.start == 0);
-            let (done, mut new_keys) = (starts.len(), Vec::new());
+            let done = starts.len();
             for &field in identity {
                 let column = entries.field(field);
                 let values = column.labels(before..own.end, &mut buffer)?;
@@ -123,12 +114,13 @@ fn adjacent_starts(entries: Entries, identity: &[Field], len: usize) -> Result<O
             }
             memory::reserve(&mut starts, BLOCK)?;
             starts.extend(memchr::memchr_iter(1, &differs).map(|at| before + at));
-            new_keys.resize(starts.len() - done, 0_i64);
+            memory::reserve(&mut keys, BLOCK)?;
+            keys.resize(starts.len(), 0_i64);
             for (index, &field) in identity.iter().enumerate() {
                 let column = entries.field(field);
                 let values = column.labels(before..own.end, &mut buffer)?;
                 // Two queries that mix to the same key only take the longer way.
-                for (key, &start) in new_keys.iter_mut().zip(&starts[done..]) {
+                for (key, &start) in keys[done..].iter_mut().zip(&starts[done..]) {
                     let earlier = if index == 0 {
                         0
                     } else {
@@ -137,8 +129,6 @@ fn adjacent_starts(entries: Entries, identity: &[Field], len: usize) -> Result<O
                     *key = earlier ^ values[start - before];
                 }
             }
-            memory::reserve(&mut keys, BLOCK)?;
-            keys.append(&mut new_keys);
         }
         Ok((starts, keys))
     })?;
@@ -147,6 +137,16 @@ fn adjacent_starts(entries: Entries, identity: &[Field], len: usize) -> Result<O
     keys.sort_unstable();
     memory::push(&mut starts, len)?;
     Ok(keys.is_sorted_by(|a, b| a < b).then_some(starts))
+}
+
+fn cut(starts: Vec<usize>) -> Way {
+    let (mut parts, mut first) = (Vec::new(), 0);
+    while first + 1 < starts.len() {
+        let count = starts[first..].partition_point(|&at| at < starts[first] + PART_ROWS);
+        parts.push(first..(first + count).min(starts.len() - 1));
+        first += count;
+    }
+    Way::Adjacent(starts, parts)
 }
 
 fn deal(entries: Entries) -> Result<Way> {

@@ -7,7 +7,7 @@ use super::QueryColumn;
 use crate::column::{BLOCK, Buffer, Column, Dtype, Element, Owned, blocks, with_element};
 use crate::engine::filling::MAX_DRAWN_ROWS;
 use crate::engine::pass::{Part, Pass};
-use crate::engine::rows::{Block, Classes};
+use crate::engine::rows::Block;
 use crate::engine::two_classes::{check_scores, write_ranked};
 use crate::engine::{Accumulator, Batch, Fields, Key, Lane, Scoring};
 use crate::fault::{Cause, Result, both};
@@ -41,14 +41,7 @@ impl Pass<'_> {
             if let Some(ranked) = &mut part.rows.scores {
                 write_ranked(scoring, column, rows.clone(), scores, ranked)?;
             }
-            let block = Block {
-                ahead: Default::default(),
-                len: rows.len(),
-                classes: Classes::None,
-                bins: &[],
-                weights,
-                operands: &|_| unreachable!("only whole queries have values"),
-            };
+            let block = Block::of_weights(rows.len(), weights);
             part.rows.push(&block, self.plan, part.len)?;
             part.totals.add(0, &block);
         }

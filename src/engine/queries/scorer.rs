@@ -3,7 +3,7 @@
 use super::arrange::{Arranged, Parts};
 use super::{QueryRows, QueryScores};
 use crate::column::{Dtype, Owned};
-use crate::engine::spill::{Disk, Spilled, Stretch};
+use crate::engine::spill::{Disk, Spilled, Stretch, USUAL_RANGE_ENTRIES};
 use crate::engine::{Accumulator, Entries, Field, Fields, Job, Plan};
 use crate::fault::{Fault, Result};
 use crate::formulas::OfQuery;
@@ -15,8 +15,6 @@ use crate::sums::Total;
 
 /// The most discounts to work out in advance. Few rows get fewer, and any others come as needed.
 const MAX_DISCOUNTS: usize = 128 * 1024;
-/// A range of this many entries is ranked while it is still in cache from being read.
-const USUAL_RANGE_ENTRIES: usize = 512 * 1024;
 /// The figures of so many parts for each thread are held before they are added up.
 const PARTS_PER_THREAD: usize = 8;
 
