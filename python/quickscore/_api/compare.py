@@ -23,7 +23,7 @@ from .._sources.batch import Batch, Slot, argument_name
 from .._sources.tables import is_on_dask, slots_of
 from .._types import ArrayLike, Label
 
-PER_MODEL = "score_type", "positive_when"
+PER_MODEL = "score_type", "positive_when", "threshold"
 
 
 def compare(
@@ -33,12 +33,13 @@ def compare(
     y_score: Iterable[ArrayLike] | Mapping[str, ArrayLike] | None = None,
     y_pred: Iterable[ArrayLike] | Mapping[str, ArrayLike] | None = None,
     sample_weight: ArrayLike | None = None,
+    count: ArrayLike | None = None,
     by: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
     query: ArrayLike | None = None,
     metrics: Iterable[str] | None = None,
     task: Literal["classification", "multilabel", "regression"] | None = None,
-    threshold: float | None = None,
+    threshold: float | Mapping[str, float | None] | None = None,
     score_type: Literal["logit", "raw"] | Mapping[str, str | None] | None = None,
     positive_when: Literal["high", "low"] | Mapping[str, str | None] | None = None,
     pos_label: Label | None = None,
@@ -47,10 +48,14 @@ def compare(
     class_axis: int | None = None,
     missing: Literal["raise", "drop"] = "raise",
     confidence: float = 0.95,
+    auc_interval: Literal["score", "delong"] = "score",
     resamples: int = 1000,
     seed: int = 0,
     tables: Iterable[str] = (),
-    bins: int = 10,
+    bins: int | Iterable[float] = 10,
+    binning: Literal["uniform", "quantile"] = "uniform",
+    reference: Any = None,
+    date_format: str | None = None,
     memory_limit: int | str = DEFAULT_MEMORY,
     spill_dir: str | os.PathLike[str] | None = None,
     progress: bool = False,
@@ -64,7 +69,7 @@ def compare(
 
     `y_score` or `y_pred` lists the models' columns, or maps their names to columns or arrays. With
     more than two classes, a model's scores are a matrix or a dict by class. The other arguments are
-    those of `evaluate`; `score_type` and `positive_when` may also be dicts by model.
+    those of `evaluate`; `threshold`, `score_type` and `positive_when` may also be dicts by model.
 
     >>> old, new = [0.4, 0.3, 0.6, 0.7], [0.1, 0.8, 0.2, 0.7]
     >>> found = compare(y_true=[0, 1, 0, 1], y_score={"old": old, "new": new}, metrics=["roc_auc"])
@@ -88,6 +93,7 @@ def compare(
         data is not None,
         y_true=y_true,
         sample_weight=sample_weight,
+        count=count,
         by=by,
         cluster=cluster,
         query=query,

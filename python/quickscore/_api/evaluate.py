@@ -22,6 +22,7 @@ def evaluate(
     y_score: ArrayLike | None = None,
     y_pred: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    count: ArrayLike | None = None,
     by: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
     query: ArrayLike | None = None,
@@ -36,10 +37,14 @@ def evaluate(
     class_axis: int | None = None,
     missing: Literal["raise", "drop"] = "raise",
     confidence: float | None = None,
+    auc_interval: Literal["score", "delong"] = "score",
     resamples: int = 1000,
     seed: int = 0,
     tables: Iterable[str] = (),
-    bins: int = 10,
+    bins: int | Iterable[float] = 10,
+    binning: Literal["uniform", "quantile"] = "uniform",
+    reference: Any = None,
+    date_format: str | None = None,
     memory_limit: int | str = DEFAULT_MEMORY,
     spill_dir: str | os.PathLike[str] | None = None,
     progress: bool = False,
@@ -60,7 +65,9 @@ def evaluate(
         y_score: Scores for the positive class; or for each class, as a matrix or a dict by class.
         y_pred: Predicted labels or amounts.
         sample_weight: A weight of 0 or more for each row, or with `query` for each whole query.
-        by: One or several columns, for each of whose groups every metric is also reported.
+        count: How many identical rows each row stands for, as in a table of counts.
+        by: One or several columns, for each of whose groups every metric is also reported. A column
+            of dates may be named with a period, as in "day:month".
         cluster: A column, such as the customer, whose rows are resampled together for intervals.
         query: A column, such as the user, within which rows are ranked. The truth is then a
             relevance of 0 or more, and the metrics, such as "ndcg@10", are averaged over queries.
@@ -79,10 +86,14 @@ def evaluate(
             found from the shapes.
         missing: Whether an incomplete row is an error, or is dropped and counted.
         confidence: A level such as 0.95, to add intervals.
+        auc_interval: "delong" gives the textbook interval, which is too narrow for a small class.
         resamples: How many the bootstrap draws.
         seed: For the bootstrap.
         tables: Any of "gains", "calibration", "queries" and, for each group, "classes".
-        bins: For those tables and for "ece".
+        bins: How many, for those tables and for "ece"; or the edges of the calibration bins.
+        binning: "quantile" gives the calibration table bins of equal weight, not of equal width.
+        reference: The key of a group, against which the others are tested and get their "psi".
+        date_format: For dates in text that are neither ISO 8601 nor 31.01.2026, as in "%m/%d/%Y".
         memory_limit: Bytes, or a size such as "512MiB". Scores beyond it go to `spill_dir`.
         spill_dir: By default, the system's temporary folder.
         progress: Whether to draw a progress bar on standard error.
@@ -97,10 +108,11 @@ def evaluate(
     """
     options = checked_options(
         metrics, labels, tables, spill_dir, task, threshold, score_type, positive_when, pos_label,
-        ignore, class_axis, missing, confidence, resamples, seed, bins, memory_limit,
+        ignore, class_axis, missing, confidence, resamples, seed, bins, memory_limit, auc_interval,
+        binning, reference, date_format,
     )  # fmt: skip
     arrays = y_true, y_pred, y_score, sample_weight, by
-    are_arrays = data is cluster is query is encoding is separator is decimal is None
+    are_arrays = data is count is cluster is query is encoding is separator is decimal is None
     are_arrays = are_arrays and sheet is None is header and not progress
     if are_arrays and (outcome := precedents.follow(options, arrays)):
         return outcome.report()
@@ -110,6 +122,7 @@ def evaluate(
         y_score=y_score,
         y_pred=y_pred,
         sample_weight=sample_weight,
+        count=count,
         by=by,
         cluster=cluster,
         query=query,

@@ -59,10 +59,14 @@ class Evaluator:
         class_axis: int | None = None,
         missing: Literal["raise", "drop"] = "raise",
         confidence: float | None = None,
+        auc_interval: Literal["score", "delong"] = "score",
         resamples: int = 1000,
         seed: int = 0,
         tables: Iterable[str] = (),
-        bins: int = 10,
+        bins: int | Iterable[float] = 10,
+        binning: Literal["uniform", "quantile"] = "uniform",
+        reference: Any = None,
+        date_format: str | None = None,
         memory_limit: int | str = DEFAULT_MEMORY,
         spill_dir: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -82,6 +86,7 @@ class Evaluator:
         y_score: ArrayLike | None = None,
         y_pred: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        count: ArrayLike | None = None,
         by: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
         query: ArrayLike | None = None,
@@ -92,9 +97,8 @@ class Evaluator:
         sheet: str | None = None,
     ) -> None:
         """Adds rows, given as for `evaluate`. If it fails, nothing is added."""
-        are_arrays = (
-            data is cluster is query is encoding is separator is decimal is sheet is None is header
-        )
+        are_arrays = data is count is cluster is query is None
+        are_arrays = are_arrays and encoding is separator is decimal is sheet is None is header
         if are_arrays and type(y_true) is not ndarray:
             y_true, y_pred, y_score = _as_array(y_true), _as_array(y_pred), _as_array(y_score)
             if sample_weight is not None or by is not None:
@@ -116,6 +120,7 @@ class Evaluator:
                 y_score=y_score,
                 y_pred=y_pred,
                 sample_weight=sample_weight,
+                count=count,
                 by=by,
                 cluster=cluster,
                 query=query,

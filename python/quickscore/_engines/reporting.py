@@ -17,7 +17,7 @@ from .._report import notes as explanations
 from .._report.cutoff import Cutoff
 from .._report.queries import Queries
 from .._report.report import Report
-from .._report.results import Drawable, GroupKeys, Results
+from .._report.results import Drawable, GroupKeys, Origin, Results
 from .._report.tables import ClassTable, calibration_table, gains_table
 from .._types import Array
 from .classes import arrange_classes, select_metrics
@@ -126,6 +126,7 @@ class Outcome:
             plan.options.confidence,
             classes.labels.copy(),
             drawable,
+            Origin(plan.options, plan.roles, self.state.names),
             queries,
         )
 

@@ -1,7 +1,7 @@
 """Everything gathered from a stream so far: the engine's accumulators, and what the rows mean."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .. import _core
@@ -41,6 +41,8 @@ class State:
     def __init__(self, options: Options, aim: Aim = REPORT) -> None:
         self.options, self.aim = options, aim
         self.dropped, self.files = 0, NO_FILES
+        # What the user called the columns of the last batch.
+        self.names: Mapping[str, str] = {}
         self.plan: Plan | None = None
         self.task: Task | None = None
         self.evidence = Evidence()
@@ -129,6 +131,7 @@ class State:
                     return self.stage(filled, find_labels, fills_padding=False)
             raise batch.explain(self._earliest(error, batch, find_labels)) from None
         self.dropped, self.files = self.dropped + batch.dropped, self.files.plus(batch.files)
+        self.names = batch.names or self.names
 
     def _earliest(self, error: InputError, batch: Batch, find_labels: Any) -> InputError:
         """Columns are checked in turn, so a later one may have an earlier bad row."""
@@ -294,6 +297,7 @@ class State:
             if name != "labels" or not is_excused:
                 raise InputError(name, "differs between the two, so they cannot be merged")
         self.dropped, self.files = self.dropped + other.dropped, self.files.plus(other.files)
+        self.names = self.names or other.names
         if not (theirs := other.plan):
             return
         plan = self.plan or dataclasses.replace(theirs, options=self.options, aim=self.aim)

@@ -30,6 +30,7 @@ def dump(state: State) -> dict[str, Any]:
         "options": dataclasses.asdict(state.options),
         "dropped": state.dropped,
         "files": tuple(state.files),
+        "names": dict(state.names),
         "task": state.task,
         "evidence": (state.evidence.seen.value, sorted(state.evidence.words)),
         "form": plan
@@ -47,7 +48,7 @@ def load(stored: dict[str, Any], aim: Aim = REPORT) -> State:
         return format_1.load(stored)
     state = State(Options(**stored["options"]), aim)
     state.dropped, state.task = stored["dropped"], stored["task"]
-    state.files = FileTally(*stored["files"])
+    state.files, state.names = FileTally(*stored["files"]), stored.get("names", {})
     state.evidence = Evidence(Seen(stored["evidence"][0]), frozenset(stored["evidence"][1]))
     state.key_types = tuple(KeyType(frozenset(kinds), at) for kinds, at in stored["key_types"])
     if stored["form"]:

@@ -1,12 +1,13 @@
 """The options of `evaluate` and `Evaluator`, checked once."""
 
 import functools
+import itertools
 import math
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,7 +21,9 @@ from .task import Task
 
 DEFAULT_MEMORY = "1GiB"
 TABLES = ("gains", "calibration", "classes", "queries")
+USUAL_BINS = 10
 MAX_BINS = 200
+USUAL_CONFIDENCE = 0.95
 MAX_RESAMPLES = 100_000
 PLAIN = frozenset({type(None), str, tuple})
 
@@ -41,9 +44,24 @@ class Options:
     resamples: int = 1000
     seed: int = 0
     tables: tuple[str, ...] = ()
-    bins: int = 10
+    # How many, or the edges of the calibration bins.
+    bins: int | tuple[float, ...] = 10
     memory_limit: int = 2**30
     spill_dir: str | None = None
+    auc_interval: str = "score"
+    binning: str = "uniform"
+    # A key for each column of `by`.
+    reference: tuple[Any, ...] | None = None
+    date_format: str | None = None
+
+    @property
+    def edges(self) -> tuple[float, ...] | None:
+        return None if isinstance(self.bins, int) else self.bins
+
+    @property
+    def quantiles(self) -> int:
+        """How many bins of equal weight there are, which edges leave as usual."""
+        return self.bins if isinstance(self.bins, int) else USUAL_BINS
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Options":
@@ -87,9 +105,15 @@ def _checked(*values: Any) -> Options:
     options = Options(
         **{name: CHECKS[name](name, own) for name, own in zip(CHECKS, plain, strict=True)}
     )
-    for name in ("resamples", "seed") if options.confidence is None else ():
+    if options.reference and options.confidence is None:
+        options = replace(options, confidence=USUAL_CONFIDENCE)
+    for name in ("resamples", "seed", "auc_interval") if options.confidence is None else ():
         if getattr(options, name) != getattr(Options, name):
             raise InputError(name, "only affects intervals, so it needs confidence=")
+    if options.binning == "quantile" and options.edges:
+        raise InputError("binning", "is quantile, but bins= lists the edges: give only one of them")
+    if options.binning == "quantile" and "calibration" not in options.tables:
+        raise InputError("binning", 'applies only to tables="calibration"')
     return options
 
 
@@ -101,6 +125,8 @@ def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
     """The task, if it is settled before any row is read. Refuses options that would do nothing."""
     if not roles & {"y_pred", "y_score"}:
         raise InputError("y_score", "or y_pred= is needed, to have something to score")
+    if options.reference and "by" not in roles:
+        raise InputError("reference", "names one of the groups, so it needs by=")
     if "query" in roles:
         _check_ranking(options, roles)
         return "ranking"
@@ -147,6 +173,8 @@ def _check_ranking(options: Options, roles: frozenset[str]) -> None:
         raise InputError("y_pred", "cannot rank the rows of query=: give the scores as y_score=")
     if "cluster" in roles:
         raise InputError("cluster", "cannot be combined with query=, whose queries are resampled")
+    if "count" in roles:
+        raise InputError("count", "cannot be combined with query=: repeat such rows")
     for name in "task", "threshold", "pos_label", "labels", "ignore", "class_axis", "bins":
         if getattr(options, name) != getattr(Options, name):
             raise InputError(name, "has no meaning beside query=, where the truth is a relevance")
@@ -245,6 +273,35 @@ def _labels(option: str, given: Any) -> tuple[Any, ...] | None:
     return labels
 
 
+def _bins(option: str, given: Any) -> int | tuple[float, ...]:
+    if isinstance(given, Integral) and 1 <= given <= MAX_BINS:
+        return int(given)
+    edges = list(given) if isinstance(given, Iterable) and np.ndim(given) else []
+    if not 2 <= len(edges) <= MAX_BINS + 1 or not all(isinstance(edge, Real) for edge in edges):
+        problem = f"must be from 1 to {MAX_BINS}, or list the edges of that many"
+        raise InputError(option, f"{problem}, not {show(given)}")
+    if (edges[0], edges[-1]) != (0, 1) or not all(a < b for a, b in itertools.pairwise(edges)):
+        problem = "must rise from 0 to 1, so that every probability has a bin"
+        raise InputError(option, f"has edges, which {problem}")
+    return tuple(map(float, edges))
+
+
+def _reference(option: str, given: Any) -> tuple[Any, ...] | None:
+    """A key such as a date is kept as its text, which any pickle can hold."""
+    keys = given if isinstance(given, list | tuple) else [given]
+    if not keys:
+        raise InputError(option, "is empty")
+    plain = (key.item() if isinstance(key, np.number | np.bool_) else key for key in keys)
+    kept = (_builtin(key) if isinstance(key, str | Real | None) else str(key) for key in plain)
+    return None if given is None else tuple(kept)
+
+
+def _text(option: str, given: Any) -> str | None:
+    if given is not None and not (isinstance(given, str) and given):
+        raise InputError(option, f"must be text, not {show(given)}")
+    return _builtin(given)  # type: ignore[no-any-return]
+
+
 def _bytes(option: str, given: Any) -> int:
     size = given
     if isinstance(given, str) and (
@@ -288,7 +345,11 @@ CHECKS = {
         Integral, lambda value: 2 <= value <= MAX_RESAMPLES, f"from 2 to {MAX_RESAMPLES:,}"
     ),
     "seed": _number(Integral, lambda value: 0 <= value < 2**64, "a whole number from 0"),
-    "bins": _number(Integral, lambda value: 1 <= value <= MAX_BINS, f"from 1 to {MAX_BINS}"),
+    "bins": _bins,
     "memory_limit": _bytes,
+    "auc_interval": _choice("score", "delong"),
+    "binning": _choice("uniform", "quantile"),
+    "reference": _reference,
+    "date_format": _text,
 }
 DEFAULTS = [getattr(Options, name) for name in CHECKS]

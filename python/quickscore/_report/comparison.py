@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._meaning.metrics import metric as definition
@@ -26,6 +26,12 @@ class Difference(NamedTuple):
     high: float
     p_value: float
     method: str | None
+    # Adjusted by Holm's method for the other tests in its list.
+    p_holm: float = math.nan
+    # Whether the p-value is the least that so many resamples can give, so the true one may be less.
+    p_is_bound: bool = False
+    # The keys of its group, if it is not of all rows.
+    by: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,6 +42,8 @@ class Comparison(Printed):
     differences: list[Difference]
     confidence: float
     notes: list[str]
+    # With `by`: the same for each group in turn.
+    group_differences: list[Difference] = field(default_factory=list)
 
     def __getitem__(self, model: str) -> Report:
         return self.models[model]
@@ -98,9 +106,7 @@ class Comparison(Printed):
         return saved(exports.as_json(self.to_dict()), path)
 
     def _columns(self) -> dict[str, list[Any]]:
-        return {
-            field: [getattr(row, field) for row in self.differences] for field in Difference._fields
-        }
+        return {key: [getattr(row, key) for row in self.differences] for key in Difference._fields}
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """A line for each difference."""

@@ -17,7 +17,7 @@ from .arrow import as_arrow, key_columns
 from .layout import Grid, grids, heading
 from .printed import Printed
 from .queries import Queries
-from .results import Drawable, Results
+from .results import Drawable, Origin, Results
 from .saving import saved
 
 
@@ -48,6 +48,7 @@ class Report(Printed, Mapping[str, float]):
     # For two classes the negative comes first, and one that never occurred is None.
     labels: list[Any]
     drawable: Drawable
+    origin: Origin
     # With `query`: those of all rows, and then any of the groups.
     _queries: tuple[Queries, ...] = ()
 

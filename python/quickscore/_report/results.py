@@ -1,6 +1,7 @@
 """The numbers of a report, as arrays with an entry for each group."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._meaning.keys import KeyType
+from .._meaning.options import Options
 from .._meaning.scores import Scale
 from .._types import Array
 from .tables import ClassTable, Table
@@ -38,6 +40,16 @@ class GroupKeys(NamedTuple):
             name: kind.shown(_core.decode_keys(packed, self.objects, count))
             for (name, kind), packed in zip(self.types.items(), self.packed, strict=True)
         }
+
+
+class Origin(NamedTuple):
+    """What a report was asked for, which its page states."""
+
+    options: Options
+    # The arguments that were given, such as "sample_weight".
+    roles: frozenset[str]
+    # For those that named a column, what messages call it, such as "column 'label'".
+    names: Mapping[str, str]
 
 
 @dataclass

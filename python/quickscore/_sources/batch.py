@@ -18,6 +18,7 @@ KEY_ROLES = "by", "cluster", "query"
 LABEL_ROLES = "y_true", "y_pred"
 # The types of an argument that names a column.
 NAMES = str, int
+NAMED_FILES = 12
 
 
 def argument_name(slot: Slot) -> str:
@@ -28,9 +29,12 @@ def argument_name(slot: Slot) -> str:
 class FileTally(NamedTuple):
     read: int = 0
     skipped: tuple[str, ...] = ()
+    # The paths of the first few that were read.
+    paths: tuple[str, ...] = ()
 
     def plus(self, other: "FileTally") -> "FileTally":
-        return FileTally(self.read + other.read, self.skipped + other.skipped)
+        paths = (self.paths + other.paths)[:NAMED_FILES]
+        return FileTally(self.read + other.read, self.skipped + other.skipped, paths)
 
 
 NO_FILES = FileTally()

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from .._errors import printable
-from .batch import FileTally, Slot, loosely
+from .batch import NAMED_FILES, FileTally, Slot, loosely
 from .stale import refuse_copies, refuse_table_formats
 
 # What describes the data beside it, or marks a job as done.
@@ -53,7 +53,8 @@ class Found(NamedTuple):
     skipped: list[str]
 
     def tally(self) -> FileTally:
-        return FileTally(len(self.files), tuple(self.skipped))
+        paths = tuple(file.name for file in self.files[:NAMED_FILES])
+        return FileTally(len(self.files), tuple(self.skipped), paths)
 
 
 def find_files(data: Any) -> Found:
