@@ -4,6 +4,7 @@ A column is a NumPy vector of bools, integers or floats in any layout, or a tupl
 that continue one another. Errors call the first two arguments `y_true` and `y_pred`.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias, final
 
 from ._types import Array, Classes, Values
@@ -227,9 +228,6 @@ class CsvLayout:
         """Each column (floats; integers and their missing rows; or codes and their text), the line
         of each row, and the number of lines."""
 
-def placements(flags: bytes, y_score: Column, /) -> Array:
-    """For each row, the share of the other class that it is ranked correctly against."""
-
 # The formulas take floats or arrays of one shape, and give NaN where they are undefined. Classes
 # are the first axis.
 def of_class(
@@ -264,12 +262,15 @@ class Plan:
         scoring: tuple[Any, ...] | None,
         has_predictions: bool,
         weighted: bool,
+        has_counts: bool,
         key_columns: int,
         clustered: bool,
         bins: int,
-        gains: bool,
+        edges: Sequence[float] | None,
+        gains: int,
         calibration: bool,
         classes_by_group: bool,
+        intervals: bool,
         closed_forms: bool,
         retains_rows: bool,
         frontier: tuple[float, float, float] | None,
@@ -333,7 +334,16 @@ class Accumulator:
     def key_ranks(self) -> list[Array | None]:
         """For each column, the place of each group's key, unless only Python can order them."""
     def keys(self, groups: Array) -> tuple[list[Packed], list[Any]]: ...
-    def finish(self, arrangement: Arrangement, swept: list[Any] | None = None, /) -> Finished: ...
+    def revisit(
+        self, by_group: bool, given: Array, bins: int | None, whole: Accumulator | None = None, /
+    ) -> Array:
+        """One more pass over the scores of two classes, whose sums add up over any parts. Given
+        cuts, for each cell or for all, those are three for each bin, as in `Finished.bins`. Without
+        `bins` they are for a fit, given a line for each cell."""
+    def finish(
+        self, arrangement: Arrangement, swept: list[Any] | None = None, revisit: Any = None, /
+    ) -> Finished:
+        """The last two stand in for its own sweeps and passes, if the scores are elsewhere."""
     def resampler(
         self, by_group: bool, arrangement: Arrangement, finished: Finished
     ) -> Resampler | None: ...
@@ -348,7 +358,13 @@ class Accumulator:
     def score_range(self, entries: dict[str, Any], cells: int, limit: int) -> dict[str, Any]:
         """As `sweep_range`, for whole queries. Each one's figures are kept if the limit allows."""
     def sweep_range(
-        self, job: int, entries: dict[str, Any], first: int, count: int, offsets: list[Any]
+        self,
+        job: int,
+        entries: dict[str, Any],
+        all: int,
+        first: int,
+        count: int,
+        offsets: list[Any],
     ) -> tuple[Any, ...]: ...
 
 def stage_rows(
@@ -360,6 +376,7 @@ def stage_rows(
     by: list[Keys],
     cluster: Keys | None,
     lends: bool,
+    counts: Array | None = None,
     /,
 ) -> None:
     """Stages a batch in every accumulator or in none. Each has its own true and predicted values,
@@ -384,7 +401,7 @@ class Repeater:
 
 @final
 class Finished:
-    # The rows, their weight, each metric, and with closed forms two more figures for each.
+    # The rows, their weight, and each metric.
     overall: list[float]
     # The ROC AUC of the first curve, and the weight of its classes.
     ranking: tuple[float, list[float]] | None
@@ -407,15 +424,44 @@ class Finished:
         """By group and bin: the weight, that of the positives, and that expected of them."""
     def gains(self, by_group: bool) -> tuple[Points, Array]: ...
     def frontier(self) -> Points: ...
-    def sketch(self) -> Points: ...
+    def bases(self, by_group: bool, metric: int) -> Array:
+        """A row for each cell, with the fields of `Basis` in src/intervals."""
+    def sketch(self, by_group: bool) -> Points: ...
+
+@final
+class Model:
+    """How a metric varies from one sample to the next."""
+
+    def __new__(cls, metric: Metric, has_two_classes: bool, has_probabilities: bool) -> Model: ...
+    def normal(self) -> Model:
+        """One whose interval reaches equally far to each side, as textbooks have it."""
+    @staticmethod
+    def bases_of_shares(shares: Array, trials: Array) -> Array: ...
+    def ends(self, bases: Array, z: Array) -> Array:
+        """The low and the high end for each basis, given one normal quantile or one for each."""
+    def resampled(
+        self,
+        bases: Array,
+        draws: Array,
+        figure: int,
+        units: Sequence[float],
+        row_weights: Sequence[float] | None,
+    ) -> Array:
+        """The bases with the spread of one figure of `Resampler.run`."""
 
 @final
 class Resampler:
     groups: int
-    # The metrics, and then with bins the gap in each.
+    # The metrics, and then any bins.
     figures: int
+    def rebin(self, cuts: Array, bins: int) -> None: ...
     def run(
         self, first: int, count: int, resamples: int, seed: int, min_units: int
     ) -> tuple[Array, list[int]]:
-        """By group, resample and figure; and the rows or clusters of each group."""
-    def rows(self) -> dict[str, Any]: ...
+        """By group, resample and figure, a value and two totals; and the rows or clusters of each
+        group."""
+    def rows(self) -> dict[str, Any]:
+        """In order of group, with the "ends" of those."""
+    def placements(self) -> Array: ...
+    def paired_variances(self, ours: Array, theirs: Array) -> Array:
+        """Of each group's difference in AUC, from two models' placements."""

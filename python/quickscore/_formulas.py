@@ -1,6 +1,7 @@
 """Helpers for the formulas, which are the engine's. Each takes plain floats or arrays alike."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -28,3 +29,8 @@ def root(values: Values) -> Values:
     if isinstance(values, float):
         return math.sqrt(values) if values >= 0 else math.nan
     return np.sqrt(np.where(values >= 0, values, np.nan))
+
+
+def normal_quantile(confidence: float) -> float:
+    """How many standard deviations an interval of this level reaches to each side."""
+    return -NormalDist().inv_cdf((1 - confidence) / 2)

@@ -133,11 +133,12 @@ impl Accumulator {
     /// anything else is done with this accumulator.
     #[inline]
     pub fn stage(&mut self, batch: &Batch) -> Result<Staged> {
-        let (stage, rows) = match self.plan.settings.ignored {
-            Some(_) => self.stage_kept(batch)?,
-            None => (self.stage_all(batch)?, batch.rows()),
-        };
-        let ignored = (batch.rows() - rows) * self.plan.schema.several().unwrap_or(1);
+        if self.plan.settings.ignored.is_none() {
+            return self.stage_all(batch).map(Staged::from);
+        }
+        let (stage, kept) = self.stage_kept(batch)?;
+        let rows = batch.stands_for().saturating_sub(kept);
+        let ignored = rows.saturating_mul(self.plan.schema.several().unwrap_or(1));
         Ok(Staged { stage, ignored })
     }
 
@@ -145,7 +146,8 @@ impl Accumulator {
     fn stage_kept(&mut self, batch: &Batch) -> Result<(Stage, usize)> {
         let (plan, mark) = (Arc::clone(&self.plan), self.mark());
         let number = plan.settings.ignored.as_ref().and_then(|own| own.number);
-        if let Some(ignored) = number.filter(|_| batch.cluster.is_none()) {
+        if let Some(ignored) = number.filter(|_| batch.cluster.is_none() && batch.counts.is_none())
+        {
             let counted = self.meet(batch).and_then(|mut coders| {
                 let part = Pass::new(&plan, batch, &self.labels)?.count_ignoring(ignored)?;
                 let staged =
@@ -164,12 +166,11 @@ impl Accumulator {
             _ => self.kept_rows(&batch.truth),
         };
         match kept? {
-            None => Ok((self.stage_all(batch)?, batch.rows())),
+            None => Ok((self.stage_all(batch)?, batch.stands_for())),
             Some(kept) if kept.is_empty() => Ok((Stage::Nothing, 0)),
-            Some(kept) => Ok((
-                batch.with_picked(&kept, |own| self.stage_all(own))?,
-                kept.len(),
-            )),
+            Some(kept) => {
+                batch.with_picked(&kept, |own| Ok((self.stage_all(own)?, own.stands_for())))
+            }
         }
     }
 
@@ -292,7 +293,14 @@ impl Accumulator {
             .as_mut()
             .map(|coder| self.clusters.encode(coder, rows.clone(), false))
             .transpose();
-        let (parts, clusters) = both(parts, clusters)?;
+        let (mut parts, clusters) = both(parts, clusters)?;
+        if let Some(mut counts) = batch.counts.map(|all| &all[rows.clone()]) {
+            for part in &mut parts {
+                let own = counts.split_off(..part.len).unwrap_or_default();
+                part.totals.set_rows(own.iter().sum());
+                part.rows.counts = memory::collect(own[..part.rows.len].iter().copied())?;
+            }
+        }
         let mut groups = Vec::new();
         for (index, coder) in by.iter_mut().enumerate() {
             groups = self.encode_groups(index, coder, rows.clone(), groups)?;

@@ -24,6 +24,8 @@ pub struct Batch<'a> {
     pub scores: Columns<'a>,
     pub precision: Precision,
     pub weights: Option<Column<'a>>,
+    /// How many rows each stands for: whole numbers from 1, which the caller has checked.
+    pub counts: Option<&'a [f64]>,
     pub by: Vec<KeyColumn<'a>>,
     pub cluster: Option<KeyColumn<'a>>,
     /// Labels that the accumulator has not met, each with its class. They must occur.
@@ -37,6 +39,14 @@ pub struct Batch<'a> {
 impl Batch<'_> {
     pub fn rows(&self) -> usize {
         self.truth.codes.len()
+    }
+
+    /// How many rows they stand for.
+    pub(super) fn stands_for(&self) -> usize {
+        let counted = self
+            .counts
+            .map(|counts| counts.iter().sum::<f64>() as usize);
+        counted.unwrap_or(self.rows())
     }
 
     /// The number of values in a row of the widest argument.

@@ -10,13 +10,15 @@ use crate::sums::Total;
 pub(super) const BIN_SLOTS: usize = 3;
 pub(super) const MAX_BINS: usize = 256;
 
-/// Equal bins from 0 to 1. Each includes its upper edge, as the scores' own type rounds it.
-pub(super) struct Edges {
+/// Bins from 0 to 1. Each includes its upper edge, as the scores' own type rounds it.
+pub(super) struct Edges<'a> {
     pub bins: usize,
+    /// The edges between them, unless they are equal.
+    pub listed: Option<&'a [f64]>,
     pub precision: Precision,
 }
 
-impl Edges {
+impl Edges<'_> {
     /// For each row, twice its bin plus its flag.
     pub fn cells<'b>(
         &self,
@@ -24,6 +26,14 @@ impl Edges {
         flags: &[u8],
         buffer: &'b mut Buffer<u16>,
     ) -> &'b [u16] {
+        if let Some(listed) = self.listed {
+            let cells = buffer.fill(flags.iter().map(|&flag| flag.into()));
+            for edge in listed.iter().map(|&edge| self.precision.round(edge)) {
+                let rows = cells.iter_mut().zip(scores);
+                vectorized!(rows.for_each(|(cell, &score)| *cell += 2 * u16::from(score > edge)));
+            }
+            return cells;
+        }
         match self.precision {
             Precision::Double => self.cells_between(scores, flags, buffer, |edge| edge),
             Precision::Single => {

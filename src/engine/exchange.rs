@@ -47,14 +47,14 @@ impl Accumulator {
     /// no whole, this is itself an outline, and they are its sample.
     pub fn entries(&self, job: Job, whole: Option<(&Self, Objects)>) -> Result<Fields<Owned>> {
         let (outline, objects) = whole.unwrap_or((self, &|number| number));
-        let find = |slot: usize, key: Key| Ok(outline.keys[slot].find(key).unwrap_or(0));
-        let groups = place_groups(if job.by_group { &self.keys } else { &[] }, objects, find)?;
+        let groups = self.places_in(outline, objects, job.by_group)?;
         let lanes = self.plan.lanes_of(self.plan.sweeps[job.sweep].of);
         let (len, cells) = (
             self.lanes[lanes.clone()].iter().map(Lane::held).sum(),
             outline.totals(job.by_group).1,
         );
-        let weights = (whole.is_none() || !self.request(job).counted).then_some(Dtype::F64);
+        let weights =
+            (whole.is_none() || !self.plan.sweeps[job.sweep].request.counted).then_some(Dtype::F64);
         if self.plan.schema.task == Task::Queries {
             return self.query_entries(
                 Fields {
@@ -99,8 +99,19 @@ impl Accumulator {
         Ok(found)
     }
 
+    /// Where each group stands in the whole. Empty unless `by_group`.
+    pub(super) fn places_in(
+        &self,
+        whole: &Self,
+        objects: Objects,
+        by_group: bool,
+    ) -> Result<Vec<u32>> {
+        let find = |slot: usize, key: Key| Ok(whole.keys[slot].find(key).unwrap_or(0));
+        place_groups(if by_group { &self.keys } else { &[] }, objects, find)
+    }
+
     /// A job that is not by group has no places, and gets no groups.
-    fn with_regrouped<T>(
+    pub(super) fn with_regrouped<T>(
         &self,
         lane: usize,
         places: &[u32],
@@ -128,16 +139,16 @@ impl Accumulator {
         })
     }
 
-    /// Sweeps one range of a job's entries, which may hold `count` series from the `first`.
+    /// Sweeps one range of a job's entries, which may hold `count` of `all` series from the `first`.
     /// `offsets` place those of them that have entries elsewhere, numbered from that first.
     pub fn sweep_range(
         &self,
         job: Job,
         entries: Entries,
-        [first, count]: [usize; 2],
+        [all, first, count]: [usize; 3],
         offsets: &[(usize, RankOffset)],
     ) -> Result<Swept> {
-        let (request, scored) = (self.request(job), scored(Source::AllClasses, entries));
+        let (request, scored) = (self.request(job, all), scored(Source::AllClasses, entries));
         let offset = |series: usize, _: &RankStats| {
             let known = offsets.iter().find(|(own, _)| *own == series);
             known.map_or_else(RankOffset::default, |&(_, offset)| offset)

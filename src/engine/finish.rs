@@ -1,9 +1,13 @@
 //! From statistics to the values of metrics.
 
-use super::{Accumulator, Confusion, Keys, Lane, Plan, QueryScores, Scatter, Swept, Task, Totals};
+use super::sweeps::MAX_DRAWN_GROUPS;
+use super::{
+    Accumulator, Confusion, Fits, Keys, Lane, Plan, QueryScores, Scatter, Swept, Task, Totals,
+};
 use crate::fault::Result;
-use crate::formulas::{self, Outcomes, find_true_negatives};
-use crate::metrics::{Bin, Classes, Interval, Ordered, Requested, Stat, Stats, Sweep, Value};
+use crate::formulas::{Coefficient, Line, Outcomes, find_true_negatives};
+use crate::intervals::{Basis, Draw};
+use crate::metrics::{Bin, Classes, Interval, Requested, Stat, Stats, Sweep, Value};
 use crate::ranking::{CurvePoints, RankStats};
 use crate::sums::{Moments, Total};
 use crate::{memory, parallel};
@@ -40,10 +44,12 @@ pub(super) struct CellLists {
     pub bins: Vec<Bin>,
     /// For each of the plan's sweeps.
     pub curves: Vec<Vec<RankStats>>,
+    /// For each [`Line`].
+    pub fits: [Coefficient; 2],
 }
 
 impl CellLists {
-    /// Reads a cell of some totals. Its `curves` must have been filled.
+    /// Reads a cell of some totals. Its `curves` and `fits` must have been filled.
     #[inline]
     pub fn read<'a>(
         &'a mut self,
@@ -160,6 +166,15 @@ impl Stats for Cell<'_> {
         let index = self.plan.sweeps.iter().position(|own| own.suits(&sweep));
         &self.lists.curves[index.expect("a metric needs it")][self.output..]
     }
+
+    fn fit(&self, line: Line) -> Coefficient {
+        self.lists.fits[line as usize]
+    }
+
+    fn power_sums(&self, value: Value) -> Option<[f64; 3]> {
+        let powers = self.slots(Stat::Powers(value))?;
+        Some([self.sum(value), powers[0].value(), powers[1].value()])
+    }
 }
 
 impl Cell<'_> {
@@ -199,27 +214,33 @@ impl Cell<'_> {
         }
     }
 
-    /// Wilson's successes and trials, or DeLong's variance and the size of the smaller class.
-    fn closed_form(&self, metric: &Requested) -> [f64; 2] {
-        match metric.interval() {
-            Interval::Wilson => metric.fraction(self).map_or([f64::NAN; 2], Into::into),
-            Interval::DeLong => {
-                let curve = &self.curves(Sweep::of(Ordered::Scores))[0];
-                [
-                    formulas::roc_auc_variance(curve),
-                    curve.weights[0].min(curve.weights[1]),
-                ]
-            }
-            _ => [f64::NAN; 2],
+    /// Given the metric's value.
+    fn basis(&self, metric: &Requested, value: f64) -> Basis {
+        match value.is_finite() && metric.interval() != Interval::None {
+            true => metric.basis(self, value),
+            false => Basis::UNKNOWN,
+        }
+    }
+
+    pub fn draw(&self, metric: &Requested) -> Draw {
+        let lacks_classes = metric.classes() == Classes::Two && self.lists.classes.len() != 2;
+        Draw {
+            value: self.value(metric),
+            totals: if lacks_classes {
+                [f64::NAN; 2]
+            } else {
+                metric.totals(self)
+            },
         }
     }
 }
 
 /// The figures of a report, and what its tables and pictures need. Later updates leave it as it is.
 pub struct Finished {
-    /// For all rows and then for each group: its rows, its weight, each metric, and where the plan
-    /// has closed forms the two figures of each.
+    /// For all rows and then for each group: its rows, its weight and each metric.
     pub figures: [Vec<f64>; 2],
+    /// Likewise for each metric, if the plan has intervals.
+    pub bases: [Vec<Basis>; 2],
     /// For all rows, and perhaps for each group: the weight of each class, label or output in the
     /// report's order, and its value of each metric that has one.
     pub classes: [Vec<f64>; 2],
@@ -244,12 +265,14 @@ impl Accumulator {
         &mut self,
         arrangement: &Arrangement,
         swept: Option<Vec<Swept>>,
+        fits: &Fits,
     ) -> Result<Finished> {
         let drawable = self.drawable_lane().filter(|_| swept.is_none()).cloned();
         let mut swept = swept.map_or_else(|| self.sweep(), Ok)?;
         let (overall, grouped) = swept.split_at_mut(self.plan.sweeps.len());
-        let [figures, classes] = self.figures(false, overall, arrangement)?;
-        let [group_figures, group_classes] = self.figures(true, grouped, arrangement)?;
+        let ([figures, classes], bases) = self.figures(false, overall, &fits[0], arrangement)?;
+        let ([group_figures, group_classes], group_bases) =
+            self.figures(true, grouped, &fits[1], arrangement)?;
         let groups_lacking_curves = grouped.first().map_or(0, |swept| {
             let lacks_some = |&group: &usize| {
                 let curves = swept.table[group..].iter().step_by(self.groups());
@@ -285,6 +308,7 @@ impl Accumulator {
             },
             queries,
             figures: [figures, group_figures],
+            bases: [bases, group_bases],
             classes: [classes, group_classes],
             confusion: self.confusion(&arrangement.order)?,
             groups_lacking_curves,
@@ -294,20 +318,24 @@ impl Accumulator {
             ],
             curves: [
                 curve(overall, true),
-                curve(grouped, self.plan.settings.gains),
+                curve(
+                    grouped,
+                    self.plan.settings.gains > 0 || self.groups() <= MAX_DRAWN_GROUPS,
+                ),
             ],
             drawable,
             scatter: self.scatter.clone(),
         })
     }
 
-    /// Those of each cell, and those of its classes.
+    /// Those of each cell and those of its classes, and the bases of any intervals.
     fn figures(
         &self,
         by_group: bool,
         swept: &[Swept],
+        fits: &[Vec<Coefficient>; 2],
         arrangement: &Arrangement,
-    ) -> Result<[Vec<f64>; 2]> {
+    ) -> Result<([Vec<f64>; 2], Vec<Basis>)> {
         const TASK_CELLS: usize = 2048;
         let ((totals, cells), plan) = (self.totals(by_group), &*self.plan);
         let of_queries = swept.first().and_then(|own| own.queries.as_ref());
@@ -315,7 +343,11 @@ impl Accumulator {
             .metrics
             .iter()
             .map(|&index| &plan.metrics[index]);
-        let width = 2 + metrics.len() * if plan.settings.closed_forms { 3 } else { 1 };
+        let (width, base_width) = (
+            2 + metrics.len(),
+            metrics.len() * usize::from(plan.settings.intervals),
+        );
+        let mut bases = memory::zeroed(cells * base_width)?;
         let mut figures = memory::zeroed(cells * width)?;
         let is_amounts = plan.schema.task == Task::Amounts;
         let by_class = metrics
@@ -327,35 +359,46 @@ impl Accumulator {
             classes => classes * (1 + by_class.len()),
         };
         let mut classes = memory::zeroed(cells * class_width)?;
-        let mut rest = &mut classes[..];
+        let (mut rest, mut other_bases) = (&mut classes[..], &mut bases[..]);
         let tasks =
             parallel::ranges(0..cells, TASK_CELLS).zip(figures.chunks_mut(TASK_CELLS * width));
         let tasks = memory::collect(tasks.map(|(indices, figures)| {
             let classes = rest.split_off_mut(..indices.len() * class_width);
-            (indices, figures, classes.unwrap_or_default())
+            let bases = other_bases.split_off_mut(..indices.len() * base_width);
+            (
+                indices,
+                figures,
+                classes.unwrap_or_default(),
+                bases.unwrap_or_default(),
+            )
         }))?;
         parallel::map_with(
             tasks.into_iter(),
             usize::MAX,
-            |lists: &mut CellLists, (indices, figures, mut classes)| {
+            |lists: &mut CellLists, (indices, figures, mut classes, mut bases)| {
                 lists.curves.resize_with(swept.len(), Vec::new);
                 for (index, figures) in indices.zip(figures.chunks_mut(width)) {
                     for (curves, swept) in lists.curves.iter_mut().zip(swept) {
                         curves.clear();
                         curves.extend(swept.table.iter().skip(index).step_by(cells));
                     }
+                    lists.fits = fits
+                        .each_ref()
+                        .map(|own| own.get(index).copied().unwrap_or_default());
                     let mut cell = lists.read(plan, totals, index, self.classes(), arrangement);
                     cell.totals = of_queries.map_or(totals, |own| &own.totals);
                     let values = metrics.clone().map(|metric| cell.value(metric));
-                    let closed_forms = metrics.clone().flat_map(|metric| cell.closed_form(metric));
-                    let found = [cell.rows, cell.weight]
-                        .into_iter()
-                        .chain(values)
-                        .chain(closed_forms);
+                    let found = [cell.rows, cell.weight].into_iter().chain(values);
                     figures
                         .iter_mut()
                         .zip(found)
                         .for_each(|(slot, figure)| *slot = figure);
+                    let own = bases.split_off_mut(..base_width).unwrap_or_default();
+                    for ((basis, metric), &value) in
+                        own.iter_mut().zip(metrics.clone()).zip(&figures[2..])
+                    {
+                        *basis = cell.basis(metric, value);
+                    }
                     cell.write_classes(
                         &by_class,
                         classes.split_off_mut(..class_width).unwrap_or_default(),
@@ -364,16 +407,19 @@ impl Accumulator {
                 Ok(())
             },
         )?;
-        Ok([figures, classes])
+        Ok(([figures, classes], bases))
     }
 }
 
 impl Finished {
-    /// The steps of the main curve, for drawing.
-    pub fn sketch(&self, plan: &Plan) -> Result<CurvePoints> {
+    /// The steps of the main curve, for drawing: of all rows, or of each group if they are few.
+    pub fn sketch(&self, plan: &Plan, by_group: bool) -> Result<CurvePoints> {
+        let groups = by_group.then(|| self.figures[1].len() / self.figures[0].len());
         match &self.drawable {
-            Some(lane) => lane.sketch(plan.sweeps[0].request),
-            None => Ok(self.curves[0].points.clone()),
+            Some(lane) if groups.is_none_or(|count| count <= MAX_DRAWN_GROUPS) => {
+                lane.sketch(plan.sweeps[0].request, groups)
+            }
+            _ => Ok(self.curves[usize::from(by_group)].points.clone()),
         }
     }
 }

@@ -174,6 +174,10 @@ impl Batch<'_> {
             let each = side.each().iter().map(|own| own.picked(rows));
             each.collect::<Vec<_>>()
         });
+        let counts = self
+            .counts
+            .map(|all| memory::collect(rows.iter().map(|&row| all[row as usize])));
+        let counts = counts.transpose()?;
         let found = self.scores.with_picked(rows, |scores| {
             visit(&Batch {
                 truth: self.truth.picked(rows)?,
@@ -182,6 +186,7 @@ impl Batch<'_> {
                 scores,
                 precision: self.precision,
                 weights: self.weights.as_ref().map(|own| own.picked(rows)),
+                counts: counts.as_deref(),
                 by: memory::try_collect(self.by.iter().map(|own| own.picked(rows)))?,
                 cluster: cluster?,
                 new_labels: self.new_labels,

@@ -56,6 +56,16 @@ impl Pass<'_> {
             });
             let values = values.map_err(|fault| fault.map_row(|entry| rows.start + entry / width));
             let (values, weights) = both(values, self.weights(rows.clone(), &mut buffer))?;
+            if plan.masks_entries() {
+                let ignored = |own: &[u8]| memchr::memchr_iter(IGNORED, own).count() as u64;
+                part.facts.ignored += match self.batch.counts {
+                    None => ignored(&found.outcomes),
+                    Some(counts) => {
+                        let each = found.outcomes.chunks(width).zip(&counts[rows.clone()]);
+                        each.map(|(own, &count)| ignored(own) * count as u64).sum()
+                    }
+                };
+            }
             if let Some(ranked) = &mut part.rows.scores {
                 let more = &found.ranked;
                 with_element!(more.dtype(), T => more.whole().copy_to::<T>(0, ranked.grow(more.len())));
@@ -132,8 +142,6 @@ impl Pass<'_> {
             };
             let outcomes = truth.iter().zip(predicted).zip(ignored).map(outcome);
             vectorized!(found.outcomes.extend(outcomes));
-            facts.ignored +=
-                vectorized!(ignored.iter().map(|&own| u32::from(own)).sum::<u32>()) as u64;
         }
         Ok(())
     }

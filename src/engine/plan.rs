@@ -60,6 +60,8 @@ pub struct Schema {
     pub scoring: Option<Scoring>,
     pub has_predictions: bool,
     pub weighted: bool,
+    /// Whether each row stands for several. Its weight is then that of them all.
+    pub has_counts: bool,
     pub key_columns: usize,
     pub clustered: bool,
 }
@@ -67,12 +69,16 @@ pub struct Schema {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub bins: usize,
-    pub gains: bool,
+    /// Those between the bins, unless they are equal.
+    pub edges: Option<Vec<f64>>,
+    /// How many equal shares of the weight to cut the scores into, if any.
+    pub gains: usize,
     pub calibration: bool,
     /// Whether to find each class's figures in every group too.
     pub classes_by_group: bool,
     pub ignored: Option<Ignored>,
-    /// Whether to find what the closed-form intervals need.
+    pub intervals: bool,
+    /// Whether those may do without the bootstrap, since the rows are independent and equal.
     pub closed_forms: bool,
     /// Whether to keep the rows, for the bootstrap and for paired tests.
     pub retains_rows: bool,
@@ -103,10 +109,11 @@ pub struct Plan {
     /// Whether every metric takes a multilabel truth of any numbers.
     pub is_graded: bool,
     /// The statistics of all rows, of each group, and of each resample. Those of queries are known
-    /// only once all rows are in, so they are listed with a resample's alone.
+    /// only once all rows are in, and take the place of the first two.
     pub overall: Vec<Stat>,
     pub grouped: Vec<Stat>,
     pub resampled: Vec<Stat>,
+    pub of_queries: Vec<Stat>,
     /// The values that are written down for each row and output, for groups, lanes or resamples to read.
     pub row_values: Vec<Value>,
     pub sweeps: Vec<Sweep>,
@@ -117,7 +124,7 @@ impl Plan {
     pub fn new(metrics: Vec<Requested>, schema: Schema, settings: Settings) -> Self {
         let mut needs: Vec<Need> = metrics.iter().flat_map(Requested::needs).collect();
         needs.extend(settings.calibration.then_some(Need::Stat(Stat::Bins)));
-        let needs_curve = settings.gains || settings.frontier.is_some();
+        let needs_curve = settings.gains > 0 || settings.frontier.is_some();
         needs.extend(needs_curve.then(|| Need::Sweep(Sweep::of(Ordered::Scores))));
         let are_queries = schema.task == Task::Queries;
         needs.extend(are_queries.then(|| Need::Sweep(Sweep::of(Ordered::Queries))));
@@ -149,11 +156,15 @@ impl Plan {
             has_classes.then_some(Stat::Counts),
             (has_losses && schema.has_binary_scores()).then_some(Stat::Bins),
         ];
-        let of_rows = if are_queries { &[] } else { &needed[..] };
+        let means = metrics.iter().filter(|_| settings.closed_forms);
+        let powers = means.filter_map(Requested::mean_of).map(Stat::Powers);
+        let with_powers: Vec<Stat> = needed.iter().copied().chain(powers).collect();
+        let of_rows = if are_queries { &[] } else { &with_powers[..] };
         let mut plan = Self {
             overall: union(of_rows, [weight, shown[0], shown[1]], &schema),
             grouped: union(of_rows, [weight, actual], &schema),
             resampled: union(&needed, [Some(Stat::Weight), balanced], &schema),
+            of_queries: union(&with_powers, [Some(Stat::Weight)], &schema),
             row_values: Vec::new(),
             is_graded: (metrics.iter()).all(|own| own.metric.input == Input::Relevance),
             lanes: lanes(&sweeps, &schema),
@@ -163,6 +174,8 @@ impl Plan {
             metrics,
         };
         plan.grouped.retain(|_| schema.key_columns > 0);
+        plan.of_queries
+            .retain(|stat| are_queries && *stat != Stat::Rows);
         plan.resampled
             .retain(|stat| (plan.settings.retains_rows || are_queries) && *stat != Stat::Rows);
         let of_stats = plan
@@ -358,7 +371,7 @@ fn union<const N: usize>(needed: &[Stat], more: [Option<Stat>; N], schema: &Sche
 pub(super) fn values_of(stat: Stat) -> Vec<Value> {
     match stat {
         Stat::Moments(Value::TRUTH, _) => vec![Value::TRUTH, Value::Remainder],
-        Stat::Sum(value) | Stat::Moments(value, _) => vec![value],
+        Stat::Sum(value) | Stat::Powers(value) | Stat::Moments(value, _) => vec![value],
         Stat::LargestError | Stat::AnyError => vec![Value::ABSOLUTE_ERROR],
         Stat::Bins => vec![Value::Score],
         Stat::Rows | Stat::Weight | Stat::Actual | Stat::Counts => Vec::new(),
@@ -384,8 +397,8 @@ fn merged_sweeps(needs: &[Need], schema: &Schema, settings: &Settings) -> Vec<Sw
     }
     sweeps.sort_by_key(|sweep| !sweep.suits(&Sweep::of(Ordered::Scores)));
     if let Some(Sweep { request, .. }) = sweeps.first_mut().filter(|_| schema.has_binary_scores()) {
-        request.variance = settings.closed_forms && request.counted;
-        request.gains = if settings.gains { settings.bins } else { 0 };
+        request.variance = settings.intervals && request.max_fpr.is_none();
+        request.gains = settings.gains;
         request.frontier = settings.frontier;
         request.sketch = if settings.frontier.is_none() {
             SKETCH_POINTS

@@ -8,13 +8,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rand_distr::{Binomial, Distribution};
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::SeedableRng;
+
 use super::finish::CellLists;
+use super::revisit::log_odds;
 use super::rows::Block;
 use super::sweeps::scored;
-use super::{Accumulator, Arrangement, Key, Keys, Plan, QueryRows, QueryScores, Rows, Totals};
+use super::{
+    Accumulator, Arrangement, Cuts, Key, Keys, Plan, QueryRows, QueryScores, Rows, Totals,
+};
 use crate::column::{BLOCK, Buffer, Owned, blocks, fill_blocks, with_element};
 use crate::fault::Result;
-use crate::metrics::{Need, Ordered as Of};
+use crate::formulas::{Coefficient, Fit, FitSums, Line, Residuals};
+use crate::intervals::Draw;
+use crate::metrics::{Need, Ordered as Of, Stat};
 use crate::ranking::{Ordered, OrderedScratch, RankRequest};
 use crate::simd::vectorized;
 use crate::{memory, parallel};
@@ -30,7 +39,7 @@ pub struct Resampler {
     pub rows: Rows,
     /// The flags and the scores of each lane.
     pub lanes: Vec<(Vec<u8>, Owned)>,
-    group_ends: Vec<usize>,
+    pub group_ends: Vec<usize>,
 }
 
 /// A group, readied for its resamples.
@@ -41,6 +50,8 @@ struct Group {
     units: usize,
     /// For each of the plan's sweeps that a metric reads, its curves.
     curves: Vec<Vec<Ordered>>,
+    /// Each row's class and its predicted log odds, if a line is fitted.
+    to_fit: [Vec<f64>; 2],
 }
 
 #[derive(Default)]
@@ -143,9 +154,30 @@ impl Resampler {
         self.group_ends.len()
     }
 
-    /// A resample gives each metric, then the gap of each bin of probabilities as a share of all.
+    pub(super) fn rows_of(&self, group: usize) -> Range<usize> {
+        let start = group
+            .checked_sub(1)
+            .map_or(0, |before| self.group_ends[before]);
+        start..self.group_ends[group]
+    }
+
+    /// Puts the rows in the bins between these cuts, in place of the plan's.
+    pub fn rebin(&mut self, cuts: &Cuts) {
+        for group in 0..self.groups() {
+            let ((flags, scores), rows) = (&self.lanes[0], self.rows_of(group));
+            let scores = scores.whole();
+            for row in rows {
+                self.rows.bins[row] =
+                    2 * cuts.bin(group, scores.key(row)) as u16 + u16::from(flags[row]);
+            }
+        }
+    }
+
+    /// How many draws a resample gives: each metric, then any bins of probabilities. A bin has its
+    /// share of positives, its weight, and in place of a second total its gap from their probability,
+    /// as a share of all.
     pub fn figures(&self) -> usize {
-        let has_bins = self.plan.resampled.contains(&crate::metrics::Stat::Bins);
+        let has_bins = self.plan.resampled.contains(&Stat::Bins);
         self.arrangement.metrics.len() + if has_bins { self.plan.settings.bins } else { 0 }
     }
 
@@ -157,18 +189,15 @@ impl Resampler {
         resamples: usize,
         seed: u64,
         min_units: usize,
-    ) -> Result<(Vec<f64>, Vec<usize>)> {
+    ) -> Result<(Vec<Draw>, Vec<usize>)> {
         let figures = self.figures();
         let mut found = memory::zeroed(figures * resamples * groups.len())?;
         let units = parallel::map(
             groups.zip(found.chunks_mut(figures * resamples)),
             |(group, found)| {
-                let start = group
-                    .checked_sub(1)
-                    .map_or(0, |before| self.group_ends[before]);
-                let group = self.ready(start..self.group_ends[group], min_units)?;
+                let group = self.ready(self.rows_of(group), min_units)?;
                 if group.units < min_units {
-                    found.fill(f64::NAN);
+                    bytemuck::cast_slice_mut(found).fill(f64::NAN);
                     return Ok(group.units);
                 }
                 let each = TASK_VISITS.div_ceil(group.rows.len() + self.classes);
@@ -207,16 +236,32 @@ impl Resampler {
                 .iter()
                 .map(|&id| keys.insert(Key::Int(id.into()))),
         )?;
-        let units = if clusters.is_empty() {
-            rows.len()
-        } else {
-            keys.len()
+        let units = match self.rows.counts.get(rows.clone()) {
+            _ if !clusters.is_empty() => keys.len(),
+            Some(counts) => counts.iter().sum::<f64>() as usize,
+            None => rows.len(),
         };
+        let mut to_fit = <[Vec<f64>; 2]>::default();
+        if self.arrangement.lines(&self.plan).next().is_some() {
+            let (flags, scores) = &self.lanes[0];
+            to_fit[0] = memory::collect(flags[rows.clone()].iter().map(|&flag| flag.into()))?;
+            memory::reserve(&mut to_fit[1], rows.len())?;
+            for rows in blocks(rows.clone()) {
+                to_fit[1].extend(log_odds(
+                    &self.plan,
+                    &scores.whole(),
+                    rows,
+                    &mut Buffer::default(),
+                ));
+            }
+        }
         let needs = self
             .arrangement
             .metrics
             .iter()
-            .flat_map(|&index| self.plan.metrics[index].needs());
+            .map(|&index| &self.plan.metrics[index])
+            .filter(|metric| metric.line().is_none())
+            .flat_map(|metric| metric.needs());
         let needs: Vec<Need> = needs.filter(|_| units >= min_units).collect();
         let curves = self.plan.sweeps.iter().enumerate().map(|(index, sweep)| {
             let is_read = needs
@@ -244,6 +289,7 @@ impl Resampler {
             rows,
             clusters,
             units,
+            to_fit,
         })
     }
 
@@ -254,6 +300,22 @@ impl Resampler {
         stream: u64,
         Scratch { draws, weights, .. }: &mut Scratch,
     ) -> Result<()> {
+        weights.clear();
+        memory::reserve(weights, group.rows.len())?;
+        let own_weights = self
+            .rows
+            .weights
+            .get(group.rows.clone())
+            .unwrap_or_default();
+        if let (Some(counts), []) = (
+            self.rows.counts.get(group.rows.clone()),
+            &group.clusters[..],
+        ) {
+            let drawn = multinomial(counts, group.units as u64, stream);
+            let rows = drawn.zip(counts.iter().zip(own_weights));
+            weights.extend(rows.map(|(drawn, (count, weight))| drawn as f64 * (weight / count)));
+            return Ok(());
+        }
         draws.clear();
         memory::reserve(draws, group.units)?;
         draws.resize(group.units, 0);
@@ -266,13 +328,6 @@ impl Resampler {
             ))));
             drawn.iter().for_each(|&unit| draws[unit as usize] += 1);
         }
-        weights.clear();
-        memory::reserve(weights, group.rows.len())?;
-        let own_weights = self
-            .rows
-            .weights
-            .get(group.rows.clone())
-            .unwrap_or_default();
         vectorized!({
             match &group.clusters[..] {
                 [] => weights.extend(draws.iter().map(|&count| f64::from(count))),
@@ -290,7 +345,7 @@ impl Resampler {
         Ok(())
     }
 
-    fn measure(&self, group: &Group, scratch: &mut Scratch, found: &mut [f64]) -> Result<()> {
+    fn measure(&self, group: &Group, scratch: &mut Scratch, found: &mut [Draw]) -> Result<()> {
         let Scratch {
             weights,
             balanced,
@@ -336,17 +391,48 @@ impl Resampler {
                     .map(|curve| curve.sweep(weights, &self.request(index), ordered)),
             );
         }
+        for line in self.arrangement.lines(plan) {
+            lists.fits[line as usize] = fitted(line, &group.to_fit, weights);
+        }
         let cell = lists.read(plan, totals, 0, self.classes, &self.arrangement);
-        let (values, gaps) = found.split_at_mut(self.arrangement.metrics.len());
+        let (values, bins) = found.split_at_mut(self.arrangement.metrics.len());
         for (slot, &index) in values.iter_mut().zip(&self.arrangement.metrics) {
-            *slot = cell.value(&plan.metrics[index]);
+            *slot = cell.draw(&plan.metrics[index]);
         }
         let weight = totals.weight(0, self.classes).max(f64::MIN_POSITIVE);
-        gaps.iter_mut()
-            .zip(&lists.bins)
-            .for_each(|(gap, bin)| *gap = (bin.positives - bin.expected) / weight);
+        for (slot, bin) in bins.iter_mut().zip(&lists.bins) {
+            slot.value = bin.positives / bin.weight;
+            slot.totals = [bin.weight, (bin.positives - bin.expected) / weight];
+        }
         Ok(())
     }
+}
+
+fn fitted(line: Line, [truth, log_odds]: &[Vec<f64>; 2], weights: &[f64]) -> Coefficient {
+    let (mut fit, mut buffer, mut space) = (Fit::new(line), Buffer::default(), Default::default());
+    loop {
+        let (mut sums, [intercept, slope]) = (FitSums::default(), fit.trial);
+        for rows in blocks(0..weights.len()) {
+            let own = [truth, log_odds, weights].map(|all| &all[rows.clone()]);
+            let fitted = vectorized!(buffer.fill(own[1].iter().map(|x| intercept + slope * x)));
+            sums += Residuals::new(own, fitted, &mut space).sums();
+        }
+        fit.step(&sums);
+        if let Some(found) = fit.found {
+            return found;
+        }
+    }
+}
+
+/// How often each row of a table of counts is met, when `all` the rows that they stand for are drawn.
+fn multinomial(counts: &[f64], all: u64, stream: u64) -> impl Iterator<Item = u64> {
+    let (mut random, mut draws, mut rest) = (SplitMix64::seed_from_u64(stream), all, all as f64);
+    counts.iter().map(move |count| {
+        let law = Binomial::new(draws, (count / rest).clamp(0.0, 1.0));
+        let drawn = law.map_or(0, |law| law.sample(&mut random));
+        (draws, rest) = (draws - drawn, rest - count);
+        drawn
+    })
 }
 
 /// The output function of the SplitMix64 generator, with its published constants.

@@ -59,6 +59,7 @@ pub struct Rows {
     /// In the order of [`Plan::kept_values`].
     pub values: Vec<Vec<f64>>,
     pub weights: Vec<f64>,
+    pub counts: Vec<f64>,
     pub groups: Vec<u32>,
     pub clusters: Vec<u32>,
     /// On their way to the lanes, row after row, unless those read the batch's own column.
@@ -88,8 +89,16 @@ macro_rules! each_vector {
         ) {
             $body
         }
-        let ours = $ours.values.iter_mut().chain([&mut $ours.weights]);
-        for ($own, $other) in ours.zip($theirs.values.iter().chain([&$theirs.weights])) {
+        let ours = $ours
+            .values
+            .iter_mut()
+            .chain([&mut $ours.weights, &mut $ours.counts]);
+        for ($own, $other) in ours.zip(
+            $theirs
+                .values
+                .iter()
+                .chain([&$theirs.weights, &$theirs.counts]),
+        ) {
             $body
         }
     }};

@@ -18,6 +18,8 @@ use crate::{memory, parallel};
 
 /// Lanes shorter than this share out the threads. Longer ones each use them all in turn.
 const LONG_LANE: usize = 512 * 1024;
+/// More curves than this could not be told apart in one picture.
+pub(super) const MAX_DRAWN_GROUPS: usize = 12;
 
 /// One of the plan's sweeps, overall or by group.
 #[derive(Clone, Copy, Debug)]
@@ -78,11 +80,16 @@ impl Accumulator {
         self.plan.lanes_of(self.plan.sweeps[job.sweep].of).len() * self.totals(job.by_group).1
     }
 
-    pub fn request(&self, job: Job) -> RankRequest {
+    /// For a job that has so many series.
+    pub fn request(&self, job: Job, series: usize) -> RankRequest {
         let request = self.plan.sweeps[job.sweep].request;
         match job.by_group {
             true => RankRequest {
-                sketch: 0,
+                sketch: if series <= MAX_DRAWN_GROUPS {
+                    request.sketch
+                } else {
+                    0
+                },
                 frontier: None,
                 ..request
             },
@@ -120,7 +127,7 @@ impl Accumulator {
         let mut tables: Vec<Vec<RankStats>> = memory::try_collect(tables)?;
         let mut curves: Vec<Vec<(usize, Curve)>> = self.lanes.iter().map(|_| Vec::new()).collect();
         for (index, (&job, table)) in jobs.iter().zip(&mut tables).enumerate() {
-            let mut request = self.request(job);
+            let mut request = self.request(job, table.len());
             if self.drawable_lane().is_some() {
                 request.sketch = 0;
             }
@@ -365,17 +372,37 @@ pub(super) fn scored(source: Source, entries: Entries) -> Scored {
 }
 
 impl Lane {
-    /// The steps of a curve that is all in memory, thinned for drawing.
-    pub fn sketch(&self, request: RankRequest) -> Result<CurvePoints> {
-        let mut points = CurvePoints::default();
+    /// The steps of a curve that is all in memory, or of each of so many groups, thinned for drawing.
+    pub fn sketch(&self, request: RankRequest, groups: Option<usize>) -> Result<CurvePoints> {
         let request = RankRequest {
             precision: true,
+            variance: false,
             gains: 0,
             ..request
         };
         self.in_memory(|entries| {
-            scored(Source::AllClasses, entries).sweep(&request, RankOffset::default(), &mut points)
-        })?;
-        Ok(points)
+            let scored = scored(Source::AllClasses, entries);
+            let Some((codes, count)) = entries.groups.zip(groups) else {
+                let mut points = CurvePoints::default();
+                return scored
+                    .sweep(&request, RankOffset::default(), &mut points)
+                    .map(|_| points);
+            };
+            let (series, mut table) = (
+                Groups {
+                    codes,
+                    first: 0,
+                    count,
+                },
+                memory::zeroed(count)?,
+            );
+            sweep_series(
+                &scored,
+                series,
+                &request,
+                &|_, _| RankOffset::default(),
+                &mut table,
+            )
+        })
     }
 }

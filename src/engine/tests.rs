@@ -40,15 +40,18 @@ fn accumulator(memory_limit: usize) -> Accumulator {
         scoring: Some(scoring),
         has_predictions: false,
         weighted: false,
+        has_counts: false,
         key_columns: 1,
         clustered: false,
     };
     let settings = Settings {
         bins: 10,
-        gains: false,
+        edges: None,
+        gains: 0,
         calibration: false,
         classes_by_group: false,
         ignored: None,
+        intervals: false,
         closed_forms: false,
         retains_rows: false,
         frontier: None,
@@ -74,6 +77,7 @@ fn add(accumulator: &mut Accumulator, table: &Table, rows: std::ops::Range<usize
         scores: Columns::new(&scores),
         precision: Precision::Double,
         weights: None,
+        counts: None,
         by: vec![keys(Column::new("by", &table.groups[rows]))],
         cluster: None,
         new_labels: &[(Key::Int(0), 0), (Key::Int(1), 1)],
@@ -92,7 +96,9 @@ fn figures(accumulator: &mut Accumulator) -> Vec<[f64; 3]> {
         ignored: None,
         metrics: vec![0, 1],
     };
-    let finished = accumulator.finish(&arrangement, None).unwrap();
+    let finished = accumulator
+        .finish(&arrangement, None, &Default::default())
+        .unwrap();
     let mut found = vec![[0.0; 3]; GROUPS];
     for (key, own) in accumulator.keys[0]
         .iter()

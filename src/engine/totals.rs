@@ -9,7 +9,7 @@ use crate::formulas::Outcomes;
 use crate::labels::{Counts, count_flags};
 use crate::metrics::{Stat, Value};
 use crate::simd::vectorized;
-use crate::sums::{Moments, Operands, Total, largest, largest_of};
+use crate::sums::{Moments, Operands, Total, lane_sum, largest, largest_of};
 use crate::{memory, parallel};
 
 /// The slots of a class in [`Stat::Counts`]. The last counts weighted rows, since a class that has
@@ -95,6 +95,13 @@ impl Table {
                 };
                 // A true zero is sound but has no percentage error, so the pass checks for itself.
                 return sum.is_finite() || value == Value::PERCENTAGE_ERROR;
+            }
+            Stat::Powers(value) => {
+                let (mut buffer, ones) = (Buffer::default(), &[1.0; BLOCK][..block.len]);
+                let values = (block.operands)(value).values(&mut buffer);
+                let weights = weights.unwrap_or(ones);
+                slots[0] += vectorized!(lane_sum(values, weights, |x, weight| weight * x * x));
+                slots[1] += vectorized!(lane_sum(values, weights, |x, weight| weight * x * x * x));
             }
             Stat::AnyError if slots[0].value() > 0.0 => {}
             Stat::AnyError | Stat::LargestError => return add_largest(&mut slots[0], block),
@@ -183,11 +190,22 @@ impl Table {
         let weighted = weighted.filter(|&(.., weight)| weight != 0.0);
         let (slots, output) = (&mut self.slots[..], self.output);
         match self.stat {
+            Stat::Rows if plan.schema.has_counts => cells
+                .zip(&rows.counts)
+                .for_each(|(cell, &count)| slots[cell].count(count)),
             Stat::Rows => cells.for_each(|cell| slots[cell].count(1.0)),
             Stat::Weight => weighted.for_each(|(cell, _, weight)| slots[cell] += weight),
             Stat::Sum(value) => {
                 let values = rows.value(value, output, plan);
                 weighted.for_each(|(cell, row, weight)| slots[cell] += values[row] * weight);
+            }
+            Stat::Powers(value) => {
+                let values = rows.value(value, output, plan);
+                for (cell, row, weight) in weighted {
+                    let square = weight * values[row] * values[row];
+                    slots[2 * cell] += square;
+                    slots[2 * cell + 1] += square * values[row];
+                }
             }
             Stat::AnyError | Stat::LargestError => {
                 let errors = rows.value(Value::ABSOLUTE_ERROR, output, plan);
@@ -352,6 +370,7 @@ impl Totals {
         let table = |(output, stat): (usize, Stat)| {
             let width = match stat {
                 Stat::Moments(..) => size_of::<Moments>() / size_of::<Total>(),
+                Stat::Powers(_) => 2,
                 Stat::Bins => BIN_SLOTS * plan.settings.bins,
                 Stat::Actual => classes,
                 Stat::Counts => CLASS_SLOTS * classes,
@@ -412,6 +431,12 @@ impl Totals {
             Ok(())
         });
         scattered.map(drop)
+    }
+
+    /// Says how many rows those of the first cell stand for.
+    pub(super) fn set_rows(&mut self, rows: f64) {
+        let tables = self.tables.iter_mut().filter(|own| own.stat == Stat::Rows);
+        tables.for_each(|table| table.slots[0] = rows.into());
     }
 
     /// Adds the counts of some labels, which stand for `classes`, to the first cell.

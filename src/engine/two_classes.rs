@@ -85,8 +85,9 @@ impl Pass<'_> {
                 Some(given) => note_extremes(given, scores, &mut part.facts),
                 None => self.beyond_boundary(scoring, column, rows.clone(), scores, &mut cut),
             };
-            if let Some(weights) = weights.filter(|_| plan.has_score_lanes()) {
-                note_norms(truth, weights, &mut part.facts);
+            if let Some(weights) = weights.filter(|_| has_bins || plan.has_score_lanes()) {
+                let counts = self.batch.counts.map(|all| &all[rows.clone()]);
+                note_norms(truth, weights, counts, &mut part.facts);
             }
             if let Some(ranked) = &mut part.rows.scores {
                 write_ranked(scoring, column, rows.clone(), scores, ranked)?;
@@ -170,9 +171,10 @@ impl Pass<'_> {
     }
 
     /// The bins of the probabilities. Those that are worked out here have no rounding to allow for.
-    pub(super) fn edges(&self, scoring: Scoring) -> Edges {
+    pub(super) fn edges(&self, scoring: Scoring) -> Edges<'_> {
         Edges {
             bins: self.plan.settings.bins,
+            listed: self.plan.settings.edges.as_deref(),
             precision: match scoring.score_type {
                 ScoreType::Unstated => self.batch.precision,
                 _ => Precision::Double,
@@ -394,7 +396,11 @@ fn note_extremes<'a>(predicted: &'a [u8], scores: &[f64], facts: &mut Facts) -> 
     predicted
 }
 
-fn note_norms(truth: &[u8], weights: &[f64], facts: &mut Facts) {
+fn note_norms(truth: &[u8], weights: &[f64], counts: Option<&[f64]>, facts: &mut Facts) {
+    let mut buffer = Buffer::default();
+    let weights = counts.map_or(weights, |counts| {
+        buffer.fill_pairwise(weights, counts, |weight, count| weight / count.sqrt())
+    });
     // Relative to the largest, no weight's square can overflow.
     let largest = largest_of(weights).abs().max(f64::MIN_POSITIVE);
     let unit = largest.recip();

@@ -42,7 +42,7 @@ pub fn ks(curve: &RankStats) -> f64 {
     }
 }
 
-/// DeLong's estimate, for unweighted rows. NaN with fewer than two of a class.
+/// DeLong's estimate, where the weights count rows. NaN with fewer than two of a class.
 pub fn roc_auc_variance(curve: &RankStats) -> f64 {
     let mean = 1.0 - roc_auc(curve);
     let of_class = |class: usize| {
@@ -54,4 +54,11 @@ pub fn roc_auc_variance(curve: &RankStats) -> f64 {
         ))
     };
     of_class(0) + of_class(1)
+}
+
+/// By the delta method, where the weights count rows. NaN with fewer than two positives.
+pub fn average_precision_variance(curve: &RankStats) -> f64 {
+    let (mean, rows) = (average_precision(curve), curve.weights[1]);
+    let squares = curve.influence.squares_about(mean, rows);
+    divide((squares.max(0.0), rows * (rows - 1.0)))
 }

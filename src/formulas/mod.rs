@@ -5,10 +5,12 @@
 
 mod classes;
 mod curves;
+mod logistic;
 mod queries;
 
 pub use classes::*;
 pub use curves::*;
+pub use logistic::{Coefficient, Fit, FitSums, Line, Residuals};
 pub use queries::{ALL_PLACES, OfQuery, Tier};
 
 use crate::sums::{ln_ratio, total};

@@ -1,7 +1,10 @@
 //! Metrics of predicted amounts.
 
 use super::Formula::Other;
-use super::{Input, Interval, Metric, Need, Ordered, Parameter, Stat, Stats, Sweep, Value};
+use super::{
+    Input, Interval, Metric, Need, Ordered, POSITIVE, Parameter, Stat, Stats, Sweep, UNBOUNDED,
+    UP_TO_ONE, Value,
+};
 use crate::formulas::{divide, skill};
 use crate::ranking::QuantileRequest;
 use crate::sums::Term::{self, *};
@@ -14,6 +17,8 @@ const MIN_SUM: f64 = 1e-305;
 const ERROR: Metric = Metric {
     input: Input::Amounts,
     higher_is_better: Some(false),
+    interval: Interval::Mean,
+    range: POSITIVE,
     ..Metric::USUAL
 };
 const SQUARED: Metric = Metric {
@@ -24,6 +29,7 @@ const SQUARED: Metric = Metric {
 const SKILL: Metric = Metric {
     input: Input::Amounts,
     undefined_when: "the truth is constant, or the values are too large or too small to square in a float",
+    range: UP_TO_ONE,
     ..Metric::USUAL
 };
 const QUANTILE: Parameter = Parameter {
@@ -53,6 +59,7 @@ pub const METRICS: &[Metric] = &[
         names: &["rmse", "root_mean_squared_error"],
         meaning: "the root of the mean squared error",
         formula: Other(|stats, _| mean_square(stats).sqrt()),
+        interval: Interval::RootMean,
         ..SQUARED
     },
     Metric {
@@ -71,6 +78,7 @@ pub const METRICS: &[Metric] = &[
         meaning: "the absolute error that has half of the weight on either side",
         formula: Other(|stats, _| stats.curves(median_error())[0].values.quantile()),
         needs: |_| vec![Need::Sweep(median_error())],
+        interval: Interval::Other,
         ..ERROR
     },
     Metric {
@@ -87,6 +95,7 @@ pub const METRICS: &[Metric] = &[
         formula: Other(|stats, _| 0.0 - stats.mean(Value::ERROR)),
         needs: |_| vec![Need::Stat(Stat::Sum(Value::ERROR))],
         higher_is_better: None,
+        range: UNBOUNDED,
         ..ERROR
     },
     Metric {
@@ -103,6 +112,7 @@ pub const METRICS: &[Metric] = &[
     Metric {
         names: &["smape"],
         meaning: "the mean absolute error as a fraction of the mean size of truth and prediction",
+        range: [0.0, 2.0],
         ..mean_of!(|_| SymmetricError)
     },
     Metric {
@@ -116,6 +126,7 @@ pub const METRICS: &[Metric] = &[
         }),
         needs: |_| vec![sum(AbsoluteError), sum(AbsoluteTruth)],
         undefined_when: "every true value is 0",
+        interval: Interval::Other,
         ..ERROR
     },
     Metric {
@@ -127,6 +138,7 @@ pub const METRICS: &[Metric] = &[
         names: &["rmsle", "root_mean_squared_log_error"],
         meaning: "the root of the mean squared error of ln(1 + the value)",
         formula: Other(|stats, _| stats.mean(Value::Term(SquaredLogError)).sqrt()),
+        interval: Interval::RootMean,
         ..mean_of!(|_| SquaredLogError)
     },
     Metric {

@@ -1,7 +1,7 @@
 //! Metrics of predicted classes.
 
-use super::Formula::{OfClass, Other, Share};
-use super::{Classes, Input, Interval, Metric, Need, Parameter, Stat};
+use super::Formula::{OfClass, OfClasses, Other, Share};
+use super::{Classes, Input, Interval, Metric, Need, POSITIVE, Parameter, Stat};
 use crate::formulas::*;
 
 const NO_POSITIVES: &str = "there are no positives";
@@ -18,7 +18,23 @@ const COUNT: Metric = Metric {
     ..COUNTED
 };
 const RATE: Metric = Metric {
-    interval: Interval::Wilson,
+    interval: Interval::Share,
+    ..COUNTED
+};
+const HARMONIC: Metric = Metric {
+    undefined_when: NOTHING_POSITIVE,
+    interval: Interval::Harmonic,
+    ..COUNTED
+};
+const LIKELIHOOD_RATIO: Metric = Metric {
+    classes: Classes::Two,
+    interval: Interval::Table,
+    range: POSITIVE,
+    ..COUNTED
+};
+const AGREEMENT: Metric = Metric {
+    interval: Interval::Table,
+    range: [-1.0, 1.0],
     ..COUNTED
 };
 
@@ -65,7 +81,8 @@ pub const METRICS: &[Metric] = &[
     Metric {
         names: &["balanced_accuracy", "balanced_accuracy_score"],
         meaning: "the mean recall of the classes, whatever their size",
-        formula: Other(|stats, _| balanced_accuracy(stats.classes())),
+        formula: OfClasses(balanced_accuracy),
+        interval: Interval::Recalls,
         ..COUNTED
     },
     Metric {
@@ -108,8 +125,7 @@ pub const METRICS: &[Metric] = &[
         names: &["f1", "dice", "f1_score"],
         meaning: "the harmonic mean of precision and recall",
         formula: OfClass(|class, _| f1(class)),
-        undefined_when: NOTHING_POSITIVE,
-        ..COUNTED
+        ..HARMONIC
     },
     Metric {
         names: &["fbeta", "fbeta_score"],
@@ -120,46 +136,43 @@ pub const METRICS: &[Metric] = &[
             accepts: |beta| beta >= 0.0,
             rule: "beta, 0 or more, as in @2",
         }),
-        undefined_when: NOTHING_POSITIVE,
-        ..COUNTED
+        ..HARMONIC
     },
     Metric {
         names: &["iou", "jaccard_score"],
         meaning: "intersection over union of the positives and the predicted positives",
         formula: OfClass(|class, _| jaccard(class)),
         undefined_when: NOTHING_POSITIVE,
-        ..COUNTED
+        ..RATE
     },
     Metric {
         names: &["lr_positive"],
         meaning: "how much a positive prediction multiplies the odds: recall over fpr",
-        formula: Other(|stats, _| lr_positive(stats.positive())),
-        classes: Classes::Two,
+        formula: OfClasses(|classes| lr_positive(classes[1])),
         undefined_when: "there are no positives or no false positives",
-        ..COUNTED
+        ..LIKELIHOOD_RATIO
     },
     Metric {
         names: &["lr_negative"],
         meaning: "how much a negative prediction multiplies the odds: misses over specificity",
-        formula: Other(|stats, _| lr_negative(stats.positive())),
-        classes: Classes::Two,
+        formula: OfClasses(|classes| lr_negative(classes[1])),
         higher_is_better: Some(false),
         undefined_when: "there are no positives or no true negatives",
-        ..COUNTED
+        ..LIKELIHOOD_RATIO
     },
     Metric {
         names: &["mcc", "matthews_corrcoef"],
         meaning: "Matthews correlation of true and predicted class: 0 is chance and 1 perfect",
-        formula: Other(|stats, _| matthews(stats.classes())),
+        formula: OfClasses(matthews),
         undefined_when: "the truth or the prediction is all one class",
-        ..COUNTED
+        ..AGREEMENT
     },
     Metric {
         names: &["kappa", "cohen_kappa_score"],
         meaning: "Cohen's agreement beyond chance: 0 is chance and 1 perfect",
-        formula: Other(|stats, _| kappa(stats.classes())),
+        formula: OfClasses(kappa),
         undefined_when: "there is only one class",
-        ..COUNTED
+        ..AGREEMENT
     },
     Metric {
         names: &["positive_rate"],

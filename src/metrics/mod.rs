@@ -7,10 +7,12 @@ mod multilabel;
 mod needs;
 mod queries;
 mod scores;
+mod uncertainty;
 
 pub use needs::{Bin, Need, Ordered, Stat, Stats, Sweep, Value};
+pub use uncertainty::Interval;
 
-use crate::formulas::{ALL_PLACES, Fraction, OfQuery, Outcomes, class_mean, divide};
+use crate::formulas::{ALL_PLACES, Fraction, Line, OfQuery, Outcomes, class_mean, divide};
 use crate::ranking::RankStats;
 use crate::sums::{largest, total};
 
@@ -47,24 +49,18 @@ pub enum Classes {
     Multilabel,
 }
 
-/// The closed form that gives an interval where rows are independent. Otherwise it takes the
-/// bootstrap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Interval {
-    /// For a count, and for an extreme, which no resample can exceed.
-    None,
-    Wilson,
-    DeLong,
-    Bootstrap,
-}
-
 /// The last argument of each formula is the metric's parameter.
 #[derive(Clone, Copy)]
 pub enum Formula {
     /// Of one class against the rest. It has averages.
     OfClass(fn(Outcomes, f64) -> Fraction),
+    OfClasses(fn(&[Outcomes]) -> f64),
     /// Of one curve, with the sweep that it takes. It has averages.
     OfCurve(fn(&RankStats, f64) -> f64, fn(f64) -> Sweep),
+    /// Of the one curve of two classes, or of the curve of each class.
+    OfCurves(fn(&[RankStats]) -> f64, fn() -> Sweep),
+    /// The coefficient that is fitted for a calibration line.
+    Coefficient(Line),
     /// The mean of a measure over the queries that have it.
     OfQuery(OfQuery),
     /// A share of the rows.
@@ -102,7 +98,13 @@ pub struct Metric {
     pub higher_is_better: Option<bool>,
     pub undefined_when: &'static str,
     pub interval: Interval,
+    /// The least and the greatest value that it can have.
+    pub range: [f64; 2],
 }
+
+const POSITIVE: [f64; 2] = [0.0, f64::INFINITY];
+const UP_TO_ONE: [f64; 2] = [f64::NEG_INFINITY, 1.0];
+const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 impl Metric {
     /// What most rows of the table have in common.
@@ -116,7 +118,8 @@ impl Metric {
         parameter: None,
         higher_is_better: Some(true),
         undefined_when: "a sum overflows a float",
-        interval: Interval::Bootstrap,
+        interval: Interval::Other,
+        range: [0.0, 1.0],
     };
 
     pub fn all() -> impl Iterator<Item = &'static Self> {
@@ -229,17 +232,22 @@ impl Requested {
         self.metric.input == Input::Predictions && self.metric.interval == Interval::None
     }
 
-    pub fn interval(&self) -> Interval {
-        self.average
-            .map_or(self.metric.interval, |_| Interval::Bootstrap)
+    pub fn line(&self) -> Option<Line> {
+        match self.metric.formula {
+            Formula::Coefficient(line) => Some(line),
+            _ => None,
+        }
     }
 
     pub fn needs(&self) -> Vec<Need> {
         match self.metric.formula {
             _ if self.average == Some(Average::Samples) => vec![scores::sum(self.of_labels())],
-            Formula::OfClass(_) => vec![Need::Stat(Stat::Counts)],
+            Formula::OfClass(_) | Formula::OfClasses(_) => vec![Need::Stat(Stat::Counts)],
             Formula::OfQuery(measure) => self.of_query(measure).map(scores::sum).into(),
             Formula::OfCurve(_, sweep) => vec![Need::Sweep(self.sweep(sweep))],
+            Formula::OfCurves(_, sweep) => vec![Need::Sweep(sweep())],
+            // It is fitted to the scores that a curve keeps.
+            Formula::Coefficient(_) => vec![Need::Sweep(scores::roc())],
             _ => (self.metric.needs)(self.parameter),
         }
     }
@@ -273,8 +281,7 @@ impl Requested {
         sweep
     }
 
-    /// The two counts of a metric that has Wilson's interval.
-    pub fn fraction(&self, stats: &dyn Stats) -> Option<Fraction> {
+    fn fraction(&self, stats: &dyn Stats) -> Option<Fraction> {
         match self.metric.formula {
             Formula::OfClass(formula) => Some(formula(stats.positive(), self.parameter)),
             Formula::Share(formula) => Some(formula(stats, self.parameter)),
@@ -307,6 +314,9 @@ impl Requested {
             (Formula::OfQuery(measure), _) => {
                 divide(self.of_query(measure).map(|own| stats.sum(own)).into())
             }
+            (Formula::OfClasses(formula), _) => formula(stats.classes()),
+            (Formula::OfCurves(formula, sweep), _) => formula(stats.curves(sweep())),
+            (Formula::Coefficient(line), _) => stats.fit(line).value,
             (Formula::Other(formula), _) => formula(stats, parameter),
             _ => self.fraction(stats).map_or(f64::NAN, divide),
         }

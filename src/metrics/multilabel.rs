@@ -1,13 +1,17 @@
 //! Metrics of rows that each have any number of labels. The averages of the other tables apply to
 //! such rows too, and take each label as a class.
 
-use super::Formula::Other;
+use super::Formula::{OfCurves, Other};
 use super::scores::{precision_recall, roc, sum};
-use super::{Classes, Input, Metric, Need, Parameter, Stat, Stats, Value, mean_of_every_curve};
+use super::{
+    Classes, Input, Interval, Metric, Need, POSITIVE, Parameter, Stat, Stats, UNBOUNDED, Value,
+    mean_of_every_curve,
+};
 use crate::formulas::{average_precision, divide, roc_auc};
 
 const MULTILABEL: Metric = Metric {
     classes: Classes::Multilabel,
+    interval: Interval::MeanShare,
     ..Metric::USUAL
 };
 const ALL_PLACES: Parameter = Parameter {
@@ -52,6 +56,8 @@ pub const METRICS: &[Metric] = &[
         meaning: "the binary log loss, averaged over all rows' labels",
         formula: Other(|stats, _| per_label(stats, stats.sum(Value::LogLoss))),
         needs: |_| vec![sum(Value::LogLoss), Need::Stat(Stat::Counts)],
+        interval: Interval::Other,
+        range: POSITIVE,
         input: Input::Probabilities,
         higher_is_better: Some(false),
         ..MULTILABEL
@@ -61,6 +67,7 @@ pub const METRICS: &[Metric] = &[
         meaning: "the mean squared error of all rows' probabilities",
         formula: Other(|stats, _| per_label(stats, stats.sum(Value::Brier))),
         needs: |_| vec![sum(Value::Brier), Need::Stat(Stat::Counts)],
+        interval: Interval::Other,
         input: Input::Probabilities,
         higher_is_better: Some(false),
         ..MULTILABEL
@@ -68,8 +75,8 @@ pub const METRICS: &[Metric] = &[
     Metric {
         names: &["roc_auc_score"],
         meaning: "roc_auc, averaged over every label",
-        formula: Other(|stats, _| mean_of_every_curve(stats.curves(roc()), roc_auc)),
-        needs: |_| vec![Need::Sweep(roc())],
+        formula: OfCurves(|curves| mean_of_every_curve(curves, roc_auc), roc),
+        interval: Interval::Pairs,
         input: Input::Ranks,
         undefined_when: "a label is on every row or on none",
         ..MULTILABEL
@@ -77,10 +84,11 @@ pub const METRICS: &[Metric] = &[
     Metric {
         names: &["average_precision_score"],
         meaning: "average_precision, averaged over every label",
-        formula: Other(|stats, _| {
-            mean_of_every_curve(stats.curves(precision_recall()), average_precision)
-        }),
-        needs: |_| vec![Need::Sweep(precision_recall())],
+        formula: OfCurves(
+            |curves| mean_of_every_curve(curves, average_precision),
+            precision_recall,
+        ),
+        interval: Interval::Precision,
         input: Input::Ranks,
         undefined_when: "a label is on no row",
         ..MULTILABEL
@@ -89,6 +97,8 @@ pub const METRICS: &[Metric] = &[
         names: &["coverage_error"],
         meaning: "how many of a row's top-scored labels it takes to cover its true ones",
         higher_is_better: Some(false),
+        interval: Interval::Mean,
+        range: POSITIVE,
         ..mean_of!(Scores, |_| Value::Coverage)
     },
     Metric {
@@ -106,6 +116,8 @@ pub const METRICS: &[Metric] = &[
         names: &["dcg_score"],
         meaning: "the mean over rows of each relevance divided by log2(1 + its place)",
         parameter: Some(ALL_PLACES),
+        interval: Interval::Mean,
+        range: UNBOUNDED,
         ..mean_of!(Relevance, |k| Value::Gain(k as u32))
     },
     Metric {

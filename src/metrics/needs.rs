@@ -1,6 +1,6 @@
 //! The statistics that a metric can ask for, and how its formula reads them.
 
-use crate::formulas::{OfQuery, Outcomes, divide};
+use crate::formulas::{Coefficient, Line, OfQuery, Outcomes, divide};
 use crate::multiclass::Ties;
 use crate::ranking::{RankRequest, RankStats};
 use crate::sums::{Moments, Term};
@@ -49,6 +49,8 @@ pub enum Stat {
     Rows,
     Weight,
     Sum(Value),
+    /// The sums of its squares and of its cubes.
+    Powers(Value),
     /// Among the rows that have weight.
     LargestError,
     /// Above zero if the largest error is. Unlike that, it is soon settled.
@@ -127,6 +129,9 @@ pub trait Stats {
     fn actual(&self) -> &[f64];
     fn bins(&self) -> &[Bin];
     fn curves(&self, sweep: Sweep) -> &[RankStats];
+    fn fit(&self, line: Line) -> Coefficient;
+    /// The sums of a value, of its squares and of its cubes, if those were gathered.
+    fn power_sums(&self, value: Value) -> Option<[f64; 3]>;
 
     fn sum(&self, value: Value) -> f64 {
         self.total(Stat::Sum(value))

@@ -1,10 +1,11 @@
 //! Metrics that rank the rows within each query, and average over the queries.
 
-use super::{Formula, Input, Metric, Parameter};
+use super::{Formula, Input, Interval, Metric, Parameter};
 use crate::formulas::{ALL_PLACES, OfQuery};
 
 const QUERIES: Metric = Metric {
     input: Input::Queries,
+    interval: Interval::MeanShare,
     parameter: Some(Parameter {
         default: Some(ALL_PLACES as f64),
         accepts: |k| k == ALL_PLACES as f64 || (k < 1e18 && (Parameter::PLACES.accepts)(k)),

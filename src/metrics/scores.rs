@@ -1,9 +1,9 @@
 //! Metrics of scores and probabilities.
 
-use super::Formula::{OfCurve, Other, Share};
+use super::Formula::{Coefficient, OfCurve, OfCurves, Other, Share};
 use super::{
-    Classes, Input, Interval, Metric, Need, Ordered, Parameter, Stat, Stats, Sweep, Value,
-    mean_of_every_curve,
+    Classes, Input, Interval, Metric, Need, Ordered, POSITIVE, Parameter, Stat, Stats, Sweep,
+    UNBOUNDED, UP_TO_ONE, Value, mean_of_every_curve,
 };
 use crate::formulas::*;
 use crate::multiclass::Ties;
@@ -14,17 +14,29 @@ const NO_POSITIVES: &str = "there are no positives";
 
 const RANKING: Metric = Metric {
     input: Input::Ranks,
+    interval: Interval::Pairs,
     undefined_when: ONE_CLASS,
     ..Metric::USUAL
 };
 const LOSS: Metric = Metric {
     input: Input::Probabilities,
     higher_is_better: Some(false),
+    interval: Interval::Mean,
+    range: POSITIVE,
     ..Metric::USUAL
 };
 const SKILL: Metric = Metric {
     input: Input::Probabilities,
     undefined_when: ONE_CLASS,
+    range: UP_TO_ONE,
+    ..Metric::USUAL
+};
+const CALIBRATION: Metric = Metric {
+    input: Input::Probabilities,
+    classes: Classes::Two,
+    higher_is_better: None,
+    interval: Interval::Coefficient,
+    range: UNBOUNDED,
     ..Metric::USUAL
 };
 
@@ -42,7 +54,7 @@ macro_rules! top_k {
             }),
             input: Input::Scores,
             classes: Classes::Several,
-            interval: Interval::Wilson,
+            interval: Interval::Share,
             ..Metric::USUAL
         }
     };
@@ -53,16 +65,14 @@ pub const METRICS: &[Metric] = &[
         names: &["roc_auc", "auc", "auroc", "roc_auc_score"],
         meaning: "the chance that a positive outscores a negative: 0.5 is chance",
         formula: OfCurve(|curve, _| roc_auc(curve), |_| roc()),
-        interval: Interval::DeLong,
         ..RANKING
     },
     Metric {
         names: &["gini"],
         meaning: "2 roc_auc - 1: 0 is chance and 1 perfect",
-        formula: Other(|stats, _| 2.0 * roc_auc(&stats.curves(roc())[0]) - 1.0),
-        needs: |_| vec![Need::Sweep(roc())],
+        formula: OfCurves(|curves| 2.0 * roc_auc(&curves[0]) - 1.0, roc),
         classes: Classes::Two,
-        interval: Interval::DeLong,
+        range: [-1.0, 1.0],
         ..RANKING
     },
     Metric {
@@ -83,15 +93,10 @@ pub const METRICS: &[Metric] = &[
     Metric {
         names: &["roc_auc_ovo"],
         meaning: "the mean roc_auc of each class against each other class",
-        formula: Other(|stats, _| {
-            class_mean(
-                stats
-                    .curves(balanced_roc())
-                    .iter()
-                    .map(|curve| (roc_auc(curve), 1.0)),
-            )
-        }),
-        needs: |_| vec![Need::Sweep(balanced_roc())],
+        formula: OfCurves(
+            |curves| class_mean(curves.iter().map(|curve| (roc_auc(curve), 1.0))),
+            balanced_roc,
+        ),
         classes: Classes::Several,
         ..RANKING
     },
@@ -100,23 +105,25 @@ pub const METRICS: &[Metric] = &[
         meaning: "the mean precision at the score of each positive",
         formula: OfCurve(|curve, _| average_precision(curve), |_| precision_recall()),
         undefined_when: NO_POSITIVES,
+        interval: Interval::Precision,
         ..RANKING
     },
     Metric {
         names: &["average_precision_score"],
         meaning: "average_precision for two classes, and average_precision_macro for more",
-        formula: Other(|stats, _| {
-            mean_of_every_curve(stats.curves(precision_recall()), average_precision)
-        }),
-        needs: |_| vec![Need::Sweep(precision_recall())],
+        formula: OfCurves(
+            |curves| mean_of_every_curve(curves, average_precision),
+            precision_recall,
+        ),
+        interval: Interval::Precision,
         undefined_when: "a class that counts as positive has no rows",
         ..RANKING
     },
     Metric {
         names: &["ks"],
         meaning: "Kolmogorov-Smirnov: the widest gap between the two classes' score distributions",
-        formula: Other(|stats, _| ks(&stats.curves(separation())[0])),
-        needs: |_| vec![Need::Sweep(separation())],
+        formula: OfCurves(|curves| ks(&curves[0]), separation),
+        interval: Interval::Separation,
         classes: Classes::Two,
         ..RANKING
     },
@@ -132,6 +139,7 @@ pub const METRICS: &[Metric] = &[
         meaning: "the mean squared error of the probabilities",
         formula: Other(|stats, _| stats.mean(Value::Brier)),
         needs: |_| vec![sum(Value::Brier)],
+        range: [0.0, 2.0],
         ..LOSS
     },
     Metric {
@@ -159,7 +167,23 @@ pub const METRICS: &[Metric] = &[
             divide((total(gaps), stats.weight()))
         }),
         needs: |_| vec![Need::Stat(Stat::Bins)],
+        interval: Interval::Other,
+        range: [0.0, 1.0],
         ..LOSS
+    },
+    Metric {
+        names: &["calibration_slope"],
+        meaning: "the slope of the true log odds on the predicted: 1 is right, and less is overconfident",
+        formula: Coefficient(Line::Slope),
+        undefined_when: "the scores are all equal, or the classes' scores do not overlap",
+        ..CALIBRATION
+    },
+    Metric {
+        names: &["calibration_intercept"],
+        meaning: "what the predicted log odds lack, at a slope of 1: 0 is right, and more is an underestimate",
+        formula: Coefficient(Line::Intercept),
+        undefined_when: "there is only one class, or every score is certain and right",
+        ..CALIBRATION
     },
     Metric {
         names: &["top_k_accuracy", "accuracy"],
@@ -187,6 +211,8 @@ pub const METRICS: &[Metric] = &[
         input: Input::Scores,
         classes: Classes::Two,
         higher_is_better: None,
+        interval: Interval::Mean,
+        range: UNBOUNDED,
         ..Metric::USUAL
     },
 ];

@@ -2,7 +2,7 @@ use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::arrays::{Array, Floats, export, export_owned, optional_vector};
+use super::arrays::{Array, export, export_owned, optional_vector};
 use super::ranking::with_scored;
 use super::run;
 use crate::column::Owned;
@@ -77,18 +77,4 @@ pub fn split_ranges<'py>(
         ends,
         edges,
     ))
-}
-
-#[pyfunction]
-#[pyo3(signature = (flags, y_score, /))]
-pub fn placements<'py>(flags: Vec<u8>, y_score: &Bound<'py, PyAny>) -> PyResult<Floats<'py>> {
-    let array = Array::new("y_score", y_score)?;
-    let scores = array.vector()?;
-    if flags.len() != scores.len() {
-        return Err(PyValueError::new_err("each score needs a flag"));
-    }
-    let found = run(y_score.py(), flags.len(), || {
-        ranking::placements(&flags, scores)
-    })?;
-    Ok(export(y_score.py(), found))
 }

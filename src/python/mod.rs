@@ -148,13 +148,13 @@ mod _core {
     use super::csv::{CsvError, CsvLayout};
     #[pymodule_export]
     use super::engine::{
-        Accumulator, Finished, Metric, Plan, Repeater, Resampler, decode_keys, stage_merge,
+        Accumulator, Finished, Metric, Model, Plan, Repeater, Resampler, decode_keys, stage_merge,
         stage_rows,
     };
     #[pymodule_export]
     use super::formulas::{class_mean, entropy, of_class, of_classes, of_pair, true_negatives};
     #[pymodule_export]
-    use super::groups::{factorize, placements, split_ranges};
+    use super::groups::{factorize, split_ranges};
     #[pymodule_export]
     use super::labels::{
         LabelCounts, count_indicators, count_labels, distinct_labels, number_kinds, two_labels,

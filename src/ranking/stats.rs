@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::key::Key;
 use super::steps::Steps;
-use super::{Area, ByClass, Limits, Pairs, QuantileRequest, Share, ValueStats};
+use super::{Area, ByClass, Influence, Limits, Pairs, QuantileRequest, Share, ValueStats};
 use crate::column::Buffer;
 use crate::simd::vectorized;
 use crate::sums::{Total, lane_fold, lane_sum};
@@ -23,7 +23,7 @@ pub struct RankRequest {
     pub precision: bool,
     /// The largest gap between the true and the false positive rate.
     pub separation: bool,
-    /// DeLong's sums of squares.
+    /// What the intervals of those need.
     pub variance: bool,
     /// For float64 values that are ordered for their own sake, all as negatives.
     pub quantile: Option<QuantileRequest>,
@@ -68,7 +68,10 @@ pub struct RankStats {
     /// For each class, the sum over its rows of the squared share of the other class that the row
     /// is on the wrong side of.
     pub squares: ByClass<f64>,
+    pub influence: Influence,
     pub separation: f64,
+    /// The false and the true positive rate at the first step with that separation.
+    pub separated_at: ByClass<f64>,
     pub values: ValueStats,
 }
 
@@ -105,7 +108,10 @@ impl RankStats {
             self.precision[side] += lower.precision[side];
             self.squares[side] += lower.squares[side];
         }
-        self.separation = self.separation.max(lower.separation);
+        self.influence.merge(&lower.influence);
+        if lower.separation > self.separation {
+            (self.separation, self.separated_at) = (lower.separation, lower.separated_at);
+        }
         self.values.merge(&lower.values);
     }
 }
@@ -121,7 +127,9 @@ pub(super) struct StepSums {
     roc: Share,
     precision: Share,
     squares: ByClass<Total>,
+    influence: Influence,
     separation: f64,
+    separated_at: ByClass<f64>,
     values: ValueStats,
 }
 
@@ -139,10 +147,20 @@ impl StepSums {
         }
         if request.precision {
             self.precision.add(Area::Precision, steps, all);
+            if request.variance {
+                self.influence.add(fp, tp);
+            }
         }
         if request.separation {
             let gap = |fp: f64, tp: f64| (tp / all[1] - fp / all[0]).abs();
             let widest = vectorized!(lane_fold(fp, tp, gap, |a, b| if b > a { b } else { a }));
+            if request.variance && widest > self.separation {
+                let at = fp
+                    .iter()
+                    .zip(tp)
+                    .position(|(&fp, &tp)| gap(fp, tp) == widest);
+                self.separated_at = at.map_or([0.0; 2], |at| [fp[at] / all[0], tp[at] / all[1]]);
+            }
             self.separation = self.separation.max(widest);
         }
         if request.variance {
@@ -158,7 +176,9 @@ impl StepSums {
             roc: self.roc.parts(),
             precision: self.precision.parts(),
             squares: self.squares.map(Total::value),
+            influence: self.influence,
             separation: self.separation,
+            separated_at: self.separated_at,
             values: self.values,
         }
     }

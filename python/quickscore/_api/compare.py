@@ -14,7 +14,8 @@ from .._engines.plan import Aim
 from .._engines.reporting import Outcome
 from .._engines.state import State
 from .._errors import InputError, InputTypeError, near_matches, show
-from .._inference.paired import Model, compared, paired_method
+from .._inference.comparing import Model, compared
+from .._inference.paired import Sample, paired_method
 from .._meaning.metrics import metric
 from .._meaning.options import DEFAULT_MEMORY, Options
 from .._report.comparison import Comparison
@@ -152,10 +153,24 @@ def compare(
 
 def _model(state: State) -> Model:
     outcome = Outcome(state)
-    report, plan = outcome.report(), outcome.plan
-    named = (name for name in report if not metric(name).is_count)
-    methods = {name: paired_method(name, plan.interval_method(name)) for name in named}
-    return Model(report, methods, outcome.resampling(methods, None, needs_rows=True))
+    report, plan, classes = outcome.report(), outcome.plan, outcome.classes.order
+    # The truth alone is the same for every model.
+    named = (name for name in report if not metric(name).is_count and metric(name).input != "truth")
+    methods = {
+        name: paired_method(name, plan.interval_method(name, len(classes) == 2)) for name in named
+    }
+
+    def sample(names: list[str], by_group: bool) -> Sample:
+        order = outcome.order if by_group else np.zeros(1, np.intp)
+        assert order is not None
+        positive = classes[1] if report.task == "binary" else -1
+        bootstrap, uncertainties = (
+            outcome.bootstrap(names, by_group),
+            outcome.uncertainties[by_group],
+        )
+        return Sample(bootstrap, order, positive, uncertainties)
+
+    return Model(report, methods, sample)
 
 
 def _named(models: Any, role: str, has_table: bool) -> dict[str, Any]:

@@ -6,6 +6,7 @@ Each is a function of its arguments alone and changes none of them, so it is saf
 2. For each sweep, with cuts drawn from the merged sample: `split_part` each partition's entries by
    range, and `split_again` if there are too many ranges for one round.
 3. `sweep_range` each range where it lands, and `join_ranges` the small results.
+4. If a fit or a table needs more passes, `revisit` each partition and add up the sums.
 
 Entries are ordered by series (a group's curve for a class), then by falling score. A range is swept
 alone, knowing only the weight above it. The entries equal to a cut shrink to two totals at once, so
@@ -177,7 +178,13 @@ def place_ranges(sweep: Sweep, cuts: Cuts, edges: Array) -> list[Range]:
 def sweep_range(sweep: Sweep, place: Range, *bundles: Entries) -> Any:
     """None if the range is empty."""
     entries, engine = _joined(bundles), _core.Accumulator(sweep.plan.compiled(sweep.reading))
-    return engine.sweep_range(sweep.number, entries, *place) if entries else None
+    return engine.sweep_range(sweep.number, entries, sweep.series, *place) if entries else None
+
+
+def revisit(reading: Reading, visit: tuple[Any, ...], part: State, whole: State) -> Array | float:
+    """The sums of one more pass over a partition, as `Accumulator.revisit` gives them."""
+    own = part.accumulators.get(reading)
+    return own.revisit(*visit, whole.accumulators[reading]) if own else 0.0
 
 
 def score_range(sweep: Sweep, limit: int, *bundles: Entries) -> Any:

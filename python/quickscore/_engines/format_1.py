@@ -16,10 +16,9 @@ from .._meaning.metrics import metric
 from .._meaning.options import Options
 from .._meaning.task import Reading, observe_labels
 from .._types import Array
+from .format_2 import Stored, completed, is_new
 from .plan import REPORT, Aim, Plan
 from .state import State
-
-Stored = dict[str, Any]
 
 
 def load(stored: Stored) -> State:
@@ -48,7 +47,7 @@ def load(stored: Stored) -> State:
         state.plan = plan = replace(plan, options=options)
         parts["retained"] = _retained(pieces, old["classes"], plan, reading)
         parts["clusters"] = list(stored["kept"]["clusters"])
-    state.options = plan.options
+    state.options, parts = plan.options, completed(parts, plan, reading)
     state.accumulators[reading] = _core.Accumulator.from_parts(plan.compiled(reading), parts)
     return state
 
@@ -146,11 +145,14 @@ def _parts(empty: Stored, old: Stored, scores: list[dict[str, Array]], plan: Pla
         "labels": (list(labels.values()), np.array(list(labels), np.uint32)),
         "groups": [(keys, np.arange(groups, dtype=np.uint32)) for keys in old["keys"]],
         "overall": {
-            name: _table(name, old["overall"], 1, order, plan) for name in empty["overall"]
+            name: _table(name, old["overall"], 1, order, plan)
+            for name in empty["overall"]
+            if not is_new(name)
         },
         "grouped": {
             name: actual if name == "actual" else _table(name, old["grouped"], groups, order, plan)
             for name in empty["grouped"]
+            if not is_new(name)
         },
         "mistakes": np.zeros(0) if plan.binary_scores else _mistakes(overall, order),
         "facts": (flags, np.sqrt(squares[:2]).tolist(), *empty["facts"][2:]),
@@ -179,7 +181,7 @@ def _table(name: str, totals: Stored, cells: int, order: list[int], plan: Plan) 
         return np.stack([totals["largest"][:cells], np.zeros(cells)], 1)
     # The bins and the losses are absent if the scores were no probabilities.
     if name == "bins":
-        found = sums.get(name, np.zeros((2, 3, plan.options.bins, cells)))
+        found = sums.get(name, np.zeros((2, 3, plan.options.quantiles, cells)))
         weight, positives, error = found[..., :cells].transpose(1, 3, 2, 0)
         return np.stack([weight, positives, positives - error], 2)
     found = sums.get("relative_error" if name == "percentage_error" else name)

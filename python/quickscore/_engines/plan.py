@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .. import _core
 from .._errors import InputError
 from .._meaning.classes import Columns, place_of, positive_of_columns, refuse_pos_label
-from .._meaning.metrics import DEFAULTS, metric, offer_averages
+from .._meaning.metrics import DEFAULTS, is_auc, metric, offer_averages
 from .._meaning.options import Options, stated_task
 from .._meaning.outputs import ignored_label
 from .._meaning.scores import SUM_TOLERANCE, Scale
@@ -50,6 +50,8 @@ class Plan:
             options.score_type, options.positive_when, options.threshold, len(columns)
         )
         self.weighted = "sample_weight" in self.roles
+        # The closed forms assume that the rows count equally, and that each stands alone.
+        self.is_plain = not (self.weighted or self.outputs or "cluster" in self.roles)
         self.is_multilabel = (
             stated_task(options, self.roles) == "multilabel" if self.outputs else False
         )
@@ -80,12 +82,38 @@ class Plan:
             return sorted(self.metrics("regression" if reading == "amounts" else scored))
         return sorted({*self.metrics("binary"), *self.metrics("multiclass")})
 
-    def interval_method(self, name: str) -> str | None:
-        """The closed forms assume that each row counts once and stands alone."""
-        if (method := metric(name).interval) == "none":
+    def interval_method(self, name: str, has_two_classes: bool) -> str | None:
+        own = metric(name, self.special_task)
+        if own.interval == "none":
             return None
-        is_plain = not (self.weighted or self.outputs or self.roles & {"cluster", "query"})
-        return method if is_plain else "bootstrap"
+        if self.options.auc_interval == "delong" and is_auc(name):
+            return "delong"
+        return (self.is_plain and own.closed_forms[has_two_classes]) or "bootstrap"
+
+    @property
+    def special_task(self) -> str | None:
+        """One in which some names have a meaning of their own."""
+        return "ranking" if self.has_queries else "multilabel" if self.is_multilabel else None
+
+    @property
+    def has_quantiles(self) -> bool:
+        """Whether the scores are cut into bins of equal weight."""
+        options = self.options
+        is_wanted = "gains" in options.tables or options.binning == "quantile" or options.reference
+        return bool(is_wanted and self.binary_scores)
+
+    def _is_resampled(self, reading: Reading) -> bool:
+        if self.options.confidence is None or self.aim.is_spread:
+            return False
+        if "calibration" in self.options.tables and not self.is_plain:
+            return True
+        # How many classes bare labels make is known only in the end.
+        cases = [self.binary_scores] if "y_score" in self.roles else [False, True]
+        return any(
+            self.interval_method(name, has_two or metric(name).classes == "two") == "bootstrap"
+            for name in self.gathered(reading)
+            for has_two in cases
+        )
 
     def compiled(self, reading: Reading) -> _core.Plan:
         if reading not in self._compiled:
@@ -94,9 +122,8 @@ class Plan:
 
     def _compile(self, reading: Reading) -> _core.Plan:
         options, aim, scale, names = self.options, self.aim, self.scale, self.gathered(reading)
-        methods = set(map(self.interval_method, names)) if options.confidence else set()
         is_scored = "y_score" in self.roles
-        is_resampled = aim.is_paired or ("bootstrap" in methods and not aim.is_spread)
+        is_resampled = aim.is_paired or self._is_resampled(reading)
         cut = scale.is_low, scale.boundary, scale.whole_boundary
         task: str = reading
         width = len(self.outputs or [None])
@@ -110,13 +137,16 @@ class Plan:
             scoring=(scale.columns, scale.score_type, *cut, SUM_TOLERANCE) if is_scored else None,
             has_predictions="y_pred" in self.roles,
             weighted=self.weighted,
+            has_counts="count" in self.roles,
             key_columns=len(self.by),
             clustered=bool(self.roles & {"cluster", "query"}),
-            bins=options.bins,
-            gains="gains" in options.tables,
+            bins=len(options.edges) - 1 if options.edges else options.quantiles,
+            edges=options.edges and options.edges[1:-1],
+            gains=options.quantiles * self.has_quantiles,
             calibration="calibration" in options.tables,
             classes_by_group="classes" in options.tables,
-            closed_forms=bool(methods & {"wilson", "delong"}),
+            intervals=options.confidence is not None,
+            closed_forms=options.confidence is not None and self.is_plain,
             retains_rows=is_resampled and not self.has_queries,
             frontier=aim.frontier,
             memory_limit=2**60 if aim.is_spread else min(options.memory_limit, 2**60),
@@ -156,6 +186,13 @@ usual_plan = functools.lru_cache(64)(make_plan)
 def _check(plan: Plan) -> None:
     options, classes = plan.options, plan.scale.columns
     plan.scale.check()
+    if options.reference and len(options.reference) != len(plan.by):
+        columns = f"{len(plan.by)} column{'s' * (len(plan.by) > 1)}"
+        raise InputError(
+            "reference", f"must have a key for each column of by=, which has {columns}"
+        )
+    if options.auc_interval == "delong":
+        _check_delong(plan)
     if plan.has_queries:
         return
     inputs = {metric(name).input for name in plan.gathered("labels")}
@@ -163,9 +200,13 @@ def _check(plan: Plan) -> None:
     binned = set(options.tables) - {"classes"}
     if not plan.binary_scores and binned - ({"calibration"} if plan.columns else set()):
         raise InputError("tables", "need one column of y_score=")
-    has_bins = (
-        binned or "ece" in (options.metrics or ()) or (plan.binary_scores and needs_probabilities)
-    )
+    if options.binning == "quantile" and not plan.binary_scores:
+        raise InputError("binning", "can be quantile only with scores for two classes")
+    is_calibrated = "calibration" in binned or "ece" in (options.metrics or ())
+    has_bins = is_calibrated or (plan.binary_scores and needs_probabilities)
+    has_bins = has_bins or (plan.has_quantiles and not options.edges)
+    if options.edges and not has_bins:
+        raise InputError("bins", "has edges, which apply only to calibration and to ece")
     if options.bins != Options.bins and not has_bins:
         raise InputError("bins", "applies only to tables=, to ece and to the calibration plot")
     if options.score_type == "raw" and needs_probabilities:
@@ -179,6 +220,13 @@ def _check(plan: Plan) -> None:
         if is_pooled and place_of(options.ignore, plan.columns or ()) >= 0:
             problem = "would pool the scores for the ignored label: leave out their column"
             raise InputError("metrics", f"has {name}, which {problem}")
+
+
+def _check_delong(plan: Plan) -> None:
+    if not (plan.binary_scores and any(map(is_auc, plan.gathered("labels")))):
+        raise InputError("auc_interval", "applies only to roc_auc and gini, of two classes")
+    if not plan.is_plain:
+        raise InputError("auc_interval", "is delong, which allows neither weights nor clusters")
 
 
 def only_binary(name: str, classes: int) -> InputError:

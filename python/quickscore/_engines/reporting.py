@@ -7,10 +7,15 @@ import numpy as np
 
 from .. import _core
 from .._errors import InputError
+from .._formulas import divide
+from .._inference import intervals
+from .._inference.bootstrap import Bootstrap
 from .._inference.cutoff import Goal, choose_cutoff
-from .._inference.intervals import Resampling, add_intervals
+from .._inference.intervals import Uncertainty
+from .._inference.stability import psi, stability_table
 from .._input.numbers import require_some_weight
 from .._meaning import scores as score_rules
+from .._meaning.keys import find_group
 from .._meaning.shapes import needs_task
 from .._meaning.task import Seen, task_notes
 from .._report import notes as explanations
@@ -18,8 +23,9 @@ from .._report.cutoff import Cutoff
 from .._report.queries import Queries
 from .._report.report import Report
 from .._report.results import Drawable, GroupKeys, Origin, Results
-from .._report.tables import ClassTable, calibration_table, gains_table
+from .._report.tables import ClassTable, gains_table
 from .._types import Array
+from . import binning
 from .classes import arrange_classes, select_metrics
 from .state import State
 
@@ -51,7 +57,12 @@ class Outcome:
         self.has_probabilities = plan.scale.has_probabilities(in_unit_range)
         self.selected = select_metrics(plan, reading, classes.task, in_unit_range, add_up_to_one)
         arrangement = classes.order, classes.averaged, classes.ignored, self.selected.places
-        self.finished = accumulator.finish(arrangement, state.sweep and state.sweep(state))
+        swept = state.sweep and state.sweep(state)
+        self.finished = accumulator.finish(arrangement, swept, state.revisit)
+        # Once there is a report: the engine's numbers for its groups, and for all rows and then
+        # for those groups, what their intervals were made from.
+        self.order: Array | None = None
+        self.uncertainties: list[dict[str, Uncertainty]] = []
 
     def backwards(self) -> str | None:
         """What to say if the positives score lower beyond doubt."""
@@ -103,13 +114,18 @@ class Outcome:
             notes += explanations.lacking_curves(curves, self.finished, drawable, classes)
         if problem := self.backwards():
             notes.append(f"The model {problem}.")
+        if overall and (plan.options.edges or plan.options.binning == "quantile"):
+            drawable.listed = overall.tables.get("calibration")
         if plan.by:
             order, keys = self._groups_in_order()
+            self.order = drawable.order = order
             by_group = self.finished.groups(order)
             groups = self._results(by_group, order, notes)
             groups.keys = keys
             notes += explanations.undefined_in_groups(groups, by_group[1] > 0, values, classes.task)
             queries += (self._queries(order),) if queries else ()
+            if plan.options.reference:
+                self._add_stability(groups, order, plan.options.reference)
         scale = plan.scale if "y_score" in plan.roles else None
         return Report(
             classes.task,
@@ -159,7 +175,18 @@ class Outcome:
         labels = self.classes.labels or list(plan.outputs or [0])
         table = ClassTable(labels, selected.by_class, selected.unranked, plan.weighted)
         has_parts = selected.has_predictions, self.has_probabilities
-        return Drawable(self.finished, plan.scale, self.classes.task, table, weight, *has_parts)
+        task, row_weights = self.classes.task, (1, 1) if plan.is_plain else self._row_weights()
+        return Drawable(
+            self.finished, plan.scale, task, table, weight, *has_parts, plan.options, row_weights
+        )
+
+    def _row_weights(self) -> tuple[float, ...]:
+        """For each of two classes, the weight of the equal rows that would vary as much."""
+        if not self.plan.binary_scores or "cluster" in self.plan.roles:
+            return math.nan, math.nan
+        weights = self.finished.classes(False).reshape(2, -1)[:, 0].tolist()
+        pairs = zip(self.accumulator.weight_norms(), weights, strict=True)
+        return tuple(norm * divide(norm, weight) or math.nan for norm, weight in pairs)
 
     def _results(self, figures: Array, order: Array | None, notes: list[str]) -> Results:
         """Of all rows, or of the groups in an order."""
@@ -172,34 +199,53 @@ class Outcome:
             table = gains_table(*self.finished.gains(by_group), plan.scale)
             results.add_table("gains", table, order, plan.weighted)
         if "calibration" in plan.options.tables and self.has_probabilities:
-            table = calibration_table(self.finished.bins(by_group))
+            table = binning.calibration(self, by_group)
             results.add_table("calibration", table, order, plan.weighted)
         if "classes" in plan.options.tables and by_group:
             table = self._drawable(0).class_table.of(self.finished.classes(by_group))
             results.add_table("classes", table, order, plan.weighted)
         if plan.options.confidence is not None:
-            pairs = figures[2 + len(values) :].reshape(-1, 2, figures.shape[1])
-            closed_forms = dict(zip(values, pairs, strict=False))
-            named = (name for name in values if name not in selected.unranked)
-            methods = {name: plan.interval_method(name) for name in named}
-            resampling = self.resampling(methods, order, "bootstrap" in methods.values())
-            notes += add_intervals(results, methods, closed_forms, resampling)
+            found = self._uncertainties(by_group, notes)
+            if order is not None:
+                found = {name: own.of(order) for name, own in found.items()}
+            intervals.add_intervals(results, found, plan.options.confidence)
+            where = " in some groups" * by_group
+            notes += intervals.delong_cautions(found, where) + intervals.doubts(results, where)
+            self.uncertainties.append(found)
         return results
 
-    def resampling(
-        self, methods: dict[str, Any], order: Array | None, needs_rows: bool
-    ) -> Resampling:
-        """For the metrics whose method is the bootstrap."""
-        plan, classes = self.plan, self.classes
-        names = [name for name, method in methods.items() if method == "bootstrap"]
+    def _uncertainties(self, by_group: bool, notes: list[str]) -> dict[str, Uncertainty]:
+        plan, has_two_classes, found = self.plan, len(self.classes.order) == 2, {}
+        for index, name in enumerate(self.selected.names):
+            method = plan.interval_method(name, has_two_classes)
+            if method and name not in self.selected.unranked:
+                own = _core.Metric(name, plan.special_task)
+                model = _core.Model(own, has_two_classes, self.has_probabilities)
+                model = model.normal() if method == "delong" else model
+                found[name] = Uncertainty(model, self.finished.bases(by_group, index), method)
+        if names := [name for name, own in found.items() if own.method == "bootstrap"]:
+            notes += intervals.add_spread(found, self.bootstrap(names, by_group))
+        return found
+
+    def bootstrap(self, names: list[str], by_group: bool) -> Bootstrap:
+        plan, classes, finished = self.plan, self.classes, self.finished
         places = list(map(plan.gathered(self.reading).index, names))
         arrangement = classes.order, classes.averaged, classes.ignored, places
-        by_group = order is not None
-        resampler = (
-            self.accumulator.resampler(by_group, arrangement, self.finished) if needs_rows else None
-        )
+        resampler, row_weights = self.accumulator.resampler(by_group, arrangement, finished), None
+        if "cluster" in plan.roles:
+            groups = np.arange(self.accumulator.groups)
+            rows, weight, *_ = finished.groups(groups) if by_group else finished.overall
+            row_weights = np.array(weight / rows, ndmin=1)
         size = 0 if plan.aim.is_spread and not plan.has_queries else self._resampled_bytes(by_group)
-        return Resampling(resampler, names, plan.options, order, size, plan.has_queries)
+        return Bootstrap(resampler, names, plan.options, row_weights, size, plan.has_queries)
+
+    def _add_stability(self, groups: Results, order: Array, keys: tuple[Any, ...]) -> None:
+        reference = find_group(keys, list(groups.by.values()))
+        if self.plan.binary_scores:
+            weights = binning.weights_in_bins_of(self, order[reference])[order]
+            groups.metrics["psi"] = psi(weights, groups.rows, reference)
+        found, confidence = self.uncertainties[1], self.plan.options.confidence or 0
+        groups.tables["stability"] = stability_table(found, len(order), reference, confidence)
 
     def _groups_in_order(self) -> tuple[Array, GroupKeys]:
         accumulator = self.accumulator

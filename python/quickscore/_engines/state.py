@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._errors import BadValueError, InputError
 from .._input.containers import take
@@ -27,6 +29,7 @@ from .._sources.batch import LABEL_ROLES, NO_FILES, Batch, argument_name
 from .._sources.keys import read_keys
 from .._sources.padding import with_padding_filled
 from .._sources.queries import read_queries
+from .._types import Array
 from . import columns, labels, outputs
 from .plan import REPORT, Aim, Plan, make_plan, usual_plan
 from .queries import read_ranked
@@ -56,6 +59,8 @@ class State:
         self.is_on_trial = False
         # Sweeps the ordered values, if they lie on other machines.
         self.sweep: Callable[[State], list[Any]] | None = None
+        # Stands in for `Accumulator.revisit` there.
+        self.revisit: Callable[[bool, Array, int | None], Array] | None = None
 
     def leading(self) -> tuple[Plan, Reading, _core.Accumulator]:
         reason = f"all {self.dropped:,} have a missing value" if self.dropped else None
@@ -169,7 +174,9 @@ class State:
         plan = plan or planned(options, self.aim, roles, by, found, matrices and matrices.outputs)
         if found:
             scores, order = columns.in_class_order(scores, found, plan)
-        weights = columns.read_weights(batch)
+        weights, counts = columns.read_weights(batch), batch.columns.get(("count", None))
+        if counts is not None:
+            weights = counts if weights is None else _weights_of_all(weights, counts)
         if "cluster" in roles:
             cluster = columns.as_keys(read_keys(batch.one("cluster"), "cluster", False))
         keys, key_types = self._keys(batch, plan) if by else ([], ())
@@ -186,7 +193,7 @@ class State:
         while True:
             try:
                 evidence, accumulators, own = self._updates(batch, plan, task, sides, sample)
-                shared = scores, order, weights, keys, cluster, lends
+                shared = scores, order, weights, keys, cluster, lends, counts
                 _core.stage_rows([*accumulators.values()], own, *shared)
                 break
             except InputError as error:
@@ -321,3 +328,10 @@ class State:
         _core.stage_merge([*ours.values()], [*more.values()])
         self.plan, self.task, self.evidence, self.key_types = plan, task, evidence, key_types
         self.accumulators = ours
+
+
+def _weights_of_all(weights: Any, counts: Array) -> Array:
+    """A bad weight is left as it is, for the engine to name."""
+    weights = np.asarray(weights, float).reshape(-1)
+    with np.errstate(over="ignore"):
+        return np.where(weights > 0, weights * counts, weights)

@@ -15,11 +15,11 @@ from .._meaning.keys import KeyType
 from .._meaning.options import Options
 from .._meaning.task import Evidence, Seen
 from .._sources.batch import FileTally
-from . import format_1
+from . import format_1, format_2
 from .plan import REPORT, Aim, Plan
 from .state import State
 
-FORMAT = 2
+FORMAT = 3
 
 
 def dump(state: State) -> dict[str, Any]:
@@ -55,6 +55,8 @@ def load(stored: dict[str, Any], aim: Aim = REPORT) -> State:
         roles, *form = stored["form"]
         state.plan = plan = Plan(state.options, aim, frozenset(roles), *form)
         for reading, parts in stored["readings"].items():
+            if stored["format"] == 2:
+                parts = format_2.completed(parts, plan, reading)
             state.accumulators[reading] = _core.Accumulator.from_parts(
                 plan.compiled(reading), parts
             )

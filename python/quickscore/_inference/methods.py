@@ -1,33 +1,33 @@
-"""The formulas of the intervals and the tests."""
+"""The formulas of the tests."""
 
+import functools
 import math
-from statistics import NormalDist
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from .._formulas import divide, root
+from .._formulas import normal_quantile
 from .._types import Array, Values
 
-
-def normal_quantile(confidence: float) -> float:
-    return -NormalDist().inv_cdf((1 - confidence) / 2)
-
-
-def normal_p_value(difference: float, deviation: float) -> float:
-    if deviation == 0:
-        return float(difference == 0)
-    return math.erfc(abs(difference) / deviation / math.sqrt(2))
+# Up to this normal quantile, a float holds the p-value.
+MAX_Z = 32.0
+Z_PRECISION = 1e-6
 
 
-def wilson(successes: Values, trials: Values, confidence: float) -> tuple[Array, Array]:
-    z = normal_quantile(confidence)
-    centre = successes + z * z / 2
-    half = z * root(divide(successes * (trials - successes), trials) + z * z / 4)
-    low, high = (centre - half) / (trials + z * z), (centre + half) / (trials + z * z)
-    # Exact at the ends, where rounding would leave the estimate outside its own interval.
-    low = np.where((successes == 0) & (trials > 0), 0.0, low)
-    high = np.where((successes == trials) & (trials > 0), 1.0, high)
-    return low, high
+def normal_p_value(z: Array) -> Array:
+    """The two-sided chance of so many standard deviations."""
+    return np.fromiter(map(math.erfc, (np.abs(z) / math.sqrt(2)).tolist()), float, len(z))
+
+
+def holm(p_values: Array) -> Array:
+    """Adjusted so that the chance of any false alarm among them is at most the level. NaN is no
+    test."""
+    order = np.argsort(p_values)[: np.count_nonzero(p_values == p_values)]
+    adjusted = np.full(len(p_values), np.nan)
+    scaled = p_values[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.maximum.accumulate(scaled).clip(max=1)
+    return adjusted
 
 
 def min_resamples(confidence: float) -> int:
@@ -51,13 +51,14 @@ def percentiles(resampled: Array, confidence: float) -> tuple[Array, Array]:
     return low, high
 
 
-def bootstrap_p_value(least: Array, most: Array) -> float:
-    """Twice the share of resamples on the rarer side of zero, counting the data itself as one.
-    Each resample's difference lies from `least` to `most`."""
-    rarer = min(np.count_nonzero(least <= 0), np.count_nonzero(most >= 0))
-    return min(1.0, 2 * (int(rarer) + 1) / (int(np.count_nonzero(least == least)) + 1))
+def bootstrap_p_value(least: Array, most: Array) -> tuple[Array, Array]:
+    """For each row, twice the share of resamples on the rarer side of zero, counting the data itself
+    as one; and whether none was. Each resample's difference lies from `least` to `most`."""
+    rarer = np.minimum(np.count_nonzero(least <= 0, 1), np.count_nonzero(most >= 0, 1))
+    return (2 * (rarer + 1) / (np.count_nonzero(least == least, 1) + 1)).clip(max=1), rarer == 0
 
 
+@functools.lru_cache(4096)
 def mcnemar_p_value(gained: int, lost: int) -> float:
     """The exact two-sided chance that a fair coin splits the discordant rows this unevenly."""
     rows, fewer = gained + lost, min(gained, lost)
@@ -76,10 +77,34 @@ def mcnemar_p_value(gained: int, lost: int) -> float:
 
 
 def paired_share_interval(
-    gained: int, lost: int, rows: int, confidence: float
-) -> tuple[float, float]:
+    gained: Array, lost: Array, rows: Array, confidence: float
+) -> tuple[Array, Array]:
     """For a difference of two shares of the same rows: Wald's, with half a row added to each
     cell."""
     more, fewer, total = gained + 0.5, lost + 0.5, rows + 2
-    half = normal_quantile(confidence) * math.sqrt(more + fewer - (more - fewer) ** 2 / total)
-    return max(-1.0, (more - fewer - half) / total), min(1.0, (more - fewer + half) / total)
+    half = normal_quantile(confidence) * np.sqrt(more + fewer - (more - fewer) ** 2 / total)
+    return ((more - fewer - half) / total).clip(min=-1), ((more - fewer + half) / total).clip(max=1)
+
+
+def difference_ends(
+    value: Array, ends: Array, other: Array, other_ends: Array, correlation: Values = 0.0
+) -> tuple[Array, Array]:
+    """The interval of a difference, from those of its two terms: how far each reaches stands for
+    its standard deviation on that side (MOVER)."""
+    (down, up), (other_down, other_up) = np.abs(ends - value), np.abs(other_ends - other)
+
+    def joined(first: Array, second: Array) -> Array:
+        return np.hypot(first - correlation * second, np.sqrt(1 - correlation**2) * second)
+
+    return value - other - joined(down, other_up), value - other + joined(up, other_down)
+
+
+def p_value_of(ends: Callable[[Any], tuple[Array, Array]]) -> Array:
+    """One less the level at which each interval just reaches zero, given its ends for any normal
+    quantile."""
+    low, high = ends(step := MAX_Z / 2)
+    z = np.where(np.isnan(low), np.nan, 0.0)
+    while step > Z_PRECISION:
+        z, step = z + step * ((low > 0) | (high < 0)), step / 2
+        low, high = ends(np.nan_to_num(z) + step)
+    return normal_p_value(z)

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._errors import InputError
+from .._errors import InputError, show, show_some
 from .._types import Array
+from .spelling import label_of
 
 # Stands for categories that were declared in different orders, so that none of them holds.
 CONFLICTING: tuple[Any, ...] = ()
@@ -67,6 +68,20 @@ def observe_keys(keys: Sequence[Any], argument: str, order: Sequence[Any] | None
             kinds.add(next(names, f"values of type {kind.__name__}"))
     found = KeyType(frozenset(kinds), None if order is None else tuple(order))
     return found.combined(KeyType(), argument)
+
+
+def find_group(wanted: Sequence[Any], columns: Sequence[Sequence[Any]]) -> int:
+    """The place of the group that has these keys, or else keys that are written so."""
+    groups = list(zip(*columns, strict=True))
+    for form in (lambda key: key), str, lambda key: label_of(str(key)):
+        forms = [*map(form, wanted)]
+        if found := [at for at, keys in enumerate(groups) if [*map(form, keys)] == forms]:
+            if len(found) == 1:
+                return found[0]
+            break
+    name, known = (wanted[0], list(columns[0])) if len(wanted) == 1 else (wanted, groups)
+    problem = f"is {show(name)}, which is not one of the groups: they are {show_some(known)}"
+    raise InputError("reference", problem)
 
 
 def _time_kind(zone: datetime.tzinfo | None) -> str:

@@ -12,7 +12,7 @@ AVERAGES = "macro", "micro", "weighted"
 # Each is reported if the inputs allow it.
 DEFAULTS = {
     "binary": "tp fp fn tn accuracy balanced_accuracy precision recall f1 fpr mcc roc_auc "
-    "average_precision log_loss brier",
+    "average_precision log_loss brier positive_rate mean_score",
     "multiclass": "accuracy balanced_accuracy precision_macro recall_macro f1_macro f1_weighted "
     "mcc roc_auc_macro log_loss brier",
     "multilabel": "accuracy hamming_loss precision_macro recall_macro f1_macro f1_micro "
@@ -34,8 +34,10 @@ class Metric(NamedTuple):
     input: str
     # "any", "two", "several" or "multilabel".
     classes: str
-    # "none", "wilson", "delong" or "bootstrap".
+    # The kind of quantity, as `Interval` in src/metrics names it, or "none".
     interval: str
+    # The method of its interval that needs no bootstrap, if any: for several classes, and for two.
+    closed_forms: tuple[str | None, str | None]
     is_count: bool
     undefined_when: str
     meaning: str
@@ -61,6 +63,11 @@ def metric(name: str, task: str | None = None) -> Metric:
         offer = near_matches(name.partition("@")[0], known_names())
         raise InputError("metrics", f"has the unknown name {show(name)}. {offer}") from None
     return Metric(*(getattr(found, field) for field in Metric._fields))
+
+
+def is_auc(name: str) -> bool:
+    """Whether it is the area under one whole ROC curve, on any scale."""
+    return metric(name).name in ("roc_auc", "gini") and metric(name).average is None
 
 
 def offer_averages(name: str) -> str:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from .._errors import InputError, show
 from .._input.numbers import rounded
 from .._types import Array
@@ -72,6 +74,12 @@ class Scale(NamedTuple):
     def rising(self, scores: Array) -> Array:
         """Scores that are higher for the positives. It is its own inverse."""
         return -scores if self.is_low else scores
+
+    def probabilities(self, scores: Array) -> Array:
+        """Of being positive."""
+        if self.score_type == "logit":
+            return np.exp(-np.logaddexp(0, -self.rising(scores)))  # type: ignore[no-any-return]
+        return 1 - scores if self.is_low else scores
 
     def predicts_positive(self, scores: Array) -> list[bool]:
         """Whether each is beyond the cutoff, once that is rounded to their dtype."""

@@ -1,7 +1,7 @@
 """The numbers of a report, as arrays with an entry for each group."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,9 +10,10 @@ import numpy as np
 
 from .. import _core
 from .._meaning.keys import KeyType
-from .._meaning.options import Options
+from .._meaning.options import USUAL_CONFIDENCE, Options
 from .._meaning.scores import Scale
 from .._types import Array
+from .calibration import drawn_points, sums_by_quantile
 from .tables import ClassTable, Table
 
 # A larger confusion matrix is too large to draw.
@@ -99,10 +100,17 @@ class Drawable:
     weight: float
     has_predictions: bool
     has_probabilities: bool
+    options: Options
+    # What one row of each class is worth, or NaN if the rows are not independent.
+    row_weights: Sequence[float]
+    # The engine's numbers for the report's groups.
+    order: Array | None = None
+    # The calibration table, if it has the bins to draw.
+    listed: Table | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         parts = "task", "class_table", "weight", "classes", "cells", "sketch", "bins", "scatter"
-        return {part: getattr(self, part) for part in parts}
+        return {part: getattr(self, part) for part in (*parts, "group_sketches", "calibration")}
 
     @cached_property
     def classes(self) -> Table:
@@ -135,8 +143,28 @@ class Drawable:
     @cached_property
     def sketch(self) -> tuple[Array, Array, Array] | None:
         """The scores, false positives and true positives of some steps, most positive first."""
-        _, scores, fp, tp = self.finished.sketch()
+        _, scores, fp, tp = self.finished.sketch(False)
         return (self.scale.rising(scores), fp, tp) if len(scores) else None
+
+    @cached_property
+    def group_sketches(self) -> list[tuple[Array, Array, Array]] | None:
+        """The same for each group, if they are few."""
+        groups, scores, fp, tp = self.finished.sketch(True)
+        if self.order is None or not len(groups):
+            return None
+        each = (groups == group for group in self.order)
+        return [(self.scale.rising(scores[own]), fp[own], tp[own]) for own in each]
+
+    @cached_property
+    def calibration(self) -> Table | None:
+        """The rows of a calibration table, by quantile unless the bins were listed."""
+        if self.listed and "low" in self.listed:
+            return self.listed
+        if (sums := self.bins) is None:
+            return None
+        if self.task == "binary" and self.sketch and not self.options.edges:
+            sums = sums_by_quantile(self.sketch, self.scale, self.options.quantiles)
+        return drawn_points(sums, self.row_weights, self.options.confidence or USUAL_CONFIDENCE)
 
     @cached_property
     def bins(self) -> Array | None:

@@ -4,13 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formulas import divide
+from .. import _core
+from .._formulas import divide, normal_quantile
 from .._meaning.metrics import without_average
 from .._meaning.scores import Scale
 from .._types import Array
 
 # Equal arrays by the name of their column.
 Table = dict[str, Array]
+# A bin's share of positives varies as that of all rows does.
+SHARE = _core.Model(_core.Metric("positive_rate", None), True, True)
 
 
 def gains_table(points: tuple[Array, ...], class_weights: Array, scale: Scale) -> Table:
@@ -36,19 +39,33 @@ def gains_table(points: tuple[Array, ...], class_weights: Array, scale: Scale) -
     }
 
 
-def calibration_table(bins: Array) -> Table:
-    """A row for each bin of probabilities that has any weight, from sums by group and bin."""
-    group, index = np.nonzero(bins[..., 0])
-    weight, positives, expected = bins[group, index].T
+def calibration_table(sums: Array, bounds: Table, ends: Array | None) -> Table:
+    """A row for each bin of probabilities that has any weight. All is given by group and bin: the
+    weight, that of the positives and that expected of them; the columns that bound the bin; and
+    any ends of its interval."""
+    group, index = places = np.nonzero(sums[..., 0])
+    weight, positives, expected = sums[places].T
+    intervals = {} if ends is None else dict(zip(("low", "high"), ends[places].T, strict=True))
     return {
         "group": group,
         "bin": index + 1,
-        "above": index / bins.shape[1],
-        "up_to": (index + 1) / bins.shape[1],
+        **{name: np.broadcast_to(own, sums.shape[:2])[places] for name, own in bounds.items()},
         "weight": weight,
         "mean_probability": expected / weight,
         "positive_rate": positives / weight,
+        **intervals,
     }
+
+
+def bases_of_bins(weights: Array, positives: Array) -> Array:
+    """What `SHARE` takes, with one more axis."""
+    shares = divide(positives, weights).ravel()
+    return _core.Model.bases_of_shares(shares, weights.ravel()).reshape(*weights.shape, -1)
+
+
+def ends_of_bins(bases: Array, confidence: float) -> Array:
+    ends = SHARE.ends(bases.reshape(-1, bases.shape[-1]), np.array([normal_quantile(confidence)]))
+    return ends.reshape(*bases.shape[:-1], 2)
 
 
 class ClassTable(NamedTuple):

@@ -18,7 +18,7 @@ pub struct QueryRows {
 
 #[derive(Clone)]
 pub struct QueryScores {
-    /// Those of [`Plan::resampled`], in one cell or in one for each group.
+    /// Those of [`Plan::of_queries`], in one cell or in one for each group.
     pub totals: Totals,
     /// How many queries there are, how many have no relevant row, and how many have no other.
     pub counts: [u64; 3],
@@ -51,7 +51,7 @@ impl QueryScores {
     /// Each query's own figures are kept while this memory limit allows.
     pub fn new(plan: &Plan, cells: usize, limit: usize) -> Result<Self> {
         Ok(Self {
-            totals: Totals::new(&plan.resampled, plan, cells, 0)?,
+            totals: Totals::new(&plan.of_queries, plan, cells, 0)?,
             counts: [0; 3],
             each: Some(Vec::new()),
             max_kept: (limit / plan.retained_row_bytes()) as u64,

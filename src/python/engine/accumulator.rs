@@ -5,17 +5,18 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::batch::KeyArgument;
-use super::finished::{Finished, Resampler, SweptParts};
+use super::finished::{Finished, SweptParts};
 use super::keys::{Objects, pack, to_python};
 use super::parts::{self, FieldArrays, export_fields};
 use super::plan::Plan;
 use super::queries;
+use super::resampler::Resampler;
 use crate::column::Dtype;
-use crate::engine::{self, Arrangement, Job, Staged, Swept, Task};
+use crate::engine::{self, Arrangement, Cuts, Job, Staged, Swept, Task, Visit};
 use crate::fault::{Fault, Result};
 use crate::memory;
 use crate::metrics::{Stat, Value};
-use crate::python::arrays::export;
+use crate::python::arrays::{Array, Floats, export};
 use crate::python::run;
 use crate::ranking::{ByClass, RankOffset};
 use crate::sums::Moments;
@@ -62,6 +63,15 @@ pub(super) fn run_with_disk<T: Send>(
     })
 }
 
+/// From scores of the lane's dtype, which leave so many bins in each cell.
+pub(super) fn cuts_in(scores: &Object, bins: usize) -> PyResult<Cuts> {
+    let array = Array::new("y_score", scores)?;
+    let scores = array.vector()?;
+    let keys = memory::collect((0..scores.len()).map(|row| scores.key(row)))?;
+    let cuts = (bins > 0).then_some(Cuts { keys, bins });
+    cuts.ok_or_else(|| PyValueError::new_err("there must be a bin"))
+}
+
 #[derive(FromPyObject)]
 pub struct ArrangementArgument(Vec<i64>, Option<Vec<bool>>, i64, Vec<usize>);
 
@@ -94,6 +104,47 @@ impl Accumulator {
     fn job(&self, index: usize) -> PyResult<Job> {
         let job = self.inner.jobs().get(index).copied();
         job.ok_or_else(|| PyValueError::new_err("no such job"))
+    }
+
+    /// Hands `visit` the whole, with the number that it has for each of these objects.
+    fn within<T>(
+        &self,
+        py: Python,
+        whole: Option<&Self>,
+        visit: impl FnOnce(Option<(&engine::Accumulator, engine::Objects)>) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let Some(whole) = whole else {
+            return visit(None);
+        };
+        let numbers = self
+            .objects
+            .list(py)
+            .iter()
+            .map(|object| whole.objects.find(&object));
+        let numbers = numbers.collect::<PyResult<Vec<_>>>()?;
+        let objects = |number: i64| {
+            numbers
+                .get(number as usize)
+                .copied()
+                .flatten()
+                .unwrap_or(-1)
+        };
+        visit(Some((&whole.inner, &objects)))
+    }
+
+    fn revisited(
+        &self,
+        py: Python,
+        by_group: bool,
+        visit: &Visit,
+        whole: Option<&Self>,
+    ) -> PyResult<Vec<f64>> {
+        self.within(py, whole, |whole| {
+            let inner = &self.inner;
+            run_with_disk(py, &inner.plan, self.size(), || {
+                inner.revisit(by_group, visit, whole)
+            })
+        })
     }
 
     /// Roughly how many values a sweep or a copy would read.
@@ -326,12 +377,29 @@ impl Accumulator {
         Ok((packed.collect::<PyResult<_>>()?, self.objects.list(py)))
     }
 
-    #[pyo3(signature = (arrangement, swept=None, /))]
+    #[pyo3(signature = (by_group, given, bins, whole=None, /))]
+    fn revisit<'py>(
+        &self,
+        by_group: bool,
+        given: &Object<'py>,
+        bins: Option<usize>,
+        whole: Option<PyRef<Self>>,
+    ) -> PyResult<Floats<'py>> {
+        let visit = match bins {
+            Some(bins) => Visit::Tally(cuts_in(given, bins)?),
+            None => Visit::Fit(parts::vector(given)?.as_chunks().0.to_vec()),
+        };
+        let sums = self.revisited(given.py(), by_group, &visit, whole.as_deref())?;
+        Ok(export(given.py(), sums))
+    }
+
+    #[pyo3(signature = (arrangement, swept=None, revisit=None, /))]
     fn finish(
         &mut self,
         py: Python,
         arrangement: ArrangementArgument,
         swept: Option<Vec<Vec<Object>>>,
+        revisit: Option<&Object>,
     ) -> PyResult<Finished> {
         let (arrangement, plan) = (self.arrangement(arrangement)?, Arc::clone(&self.inner.plan));
         let join = |(job, ranges): (usize, Vec<Object>)| {
@@ -356,13 +424,22 @@ impl Accumulator {
                     .collect::<PyResult<Vec<_>>>()
             })
             .transpose()?;
+        let fits = self
+            .inner
+            .fits(&arrangement, |by_group, lines| match revisit {
+                Some(revisit) => {
+                    let lines = export(py, lines.into_flattened());
+                    parts::vector(&revisit.call1((by_group, lines, None::<usize>))?)
+                }
+                None => self.revisited(py, by_group, &Visit::Fit(lines), None),
+            })?;
         let dtype = self
             .inner
             .lanes
             .first()
             .map_or(Dtype::F64, |lane| lane.dtypes().scores);
         let inner = run_with_disk(py, &plan, self.size(), || {
-            match self.inner.finish(&arrangement, swept) {
+            match self.inner.finish(&arrangement, swept, &fits) {
                 Err(Fault::UnevenWeights(query, weights)) => Ok(Err((query, weights))),
                 other => other.map(Ok),
             }
@@ -423,23 +500,10 @@ impl Accumulator {
         whole: Option<PyRef<Self>>,
     ) -> PyResult<Bound<'py, PyDict>> {
         let job = self.job(job)?;
-        let numbers = self.objects.list(py).iter().map(|object| {
-            whole
-                .as_ref()
-                .map_or(Ok(None), |whole| whole.objects.find(&object))
+        let entries = self.within(py, whole.as_deref(), |whole| {
+            run(py, self.size(), || self.inner.entries(job, whole))
         });
-        let numbers = numbers.collect::<PyResult<Vec<_>>>()?;
-        let objects = |number: i64| {
-            numbers
-                .get(number as usize)
-                .copied()
-                .flatten()
-                .unwrap_or(-1)
-        };
-        let whole = whole
-            .as_ref()
-            .map(|whole| (&whole.inner, &objects as engine::Objects));
-        export_fields(py, run(py, self.size(), || self.inner.entries(job, whole))?)
+        export_fields(py, entries?)
     }
 
     fn score_range<'py>(
@@ -455,6 +519,7 @@ impl Accumulator {
         &self,
         job: usize,
         entries: &Bound<'py, PyDict>,
+        all: usize,
         first: usize,
         count: usize,
         offsets: Vec<(usize, ByClass<f64>, ByClass<f64>)>,
@@ -475,7 +540,7 @@ impl Accumulator {
         let swept = FieldArrays::new(entries)?.with_entries(|entries| {
             run(py, entries.len(), || {
                 self.inner
-                    .sweep_range(job, entries, [first, count.max(1)], &offsets)
+                    .sweep_range(job, entries, [all, first, count.max(1)], &offsets)
             })
         })?;
         SweptParts::export(py, first, swept)

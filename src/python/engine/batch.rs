@@ -94,6 +94,7 @@ pub struct Shared<'a, 'py> {
     /// For a matrix, the column of each class.
     pub order: Option<&'a [usize]>,
     pub weights: Option<&'a Object<'py>>,
+    pub counts: Option<&'a [f64]>,
     pub by: &'a [KeyArgument<'py>],
     pub cluster: Option<&'a KeyArgument<'py>>,
     pub lends: bool,
@@ -185,7 +186,11 @@ impl Shared<'_, '_> {
             schema.key_columns,
             schema.clustered,
         );
-        if !suits || arrays.iter().any(|own| own.values().dtype() != dtype) {
+        let counted = schema.has_counts.then(|| truth.rows());
+        if !suits
+            || self.counts.map(<[f64]>::len) != counted
+            || arrays.iter().any(|own| own.values().dtype() != dtype)
+        {
             return Err(bad(
                 "the batch",
                 "has other columns than those before it".into(),
@@ -213,6 +218,7 @@ impl Shared<'_, '_> {
             precision: (listed.last().or(self.scores))
                 .map_or(dtype.precision(), |own| precision(own, dtype)),
             weights: weights.as_ref().map(Array::vector).transpose()?,
+            counts: self.counts,
             by: self
                 .by
                 .iter()

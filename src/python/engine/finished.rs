@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::parts::export_rows;
+use super::intervals::export_bases;
 use crate::column::{BLOCK, Dtype, Owned};
 use crate::engine::{self, Confusion, Swept};
 use crate::python::arrays::{Floats, contiguous, export, export_owned};
@@ -162,56 +162,15 @@ impl Finished {
         export_points(py, &self.inner.curves[0].points.frontier, self.dtype)
     }
 
-    fn sketch<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let points = run(py, usize::MAX, || self.inner.sketch(&self.plan))?;
+    fn bases<'py>(&self, py: Python<'py>, by_group: bool, metric: usize) -> PyResult<Object<'py>> {
+        let all = self.inner.bases[usize::from(by_group)].iter().copied();
+        let own = all.skip(metric).step_by(self.inner.bases[0].len().max(1));
+        export_bases(py, memory::collect(own)?)
+    }
+
+    fn sketch<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<Object<'py>> {
+        let points = run(py, usize::MAX, || self.inner.sketch(&self.plan, by_group))?;
         export_points(py, &points.sketch, self.dtype)
-    }
-}
-
-#[pyclass(frozen, module = "quickscore._core")]
-pub struct Resampler(pub(super) engine::Resampler);
-
-#[pymethods]
-impl Resampler {
-    #[getter]
-    fn groups(&self) -> usize {
-        self.0.groups()
-    }
-
-    #[getter]
-    fn figures(&self) -> usize {
-        self.0.figures()
-    }
-
-    fn run<'py>(
-        &self,
-        py: Python<'py>,
-        first: usize,
-        count: usize,
-        resamples: usize,
-        seed: u64,
-        min_units: usize,
-    ) -> PyResult<(Object<'py>, Vec<usize>)> {
-        let groups = first.min(self.groups())..first.saturating_add(count).min(self.groups());
-        let shape = [groups.len(), resamples, self.figures()];
-        if shape.contains(&0) {
-            return Err(PyValueError::new_err("there is nothing to resample"));
-        }
-        let (found, units) = run(py, self.0.rows.len * resamples, || {
-            self.0.run(groups, resamples, seed, min_units)
-        })?;
-        Ok((export(py, found).reshape(shape)?.into_any(), units))
-    }
-
-    fn rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let rows = export_rows(py, &self.0.rows)?;
-        let lanes = self
-            .0
-            .lanes
-            .iter()
-            .map(|(_, scores)| export_owned(py, scores.clone()));
-        rows.set_item("scores", lanes.collect::<PyResult<Vec<_>>>()?)
-            .map(|()| rows)
     }
 }
 

@@ -3,17 +3,21 @@
 mod accumulator;
 mod batch;
 mod finished;
+mod intervals;
 mod keys;
 mod parts;
 mod plan;
 mod queries;
 mod repeater;
+mod resampler;
 mod staging;
 
 pub use accumulator::Accumulator;
-pub use finished::{Finished, Resampler};
+pub use finished::Finished;
+pub use intervals::Model;
 pub use keys::decode_keys;
 pub use plan::{Metric, Plan};
 pub use queries::uneven_weights;
 pub use repeater::Repeater;
+pub use resampler::Resampler;
 pub use staging::{stage_merge, stage_rows};

@@ -63,6 +63,7 @@ fn value_name(value: Value) -> String {
 fn stat_name(stat: Stat) -> String {
     let name = match stat {
         Stat::Sum(value) => return value_name(value),
+        Stat::Powers(value) => return format!("powers of {}", value_name(value)),
         Stat::Moments(value, power) => return format!("moments of {}@{power}", value_name(value)),
         Stat::Rows => "rows",
         Stat::Weight => "weight",
@@ -221,6 +222,7 @@ pub fn export_rows<'py>(py: Python<'py>, rows: &Rows) -> PyResult<Dict<'py>> {
     dict.set_item("outcomes", copied(py, &rows.outcomes)?)?;
     dict.set_item("bins", copied(py, &rows.bins)?)?;
     dict.set_item("weights", copied(py, &rows.weights)?)?;
+    dict.set_item("counts", copied(py, &rows.counts)?)?;
     dict.set_item("groups", copied(py, &rows.groups)?)?;
     dict.set_item("clusters", copied(py, &rows.clusters)?)?;
     Ok(dict)
@@ -252,6 +254,7 @@ pub fn load_rows(stored: &Dict, len: usize, plan: &Plan) -> PyResult<Rows> {
         .map(|(value, output)| vector(&item(&by_name, &of_output(value_name(value), output))?))
         .collect::<PyResult<_>>()?;
     rows.weights = vector(&item(stored, "weights")?)?;
+    rows.counts = vector(&item(stored, "counts")?)?;
     (rows.groups, rows.clusters) = (
         vector(&item(stored, "groups")?)?,
         vector(&item(stored, "clusters")?)?,

@@ -11,7 +11,7 @@ use crate::python::unknown;
 use crate::ranking::Limits;
 
 #[pyclass(frozen, module = "quickscore._core")]
-pub struct Metric(Requested);
+pub struct Metric(pub(super) Requested);
 
 fn lowercase(value: impl std::fmt::Debug) -> String {
     format!("{value:?}").to_lowercase()
@@ -89,6 +89,11 @@ impl Metric {
     }
 
     #[getter]
+    fn closed_forms(&self) -> (Option<&'static str>, Option<&'static str>) {
+        (self.0.closed_form(false), self.0.closed_form(true))
+    }
+
+    #[getter]
     fn is_count(&self) -> bool {
         self.0.is_count()
     }
@@ -131,9 +136,9 @@ impl Plan {
     #[new]
     #[allow(clippy::too_many_arguments)]
     #[pyo3(signature = (
-        metrics, *, task, width, ignored, scoring, has_predictions, weighted, key_columns, clustered,
-        bins, gains, calibration, classes_by_group, closed_forms, retains_rows, frontier,
-        memory_limit, max_name_bytes, spill_dir
+        metrics, *, task, width, ignored, scoring, has_predictions, weighted, has_counts, key_columns,
+        clustered, bins, edges, gains, calibration, classes_by_group, intervals, closed_forms,
+        retains_rows, frontier, memory_limit, max_name_bytes, spill_dir
     ))]
     fn new(
         metrics: Vec<String>,
@@ -143,12 +148,15 @@ impl Plan {
         scoring: Option<ScoringArgument>,
         has_predictions: bool,
         weighted: bool,
+        has_counts: bool,
         key_columns: usize,
         clustered: bool,
         bins: usize,
-        gains: bool,
+        edges: Option<Vec<f64>>,
+        gains: usize,
         calibration: bool,
         classes_by_group: bool,
+        intervals: bool,
         closed_forms: bool,
         retains_rows: bool,
         frontier: Option<(f64, f64, f64)>,
@@ -193,7 +201,9 @@ impl Plan {
         let suits = |Scoring { columns, .. }| {
             task == Task::Classes(columns.max(2)) || (has_one_score && columns == 1)
         };
-        if !scoring.is_none_or(suits) || width == 0 || !(1..=255).contains(&bins) {
+        let are_bins =
+            (1..=255).contains(&bins) && edges.as_ref().is_none_or(|own| own.len() + 1 == bins);
+        if !scoring.is_none_or(suits) || width == 0 || !are_bins {
             return Err(PyValueError::new_err(
                 "the classes or the bins do not suit the scores",
             ));
@@ -203,7 +213,8 @@ impl Plan {
             outputs: if task == Task::Amounts { width } else { 1 },
             scoring,
             has_predictions,
-            weighted,
+            weighted: weighted || has_counts,
+            has_counts,
             key_columns,
             clustered,
         };
@@ -214,10 +225,12 @@ impl Plan {
                 max_fpr,
             }),
             bins,
+            edges,
             gains,
             calibration,
             classes_by_group,
             ignored: ignored.map(|(number, text)| Ignored { number, text }),
+            intervals,
             closed_forms,
             retains_rows,
             memory_limit,

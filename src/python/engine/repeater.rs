@@ -213,6 +213,7 @@ impl Repeater {
             scores,
             order: self.order.as_deref(),
             weights,
+            counts: None,
             by: by.as_slice(),
             cluster: None,
             lends,

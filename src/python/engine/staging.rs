@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 
 use super::accumulator::{Accumulator, run_with_disk};
 use super::batch::{KeyArgument, Own, Shared};
+use super::parts::vector;
 use crate::engine::Staged;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -50,7 +51,7 @@ type Sides<'py> = (Object<'py>, Option<Object<'py>>, Vec<(Object<'py>, u32)>);
 
 #[pyfunction]
 #[allow(clippy::too_many_arguments)]
-#[pyo3(signature = (accumulators, sides, scores, order, weights, by, cluster, lends, /))]
+#[pyo3(signature = (accumulators, sides, scores, order, weights, by, cluster, lends, counts=None, /))]
 pub fn stage_rows<'py>(
     py: Python<'py>,
     accumulators: Vec<Py<Accumulator>>,
@@ -61,13 +62,17 @@ pub fn stage_rows<'py>(
     by: Vec<Object<'py>>,
     cluster: Option<&Object<'py>>,
     lends: bool,
+    counts: Option<&Object<'py>>,
 ) -> PyResult<()> {
     let by = by
         .iter()
         .map(KeyArgument::new)
         .collect::<PyResult<Vec<_>>>()?;
     let cluster = cluster.map(KeyArgument::new).transpose()?;
+    // A copy, since the engine relies on what the caller has checked of them.
+    let counts = counts.map(vector::<f64>).transpose()?;
     let shared = Shared {
+        counts: counts.as_deref(),
         scores,
         order: order.as_deref(),
         weights,

@@ -99,7 +99,7 @@ class Job:
         with first_error(self.parts):
             (self.whole,) = self._persist([tree(merge, outlines)])
             state: State = self.whole.compute().fork()
-        state.sweep = self._sweep_all
+        state.sweep, state.revisit = self._sweep_all, self._revisit
         return state
 
     def _persist(self, tasks: list[Any], progress: str = "") -> Any:
@@ -124,6 +124,10 @@ class Job:
             self._sweep(Sweep(plan, reading, number, series), outline.entries(number, None))
             for number, series in enumerate(outline.jobs())
         ]
+
+    def _revisit(self, *visit: Any) -> Any:
+        revisit = step(exchange.revisit, "labels", visit)
+        return tree(sum, [revisit(part, self.whole) for part in self.parts]).compute()
 
     def _sweep(self, sweep: Sweep, sample: Entries) -> list[Any]:
         cuts = exchange.choose_cuts(sample, self._range_size(sweep, sample))

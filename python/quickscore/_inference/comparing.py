@@ -1,0 +1,127 @@
+"""Sets models side by side, and tests each against the first."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._report.comparison import Comparison, Difference
+from .._report.exports import records
+from .._report.report import Report
+from . import paired
+from .intervals import TOO_FEW
+from .methods import holm, min_resamples
+from .paired import Sample, Tests
+
+TESTS = {"delong": paired.delong, "mcnemar": paired.mcnemar}
+
+
+class Model(NamedTuple):
+    report: Report
+    # That of each metric's paired test.
+    methods: dict[str, str | None]
+    # Given the metrics to resample, and whether to do so by group.
+    sample: Callable[[list[str], bool], Sample]
+
+
+def compared(models: dict[str, Model], confidence: float) -> Comparison:
+    baseline, notes = next(iter(models.values())), list[str]()
+    shared = {
+        name: method
+        for name, method in baseline.methods.items()
+        if all(name in model.methods for model in models.values())
+    }
+    if unshared := {name for model in models.values() for name in model.methods} - set(shared):
+        names = ", ".join(sorted(unshared))
+        notes.append(f"Not compared, since not every model has them: {names}.")
+    overall = _differences(models, shared, confidence, False, notes)
+    by_group = baseline.report.groups and _differences(models, shared, confidence, True, notes)
+    reports = {name: model.report for name, model in models.items()}
+    return Comparison(reports, overall, confidence, list(dict.fromkeys(notes)), by_group or [])
+
+
+def _differences(
+    models: dict[str, Model],
+    methods: dict[str, str | None],
+    confidence: float,
+    by_group: bool,
+    notes: list[str],
+) -> list[Difference]:
+    """By group, then by model and then by metric. Holm's adjustment covers them all."""
+    first, *others = models
+    resampled = [name for name, method in methods.items() if method == "bootstrap"]
+    samples = [model.sample(resampled, by_group) for model in models.values()]
+    reports = [model.report for model in models.values()]
+    results = [(by_group and report.groups) or report.overall for report in reports]
+    has_rows = all(sample.bootstrap.resampler for sample in samples)
+    tests = _tests(samples, methods, confidence) if has_rows else [{} for _ in others]
+
+    # For each group, model and metric: the difference, and then the fields of `Tests`.
+    figures = np.full((len(results[0].rows), len(others), len(methods), 5), np.nan)
+    for (model, own), (place, name) in itertools.product(enumerate(tests), enumerate(methods)):
+        with np.errstate(invalid="ignore"):
+            difference = results[model + 1].metrics[name] - results[0].metrics[name]
+        cells, is_finite = figures[:, model, place], np.isfinite(difference)
+        cells[:, 0] = difference
+        if name in own:
+            cells[is_finite, 1:] = np.transpose(own[name])[is_finite]
+        if has_rows and (is_untested := is_finite & np.isnan(cells[:, 1])).any():
+            is_alike = reports[model + 1].labels == reports[0].labels
+            if is_alike and samples[model + 1].predicts_as(samples[0]):
+                cells[is_untested, 1:] = 0, 0, 1, False
+
+    keys: Any = records(results[0].by, len(figures)) if by_group else [None]
+    figures = figures.reshape(-1, 5)
+    labels = itertools.product(keys, others, methods.items())
+    rows = zip(labels, figures.tolist(), holm(figures[:, 3]).tolist(), strict=True)
+    found = [
+        Difference(model, first, name, difference, low, high, p, method, adjusted, bound == 1, by)
+        for (by, model, (name, method)), (difference, low, high, p, bound), adjusted in rows
+    ]
+    if not has_rows:
+        notes.append(f"There is no paired test: {samples[0].bootstrap.why_no_rows(len(models))}.")
+        return found
+    notes += _doubts(found, " in some groups" * by_group)
+    if resampled and samples[0].bootstrap.options.resamples < (needed := min_resamples(confidence)):
+        notes.append(f"The bootstrap needs at least {needed:,} resamples to test at this level.")
+    return found
+
+
+def _tests(
+    samples: list[Sample], methods: dict[str, str | None], confidence: float
+) -> list[dict[str, Tests]]:
+    baseline, *others = samples
+    found = paired.bootstrap(samples, confidence) if baseline.bootstrap.names else None
+    return [
+        resampled
+        | {
+            name: TESTS[method](sample, baseline, name, confidence)
+            for name, method in methods.items()
+            if method in TESTS
+        }
+        for sample, resampled in zip(others, found or [{}] * len(others), strict=True)
+    ]
+
+
+def _doubts(differences: list[Difference], where: str) -> list[str]:
+    """Notes on tests that could not be made, or that found no variation to judge by."""
+
+    def names(rows: Iterable[Difference]) -> str:
+        return ", ".join(dict.fromkeys(row.metric for row in rows))
+
+    untested = [row for row in differences if math.isnan(row.low) and math.isfinite(row.difference)]
+    notes = [
+        f"Too few rows to test the difference in {lacking}{where}: {reason}."
+        for method, reason in TOO_FEW.items()
+        if (lacking := names(row for row in untested if row.method == method))
+    ]
+    if largest := names(row for row in untested if row.method is None):
+        notes.append(f"{largest} is not tested, since new rows may have any larger error.")
+    if flat := names(row for row in differences if row.low == row.high != 0):
+        notes.append(
+            f"The difference in {flat} shows no variation{where or ' in these rows'}, so its "
+            "interval has no width and its p-value overstates the evidence."
+        )
+    return notes

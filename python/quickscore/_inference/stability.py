@@ -1,0 +1,45 @@
+"""How each group differs from a reference group."""
+
+import numpy as np
+
+from .._formulas import divide, normal_quantile
+from .._report.tables import Table
+from .._types import Array
+from .intervals import ESTIMATE, Uncertainty
+from .methods import difference_ends, holm, p_value_of
+
+# An empty bin would make the index infinite, so it counts as this much of a row.
+EMPTY_BIN = 0.5
+COLUMNS = "value", "reference", "difference", "low", "high", "p_value"
+
+
+def psi(weights: Array, rows: Array, reference: int) -> Array:
+    """The population stability index, from the weight of each group in each of the reference's
+    bins."""
+    shares = divide(weights, weights.sum(1, keepdims=True))
+    shares = np.where(shares == 0, EMPTY_BIN / rows[:, None], shares)
+    return ((shares - shares[reference]) * np.log(shares / shares[reference])).sum(1)  # type: ignore[no-any-return]
+
+
+def stability_table(
+    found: dict[str, Uncertainty], groups: int, reference: int, confidence: float
+) -> Table:
+    """A row for each metric of each other group, which is taken as a sample of its own."""
+    others = np.delete(np.arange(groups), reference)
+    figures = np.empty((len(COLUMNS), len(others), len(found)))
+    for index, uncertainty in enumerate(found.values()):
+        own, theirs = uncertainty.of(others), uncertainty.of(np.full_like(others, reference))
+        figures[..., index] = _tested(own, theirs, normal_quantile(confidence))
+    columns = dict(zip(COLUMNS, figures.reshape(len(COLUMNS), -1), strict=True))
+    names = np.tile(np.array(list(found), object), len(others))
+    keys = {"group": others.repeat(len(found)), "metric": names}
+    return keys | columns | {"p_holm": holm(columns["p_value"])}
+
+
+def _tested(own: Uncertainty, theirs: Uncertainty, z: float) -> tuple[Array, ...]:
+    value, reference = own.bases[:, ESTIMATE], theirs.bases[:, ESTIMATE]
+
+    def ends(z: Array | float) -> tuple[Array, Array]:
+        return difference_ends(value, own.ends(z), reference, theirs.ends(z))
+
+    return value, reference, value - reference, *ends(z), p_value_of(ends)

@@ -1,0 +1,224 @@
+//! The calibration line: a logistic regression of the truth on the predicted log odds.
+//!
+//! It is fitted by Newton's method. Each step takes one pass over the rows, whose sums add up over
+//! any parts of them.
+
+use std::ops::AddAssign;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::column::Buffer;
+use crate::simd::vectorized;
+use crate::sums::{Operands, Term, lane_sum, sigmoid};
+
+const MAX_PASSES: u32 = 100;
+
+/// Which coefficient is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Line {
+    /// With the slope held at 1.
+    Intercept,
+    /// With the intercept free too.
+    Slope,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Coefficient {
+    pub value: f64,
+    /// Its standard error, if the weights count rows.
+    pub deviation: f64,
+}
+
+impl Default for Coefficient {
+    fn default() -> Self {
+        Self {
+            value: f64::NAN,
+            deviation: f64::NAN,
+        }
+    }
+}
+
+/// What some rows say of one intercept and slope.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct FitSums {
+    weight: f64,
+    loss: f64,
+    gradient: [f64; 2],
+    /// For the intercept, for both, and for the slope.
+    curvature: [f64; 3],
+}
+
+impl AddAssign for FitSums {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        let [ours, theirs]: [[f64; 7]; 2] = [*self, other].map(bytemuck::cast);
+        *self = bytemuck::cast(std::array::from_fn::<f64, 7, _>(|at| ours[at] + theirs[at]));
+    }
+}
+
+/// The rows of a block under a line.
+pub struct Residuals<'a> {
+    log_odds: &'a [f64],
+    weights: &'a [f64],
+    losses: &'a [f64],
+    /// Both are already weighted.
+    gaps: &'a [f64],
+    variances: &'a [f64],
+}
+
+impl<'a> Residuals<'a> {
+    /// `fitted` has the log odds that the line gives each row.
+    pub fn new(
+        [truth, log_odds, weights]: [&'a [f64]; 3],
+        fitted: &'a [f64],
+        [losses, chances, gaps, variances]: &'a mut [Buffer<f64>; 4],
+    ) -> Self {
+        let operands = Operands {
+            term: Term::LogitLoss,
+            truth,
+            predicted: fitted,
+        };
+        let losses = operands.values(losses);
+        vectorized!({
+            // The chance of the class that the row is not in, which keeps its digits near zero.
+            let misses = &*chances.fill_pairwise(
+                truth,
+                fitted,
+                #[inline(always)]
+                |truth, fitted| sigmoid(fitted * (1.0 - 2.0 * truth)),
+            );
+            let rows = || misses.iter().zip(weights);
+            let signed = rows()
+                .zip(truth)
+                .map(|((miss, weight), truth)| miss * weight * (2.0 * truth - 1.0));
+            Self {
+                log_odds,
+                weights,
+                losses,
+                gaps: gaps.fill(signed),
+                variances: variances
+                    .fill(rows().map(|(miss, weight)| miss * (1.0 - miss) * weight)),
+            }
+        })
+    }
+
+    pub fn sums(&self) -> FitSums {
+        let Self {
+            log_odds,
+            weights,
+            losses,
+            gaps,
+            variances,
+        } = *self;
+        vectorized!(FitSums {
+            weight: lane_sum(weights, weights, |weight, _| weight),
+            loss: lane_sum(weights, losses, |weight, loss| weight * loss),
+            gradient: [
+                lane_sum(gaps, log_odds, |gap, _| gap),
+                lane_sum(gaps, log_odds, |gap, x| gap * x),
+            ],
+            curvature: [
+                lane_sum(variances, log_odds, |own, _| own),
+                lane_sum(variances, log_odds, |own, x| own * x),
+                lane_sum(variances, log_odds, |own, x| own * x * x),
+            ],
+        })
+    }
+
+    #[inline(always)]
+    pub fn of_row(&self, row: usize) -> FitSums {
+        let (x, gap, variance) = (self.log_odds[row], self.gaps[row], self.variances[row]);
+        FitSums {
+            weight: self.weights[row],
+            loss: self.weights[row] * self.losses[row],
+            gradient: [gap, gap * x],
+            curvature: [variance, variance * x, variance * x * x],
+        }
+    }
+}
+
+/// A fit in progress.
+#[derive(Clone, Copy)]
+pub struct Fit {
+    line: Line,
+    /// The intercept and the slope that the next pass tries.
+    pub trial: [f64; 2],
+    best: Option<([f64; 2], f64)>,
+    passes: u32,
+    /// `Some` once it is done, with NaN if no line fits best.
+    pub found: Option<Coefficient>,
+}
+
+impl Fit {
+    pub fn new(line: Line) -> Self {
+        Self {
+            line,
+            trial: [0.0, 1.0],
+            best: None,
+            passes: 0,
+            found: None,
+        }
+    }
+
+    /// Takes the sums of all rows under the trial.
+    pub fn step(&mut self, sums: &FitSums) {
+        self.passes += 1;
+        if self.passes > MAX_PASSES || sums.weight == 0.0 {
+            self.found = Some(Coefficient::default());
+            return;
+        }
+        let loss = sums.loss / sums.weight;
+        match self.best {
+            Some((best, least)) if loss > least * (1.0 + 1e-12) => {
+                self.trial = [0, 1].map(|at| best[at].midpoint(self.trial[at]));
+            }
+            // Scores that do worse than a coin are a bad start.
+            None if self.line == Line::Slope
+                && self.passes == 1
+                && loss > std::f64::consts::LN_2 =>
+            {
+                self.trial = [0.0; 2];
+            }
+            _ => {
+                self.best = Some((self.trial, loss));
+                self.descend(sums);
+            }
+        }
+    }
+
+    fn descend(&mut self, sums: &FitSums) {
+        /// A step is at most so many times the size of the coefficient, or of 1.
+        const LONGEST: f64 = 4.0;
+        let gradient = sums.gradient.map(|own| own / sums.weight);
+        let [level, mixed, tilt] = sums.curvature.map(|own| own / sums.weight);
+        let (step, curvature) = match self.line {
+            Line::Intercept => ([gradient[0] / level, 0.0], level),
+            Line::Slope => {
+                let (centre, spread) = (mixed / level, tilt - mixed * mixed / level);
+                let spread = if spread > 1e-12 * tilt {
+                    spread
+                } else {
+                    f64::NAN
+                };
+                let slope = (gradient[1] - centre * gradient[0]) / spread;
+                ([gradient[0] / level - centre * slope, slope], spread)
+            }
+        };
+        let size = |at: usize| step[at].abs() / (1.0 + self.trial[at].abs());
+        let (size, gain) = (
+            size(0).max(size(1)),
+            step[0] * gradient[0] + step[1] * gradient[1],
+        );
+        self.trial = [0, 1].map(|at| self.trial[at] + step[at] * (LONGEST / size).min(1.0));
+        // Where the classes do not overlap, long steps go on for ever and gain nothing.
+        if !gain.is_finite() || (gain < 1e-13 && size > 1e-2) {
+            self.found = Some(Coefficient::default());
+        } else if size < 1e-7 {
+            self.found = Some(Coefficient {
+                value: self.trial[self.line as usize],
+                deviation: (curvature * sums.weight).sqrt().recip(),
+            });
+        }
+    }
+}

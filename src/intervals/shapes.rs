@@ -1,0 +1,99 @@
+//! The interval of a share, of a share of pairs, and of a mean.
+
+use crate::ranking::ByClass;
+
+/// A share of so many independent trials.
+#[derive(Clone, Copy)]
+pub(super) struct Trials {
+    pub share: f64,
+    count: f64,
+}
+
+impl Trials {
+    pub fn new(share: f64, count: f64) -> Self {
+        Self { share, count }
+    }
+
+    pub fn variance(&self) -> f64 {
+        self.share * (1.0 - self.share) / self.count
+    }
+
+    /// Wilson's interval, for a variance of `factor` times the usual.
+    pub fn ends(&self, z: f64, factor: f64) -> [f64; 2] {
+        /// From one or two events, Wilson's lower end is too high once in six or in ten times.
+        /// Half an event fewer gives the exact Poisson bound to within 3%.
+        const FEW_EVENTS: f64 = 2.5;
+        let count = self.count / factor;
+        let pull = (z * z / count).min(1e100);
+        let near_end = |share: f64| {
+            let is_few = share * count < FEW_EVENTS;
+            let share = if is_few { share - 0.5 / count } else { share };
+            // The product of the two ends is known, which spares the lower one a cancellation.
+            let far = share + pull / 2.0 + (pull * (share * (1.0 - share) + pull / 4.0)).sqrt();
+            if share <= 0.0 {
+                0.0
+            } else {
+                share * share / far
+            }
+        };
+        match self.count > 0.0 {
+            true => [near_end(self.share), 1.0 - near_end(1.0 - self.share)],
+            false => [f64::NAN; 2],
+        }
+    }
+}
+
+/// Hanley and McNeil's variance of an AUC, in Newcombe's form that treats both classes alike.
+pub(super) fn pair_variance(auc: f64, [negatives, positives]: ByClass<f64>) -> f64 {
+    let others = (negatives.midpoint(positives) - 1.0).max(0.0);
+    let shared = (1.0 - auc) / (2.0 - auc) + auc / (1.0 + auc);
+    auc * (1.0 - auc) * (1.0 + others * shared) / (negatives * positives)
+}
+
+/// The least and the greatest AUC that have this one within `z` of their own deviations.
+pub(super) fn pair_ends(auc: f64, sizes: ByClass<f64>, z: f64) -> [f64; 2] {
+    [0.0, 1.0].map(|mut outside: f64| {
+        let mut inside = auc;
+        for _ in 0..f64::MANTISSA_DIGITS {
+            let middle = inside.midpoint(outside);
+            match (auc - middle).powi(2) <= z * z * pair_variance(middle, sizes) {
+                true => inside = middle,
+                false => outside = middle,
+            }
+        }
+        if sizes[0] * sizes[1] > 0.0 {
+            inside
+        } else {
+            f64::NAN
+        }
+    })
+}
+
+/// How many deviations the interval of a mean reaches down and up.
+///
+/// Where terms are skewed, a mean further along their tail would have a larger variance, in
+/// proportion to the skewness. A sample understates a long tail, most of all when it has missed the
+/// part that matters, so the slope is raised on that side and lowered on the other.
+pub(super) fn skewed_reach(skewness: f64, t: f64) -> [f64; 2] {
+    const TOWARDS_TAIL: f64 = 2.5;
+    const AWAY_FROM_TAIL: f64 = 0.5;
+    [-1.0, 1.0].map(|side: f64| {
+        let slope = skewness
+            * if side * skewness > 0.0 {
+                TOWARDS_TAIL
+            } else {
+                AWAY_FROM_TAIL
+            };
+        let shift = t * t * slope / 2.0;
+        shift + side * t.hypot(shift)
+    })
+}
+
+/// Student's quantile at the level of the normal quantile `z`, by Wallace's approximation. At 95% it
+/// is within 1% from six degrees of freedom, and errs wide below.
+pub(super) fn student(z: f64, freedom: f64) -> f64 {
+    match freedom {
+        f64::INFINITY => z,
+        _ => (freedom * (z * z / (freedom - 0.5)).min(100.0).exp_m1()).sqrt(),
+    }
+}
