@@ -9,6 +9,7 @@ from .. import _core
 from .._errors import BadValueError, InputError, show_some
 from .._input.containers import is_frame, unwrap
 from .._input.forms import Coded, first_present, require_one_column
+from .._input.grades import Grades, grades_of, ranks_of
 from .._input.labels import PLAIN, read_labels
 from .._input.numbers import read_numbers, read_scores
 from .._meaning.classes import Columns, columns_of_dict, columns_of_matrix, positions, without_label
@@ -22,6 +23,10 @@ from .plan import Plan
 
 # Finds the true labels of all rows, and may stop once it has so many.
 LabelFinder = Callable[[int], Collection[Any]]
+ORDER_GRADES = (
+    "If these are grades, give their order from the lowest score up, as "
+    "pandas.Categorical(values, grades, ordered=True) and polars.Enum(grades) do"
+)
 
 
 def numbers_or_coded(values: Any, argument: str) -> Any:
@@ -68,8 +73,16 @@ def labels_in(values: Any, argument: str = "y_true") -> list[Any]:
     return [label for label in present if label is not None]
 
 
+def read_grades(batch: Batch) -> Grades | None:
+    """The categories of the scores, if they are one column of grades."""
+    values = batch.columns.get(("y_score", None))
+    return None if values is None or type(values) is np.ndarray else grades_of(values, "y_score")
+
+
 def read_score_columns(batch: Batch) -> Any:
     """A vector or a matrix, or a dict of vectors by class."""
+    if grades := read_grades(batch):
+        return ranks_of(batch.one("y_score"), grades, "y_score")
     found = {}
     for slot, values in batch.columns.items():
         if slot[0] == "y_score":
@@ -77,6 +90,12 @@ def read_score_columns(batch: Batch) -> Any:
                 found[slot[1]] = scores = read_scores(values)
             except InputError as error:
                 error.argument = argument_name(slot)
+                if (
+                    isinstance(error, BadValueError)
+                    and type(error.value) is str
+                    and slot[1] is None
+                ):
+                    error.rule = f"it is not a number. {ORDER_GRADES}"
                 raise
             if slot[1] is not None or scores.ndim > 2:
                 require_one_column(scores, argument_name(slot))

@@ -32,13 +32,14 @@ def read_parquet(
     """Arrow reads faster through its own files than through Python's, so it takes any `path`."""
     parquet, source = import_extra("pyarrow.parquet", "files"), path or stream
     with parquet.ParquetFile(source) as outline:
-        names, metadata = outline.schema_arrow.names, outline.metadata
+        schema, metadata = outline.schema_arrow, outline.metadata
     footer = stream.seek(0, os.SEEK_END) - metadata.serialized_size
     refuse_joined(stream, file, b"PAR1", footer - _end_of_data(metadata))
-    wanted = file.inside(wanted, names)
-    columns = find_columns(wanted.values(), names, file.name)
+    wanted = file.inside(wanted, schema.names)
+    columns = find_columns(wanted.values(), schema.names, file.name)
     groups = range(metadata.num_row_groups) if row_groups is None else row_groups
     row_bytes, coded = _parquet_layout(metadata, groups, columns, reading.batch_bytes)
+    coded = _as_dictionaries(coded, schema, metadata, columns)
     skipped = range(row_groups[0] if row_groups else 0)
     first = sum(metadata.row_group(group).num_rows for group in skipped)
     rows = rows_for(reading.batch_bytes, row_bytes)
@@ -113,6 +114,20 @@ def _parquet_layout(
         else:
             row_bytes += 8 + 2 * max(part.total_uncompressed_size / rows for part, rows in chunks)
     return row_bytes, coded
+
+
+def _as_dictionaries(coded: list[str], schema: Any, metadata: Any, columns: list[str]) -> list[str]:
+    """A column that is asked for as a dictionary comes back unordered. That is right for ordered
+    categories only if the file lacks their list, as they then come in the order of the rows."""
+    ordered = {own.name for own in schema if getattr(own.type, "ordered", False)} & {*columns}
+    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups * bool(ordered))]
+    unlisted = [
+        leaf.path
+        for index, leaf in enumerate(metadata.schema)
+        if leaf.path in ordered
+        and not all(own.column(index).has_dictionary_page for own in groups if own.num_rows)
+    ]
+    return [name for name in coded if name not in ordered] + unlisted
 
 
 def _has_small_dictionary(chunk: Any, batch_bytes: int) -> bool:
