@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from .. import _core
 from .._errors import InputError
+from .._input.grades import Grades
 from .._meaning.classes import Columns, place_of, positive_of_columns, refuse_pos_label
+from .._meaning.grades import as_ranks, require_same_grades
 from .._meaning.metrics import DEFAULTS, metric, offer_averages
 from .._meaning.options import Options, stated_task
 from .._meaning.outputs import ignored_label
@@ -43,8 +45,12 @@ class Plan:
     assumed_columns: bool
     # The labels of multilabel rows, or the names of several outputs.
     outputs: tuple[Any, ...] | None = None
+    # The categories whose ranks are the scores.
+    grades: Grades | None = None
 
     def __post_init__(self) -> None:
+        if self.grades:
+            self.options = as_ranks(self.options)
         options, columns = self.options, self.columns or (None,)
         self.scale = Scale(
             options.score_type, options.positive_when, options.threshold, len(columns)
@@ -124,11 +130,14 @@ class Plan:
             spill_dir=options.spill_dir,
         )
 
-    def require_same_inputs(self, roles: frozenset[str], by: tuple[str, ...]) -> None:
+    def require_same_inputs(
+        self, roles: frozenset[str], by: tuple[str, ...], grades: Grades | None
+    ) -> None:
         if by != self.by:
             raise InputError("by", f"was {list(self.by)} before, but is now {list(by)}")
         for role in sorted(self.roles ^ roles):
             raise InputError(role, "must be given for every batch, or for none")
+        require_same_grades(self.grades, grades)
 
 
 def make_plan(
@@ -138,13 +147,14 @@ def make_plan(
     by: tuple[str, ...],
     found: Columns | None,
     outputs: tuple[Any, ...] | None,
+    grades: Grades | None = None,
 ) -> Plan:
     classes = found and found.classes()
     if classes and len(classes) > 2:
         refuse_pos_label(options.pos_label, len(classes))
     elif classes and positive_of_columns(classes, options.pos_label) == classes[0]:
         classes = classes[::-1]
-    plan = Plan(options, aim, roles, by, classes, bool(found and found.assumed), outputs)
+    plan = Plan(options, aim, roles, by, classes, bool(found and found.assumed), outputs, grades)
     _check(plan)
     return plan
 
@@ -168,6 +178,8 @@ def _check(plan: Plan) -> None:
     )
     if options.bins != Options.bins and not has_bins:
         raise InputError("bins", "applies only to tables=, to ece and to the calibration plot")
+    if plan.grades and needs_probabilities:
+        raise InputError("y_score", "holds grades, but what was asked for needs probabilities")
     if options.score_type == "raw" and needs_probabilities:
         raise InputError("score_type", "is raw, but what was asked for needs probabilities")
     for name in options.metrics or () if not plan.is_multilabel else ():

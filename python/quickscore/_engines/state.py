@@ -152,8 +152,9 @@ class State:
         options, plan = self.options, self.plan
         roles, by = batch.form()
         task = self.task or stated_task(options, roles)
+        grades = columns.read_grades(batch)
         if plan is not None:
-            plan.require_same_inputs(roles, by)
+            plan.require_same_inputs(roles, by, grades)
         if task == "ranking":
             return self._stage_queries(batch, lends)
         scores = found = order = cluster = None
@@ -166,7 +167,8 @@ class State:
             scores = columns.read_score_columns(batch)
             found = columns.classes_of_columns(batch, scores, options, plan, find_labels)
         planned = make_plan if found or matrices else usual_plan
-        plan = plan or planned(options, self.aim, roles, by, found, matrices and matrices.outputs)
+        named = matrices and matrices.outputs
+        plan = plan or planned(options, self.aim, roles, by, found, named, grades)
         if found:
             scores, order = columns.in_class_order(scores, found, plan)
         weights = columns.read_weights(batch)
@@ -199,7 +201,8 @@ class State:
         self.accumulators, self.order = accumulators, order
 
     def _stage_queries(self, batch: Batch, lends: bool) -> None:
-        plan = self.plan or usual_plan(self.options, self.aim, *batch.form(), None, None)
+        grades = columns.read_grades(batch)
+        plan = self.plan or usual_plan(self.options, self.aim, *batch.form(), None, None, grades)
         (relevance, scores), weights = read_ranked(batch), columns.read_weights(batch)
         (*by, queries), key_types = self._keys(batch, plan)
         accumulator = self._accumulator("ranking", plan)
@@ -301,7 +304,7 @@ class State:
         if not (theirs := other.plan):
             return
         plan = self.plan or dataclasses.replace(theirs, options=self.options, aim=self.aim)
-        plan.require_same_inputs(theirs.roles, theirs.by)
+        plan.require_same_inputs(theirs.roles, theirs.by, theirs.grades)
         if plan.outputs != theirs.outputs:
             raise InputError("y_true", "has columns for other labels or outputs")
         if plan.columns != theirs.columns:

@@ -35,6 +35,7 @@ def dump(state: State) -> dict[str, Any]:
         "evidence": (state.evidence.seen.value, sorted(state.evidence.words)),
         "form": plan
         and (sorted(plan.roles), plan.by, plan.columns, plan.assumed_columns, plan.outputs),
+        "grades": plan and plan.grades,
         "key_types": [(sorted(kinds), order) for kinds, order in state.key_types],
         "readings": {reading: own.to_parts() for reading, own in state.accumulators.items()},
     }
@@ -53,6 +54,7 @@ def load(stored: dict[str, Any], aim: Aim = REPORT) -> State:
     state.key_types = tuple(KeyType(frozenset(kinds), at) for kinds, at in stored["key_types"])
     if stored["form"]:
         roles, *form = stored["form"]
+        form.append(stored.get("grades"))
         state.plan = plan = Plan(state.options, aim, frozenset(roles), *form)
         for reading, parts in stored["readings"].items():
             state.accumulators[reading] = _core.Accumulator.from_parts(
