@@ -41,6 +41,7 @@ def best_threshold(
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    count: ArrayLike | None = None,
     task: Literal["classification"] | None = None,
     ignore: Label | None = None,
     class_axis: int | None = None,
@@ -81,10 +82,12 @@ def best_threshold(
         raise InputError("task", "must be classification, since a cutoff separates two classes")
     options, aim = Options.checked(given), Aim(frontier=goal.bounds(sample_weight is None))
     arrays = y_true, None, y_score, sample_weight, None
-    are_arrays = data is encoding is separator is decimal is sheet is None is header
+    are_arrays = data is count is encoding is separator is decimal is sheet is None is header
     if are_arrays and (outcome := precedents.follow(options, arrays, aim)):
         return outcome.cutoff(goal)
-    wanted = slots_of(data is not None, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
+    wanted = slots_of(
+        data is not None, y_true=y_true, y_score=y_score, sample_weight=sample_weight, count=count
+    )
     reading = plan_reading(options, wanted, **{name: given[name] for name in FILE_OPTIONS})
     gather(data, wanted, [state := State(options, aim)], reading)
     if are_arrays:

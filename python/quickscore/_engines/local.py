@@ -3,18 +3,23 @@
 import contextlib
 import copy
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
+from .._errors import InputError
+from .._meaning.dates import format_unit
 from .._meaning.options import Options, is_graded, stated_task
+from .._meaning.periods import PeriodName
 from .._meaning.shapes import Layout
 from .._meaning.task import Task
 from .._report.progress import Progress
-from .._sources.batch import Batch, Slot
+from .._sources.batch import COUNT, Batch, Slot
+from .._sources.counts import with_counts
 from .._sources.elements import TRUTH, as_rows
 from .._sources.marks import Marks
 from .._sources.missing import without_incomplete
 from .._sources.padding import with_padding_filled
+from .._sources.periods import with_periods
 from .._sources.reading import Reading
 from .._sources.tables import can_read_again, in_memory, read
 from .columns import labels_in
@@ -22,6 +27,8 @@ from .state import State
 
 # The share of the memory limit that a reader may take for one batch.
 BATCH_SHARE = 8
+# About what a date takes on its way to a period, if it is text that differs in every row.
+DATE_BYTES = 128
 
 
 def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any) -> Reading:
@@ -36,7 +43,21 @@ def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any)
     layout = layout_of(options, task)
     # A sample's weight or key is repeated for its elements, and ignoring lists the other rows.
     element_bytes = 8 * (len(wanted) - 2) * bool(layout.task) + 4 * (options.ignore is not None)
-    return Reading(size, are_amounts, drops_rows, marks, layout, element_bytes, **file_options)
+    periods = sum([isinstance(name, PeriodName) for name in wanted.values()])
+    element_bytes += DATE_BYTES * periods
+    if date_format := options.date_format:
+        _check_date_format(date_format, periods)
+    return Reading(
+        size, are_amounts, drops_rows, marks, layout, element_bytes, date_format, **file_options
+    )
+
+
+def _check_date_format(date_format: str, periods: int) -> None:
+    if not periods:
+        raise InputError(
+            "date_format", 'applies only to a period of a column, as in by="day:month"'
+        )
+    format_unit(date_format)
 
 
 def layout_of(options: Options, task: Task | None) -> Layout:
@@ -60,7 +81,8 @@ def gather(
     def find_labels(enough: int) -> set[Any]:
         if not found:
             # Other columns matter only if they can take a row away.
-            truth = wanted if reading.drops_rows else {TRUTH: wanted[TRUTH]}
+            needed = wanted if reading.drops_rows else (TRUTH, COUNT)
+            truth = {slot: column for slot, column in wanted.items() if slot in needed}
             again = dataclasses.replace(reading, marks=copy.copy(reading.marks))
             found.append(true_labels(read(data, truth, again), enough, reading.layout))
         return found[0]
@@ -79,27 +101,28 @@ def gather(
         batches.close()
 
 
-def complete(batches: Any, reading: Reading) -> Any:
-    """The batches with a row for each element, less any to be dropped. Closing them stops their
-    reader."""
-    return _complete(batches, reading.layout, reading.drops_rows)
-
-
-def _complete(batches: Any, layout: Layout, drops_rows: bool) -> Iterator[Batch]:
+def complete(batches: Any, reading: Reading) -> Generator[Batch, None, None]:
+    """The batches as the engine takes them. Closing them stops their reader."""
     with contextlib.closing(batches):
         for batch in batches:
-            batch = as_rows(batch, layout, drops_rows)
-            if drops_rows:
-                batch = with_padding_filled(batch, layout.ignore, layout.task == "multilabel")
-                batch = without_incomplete(batch)
-            yield batch
+            rows = _scored_rows(batch, reading.layout, reading.drops_rows)
+            yield with_periods(rows, reading.date_format)
+
+
+def _scored_rows(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
+    """A row for each element, less those that count for none and any to be dropped."""
+    batch = with_counts(as_rows(batch, layout, drops_rows), drops_rows)
+    if drops_rows:
+        batch = with_padding_filled(batch, layout.ignore, layout.task == "multilabel")
+        batch = without_incomplete(batch)
+    return batch
 
 
 def true_labels(batches: Iterable[Batch], enough: int, layout: Layout) -> set[Any]:
     """Of the complete rows. Any label past the first so many will be refused when it is scored."""
     labels: set[Any] = set()
-    with contextlib.closing(_complete(batches, layout, True)) as usable:  # type: ignore[type-var]
-        for batch in usable:
+    with contextlib.closing(batches):  # type: ignore[type-var]
+        for batch in (_scored_rows(own, layout, True) for own in batches):
             with batch.explained():
                 labels.update(labels_in(batch.one("y_true")) if batch.rows else ())
             if len(labels) >= enough:

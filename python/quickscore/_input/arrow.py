@@ -108,11 +108,15 @@ def _typed(levels: list[bytes], form: str, extension: str) -> list[Any]:
     return _in_zone(moments, zone) if zone else moments
 
 
-def _in_zone(moments: list[Any], name: str) -> list[Any]:
+def zone_named(name: str) -> datetime.tzinfo | None:
     import zoneinfo
 
     is_offset = name[0] in "+-"
-    zone = datetime.datetime.strptime(name, "%z").tzinfo if is_offset else zoneinfo.ZoneInfo(name)
+    return datetime.datetime.strptime(name, "%z").tzinfo if is_offset else zoneinfo.ZoneInfo(name)
+
+
+def _in_zone(moments: list[Any], name: str) -> list[Any]:
+    zone = zone_named(name)
     return [
         moment.replace(tzinfo=datetime.UTC).astimezone(zone)
         if isinstance(moment, datetime.datetime)

@@ -3,17 +3,21 @@
 import contextlib
 import functools
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import RULES, BadValueError, InputError, NoSuchColumnError, near_matches, show
+from .._input.containers import take
+from .._meaning.periods import PERIODS, PeriodName
+from .._types import Array
 
 # An argument, such as ("y_true", None), or one part of it, such as ("by", "country").
 Slot = tuple[str, Any]
-ROLES = "y_true", "y_score", "y_pred", "sample_weight", "by", "cluster", "query"
+ROLES = "y_true", "y_score", "y_pred", "sample_weight", "count", "by", "cluster", "query"
+COUNT: Slot = "count", None
 KEY_ROLES = "by", "cluster", "query"
 LABEL_ROLES = "y_true", "y_pred"
 # The types of an argument that names a column.
@@ -55,6 +59,8 @@ class Batch:
     dropped: int = 0
     # A last batch without rows says which files there were.
     files: FileTally = NO_FILES
+    # The columns of dates that have yet to become periods.
+    periods: Mapping[Slot, PeriodName] = field(default_factory=dict)
 
     def form(self) -> tuple[frozenset[str], tuple[str, ...]]:
         """The arguments that were given, and the names of the columns of group keys."""
@@ -64,6 +70,15 @@ class Batch:
         if (role, None) not in self.columns:
             raise InputError(role, "must be given in the same form for every batch")
         return self.columns[role, None]
+
+    def only(self, kept: Array) -> "Batch":
+        """The rows with these numbers, which keep their places."""
+        return replace(
+            self,
+            columns={slot: take(values, kept) for slot, values in self.columns.items()},
+            rows=len(kept),
+            place=lambda row: self.place(int(kept[row])),
+        )
 
     def explain(self, error: InputError) -> InputError:
         """Makes an error name the user's column and row."""
@@ -111,10 +126,30 @@ def loosely(name: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
 
 
+def column_meant(name: Any, names: Iterable[Any]) -> Any:
+    """The column that a name such as "day:month" stands for, in a source with these names."""
+    if not isinstance(name, PeriodName) or loosely(name) in (known := set(map(loosely, names))):
+        return name
+    return name.column if name.period in PERIODS or loosely(name.column) in known else name
+
+
+def periods_among(wanted: Mapping[Slot, Any], names: Collection[Any]) -> dict[Slot, PeriodName]:
+    """The columns whose periods are wanted, from a source with these names."""
+    periods = {
+        slot: name
+        for slot, name in wanted.items()
+        if isinstance(name, PeriodName) and column_meant(name, names) != name
+    }
+    for name in periods.values():
+        name.require_known()
+    return periods
+
+
 def find_column(name: Any, names: list[Any], source: str) -> int:
     """The position of a column: by its exact name, or else regardless of case and spaces."""
     if names.count(name) == 1:
         return names.index(name)
+    name = column_meant(name, names)
     found = [index for index, other in enumerate(names) if other == name]
     found = found or [index for index, other in enumerate(names) if loosely(other) == loosely(name)]
     if len(found) > 1:

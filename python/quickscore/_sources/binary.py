@@ -1,5 +1,6 @@
 """Reads the formats that know their columns' types: Arrow IPC and .npy."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from typing import IO, Any
@@ -7,14 +8,13 @@ from typing import IO, Any
 import numpy as np
 
 from .._errors import InputError, import_extra
-from .._input.containers import hold
-from .batch import Batch, Slot, find_columns, row_place
+from .batch import Batch, Slot, find_columns, periods_among, row_place
 from .npy import NpyArray
 from .paths import File
 from .reading import Reading
 from .sizes import MAX_FILE_ROWS, rows_for
 from .streams import joined, refuse_joined
-from .tables import cut, table_column, table_names
+from .tables import cut, held, table_column, table_names
 
 
 def read_arrow(
@@ -78,10 +78,13 @@ def table_batches(
     progress: float | None = None,
 ) -> Iterator[Batch]:
     """A table that was small in the file may still need cutting, as sparse vectors do."""
+    periods = periods_among(wanted, table_names(table))
     columns = {
-        slot: hold(table_column(table, name, file.name), file.name) for slot, name in wanted.items()
+        slot: held(table_column(table, name, file.name), file.name, slot in periods)
+        for slot, name in wanted.items()
     }
     rows = len(next(iter(table.values()), ()) if isinstance(table, dict) else table)
     for start, end, part in cut(columns, rows, reading):
         share = progress if end == rows else None
-        yield Batch(part, end - start, lambda row, at=start: place(at + row), {}, progress=share)  # type: ignore[misc]
+        own_place = functools.partial(lambda first, row: place(first + row), start)
+        yield Batch(part, end - start, own_place, {}, progress=share, periods=periods)

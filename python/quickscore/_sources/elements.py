@@ -22,6 +22,7 @@ from .._input.forms import as_matrix, bad_row
 from .._meaning.shapes import Layout, Shape, are_alike, needs_task, without
 from .._types import Array
 from .batch import LABEL_ROLES, Batch, Slot, argument_name
+from .counts import rows_stood_for
 
 Columns = dict[Slot, Any]
 TRUTH = "y_true", None
@@ -148,7 +149,7 @@ def _shape(values: Any) -> Shape:
 
 
 def _repeated(values: Any, slot: Slot, shape: Shape, truth: Shape) -> Any:
-    """A sample's weight or key goes to each of its elements."""
+    """A sample's weight, count or key goes to each of its elements."""
     if slot[0] in OF_MODELS or not are_alike(_shape(values), shape[:1]):
         problem = f"has the shape {_shape(values)}, but {{y_true}} has {truth}"
         advice = ". Scores for each class go in y_score=" * (slot[0] == "y_pred")
@@ -170,10 +171,11 @@ def _of_lists(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
     for slot in batch.columns.keys() - lists.keys():
         if slot[0] in OF_MODELS:
             raise InputError(argument_name(slot), "must have a list in each row, as the others do")
-    lengths, is_whole = lists[TRUTH][1], np.ones(batch.rows, bool)
+    lengths, counts = lists[TRUTH][1], rows_stood_for(batch)
+    is_whole = counts > 0
     for slot, (_, own) in lists.items():
         is_whole &= own >= 0
-        for row in np.flatnonzero(~is_whole)[: not drops_rows].tolist():
+        for row in np.flatnonzero(~is_whole & (counts > 0))[: not drops_rows].tolist():
             raise BadValueError(argument_name(slot), row, None, "missing")
         for row in np.flatnonzero((own != lengths) & is_whole & (lengths >= 0))[:1].tolist():
             rule = f"lists as long as those of {{y_true}}, here {lengths[row]}"
@@ -189,7 +191,7 @@ def _of_lists(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
         return f"{batch.place(row)} (position {item - int(np.searchsorted(owners, row))})"
 
     columns = {slot: columns[slot] for slot in batch.columns}
-    dropped = batch.dropped + int(np.count_nonzero(~is_whole))
+    dropped = batch.dropped + int(counts[~is_whole].sum())
     return dataclasses.replace(
         batch, columns=columns, rows=len(owners), place=place, dropped=dropped
     )

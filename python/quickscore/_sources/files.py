@@ -18,7 +18,7 @@ from .._input.containers import adapt, is_nested
 from .._input.forms import Coded
 from .._meaning.spelling import label_of
 from . import streams
-from .batch import LABEL_ROLES, Batch, Slot, column_names, find_column, row_place
+from .batch import LABEL_ROLES, Batch, Slot, column_names, find_column, periods_among, row_place
 from .binary import read_arrow, read_npy
 from .formats import format_of
 from .marks import Marks, MarksInDoubt
@@ -121,10 +121,12 @@ def read_file(
         stamp = streams.stamp_of(stream) if streams.is_regular(stream) else None
         try:
             for batch in _read_stream(stream, stack, file, wanted, reading, row_groups):
+                outside = {slot: own for slot, own in wanted.items() if slot not in batch.columns}
+                batch.periods = {**batch.periods, **periods_among(outside, file.keys)}
                 batch.columns = {
-                    slot: batch.columns[slot]
-                    if slot in batch.columns
-                    else _key_column(file, name, slot[0], batch)
+                    slot: _key_column(file, name, slot[0], batch)
+                    if slot in outside
+                    else batch.columns[slot]
                     for slot, name in wanted.items()
                 }
                 batch.names = column_names(wanted)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .._errors import InputError, NoSuchColumnError, near_matches, show
 from .._meaning.spelling import is_spelt_as_float
-from .batch import Slot, loosely
+from .batch import Slot, column_meant, loosely
 from .cells import NO_NUMBER
 
 SEPARATORS = ",;\t|"
@@ -53,7 +53,8 @@ def find_header(
     if not any(line.strip() for line in lines):
         raise InputError(source, "is empty: it has no header and no rows")
     if has_header is False:
-        return _by_position(lines, list(wanted.values()), separator, source)
+        positions = [column_meant(name, ()) for name in wanted.values()]
+        return _by_position(lines, positions, separator, source)
     first, header = _search(lines[:MAX_TITLE_LINES], list(wanted.values()), separator, source)
     # Two such lines in a row are labels.
     are_ruled = [bool(RULE.fullmatch(line)) for line in lines[header.lines :][:2]]
@@ -61,7 +62,9 @@ def find_header(
         header = header._replace(lines=header.lines + 1)
     below = _rows(lines[header.lines :][:SAMPLE_LINES], header.separator)
     names = list(map(loosely, header.names))
-    roles = {names.index(loosely(name)): role for (role, _), name in wanted.items()}
+    roles = {
+        names.index(loosely(column_meant(own, names))): role for (role, _), own in wanted.items()
+    }
     scored = {at: role == "y_score" for at, role in roles.items() if role.startswith("y_")}
     if _has_row_names(header, lines[header.lines :], below, scored, source):
         header, scored = (
@@ -96,8 +99,7 @@ def _search(
     lines: list[str], wanted: list[Any], separator: str | None, source: str
 ) -> tuple[int, Header]:
     """The header, after the number of lines above it."""
-    needed = set(map(loosely, wanted))
-    are_positions = needed and all(map(_is_position, needed))
+    are_positions = wanted and all(_is_position(loosely(column_meant(own, ()))) for own in wanted)
     if are_positions:
         # A later row of data could pass for a header such as 0,1.
         lines = lines[
@@ -105,6 +107,7 @@ def _search(
         ]
     best, best_score = list[str](), (-1, False)
     for first, header in _candidates(lines, separator):
+        needed = {loosely(column_meant(name, header.names)) for name in wanted}
         found = needed.intersection(map(loosely, header.names))
         if found == needed:
             return first, header
@@ -114,6 +117,7 @@ def _search(
         raise InputError(
             source, 'is not UTF-8 text or a known format. If it is UTF-16, set encoding="utf-16"'
         )
+    wanted = [column_meant(name, best) for name in wanted]
     absent = next(name for name in wanted if loosely(name) not in map(loosely, best))
     advice = near_matches(str(absent), filter(None, best))
     if are_positions or any(map(_is_number, best)):

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._input.containers import adapt, take
+from .._input.containers import adapt
 from .._input.forms import any_of, gaps
 from .._types import Array
 from .batch import KEY_ROLES, Batch, Slot, argument_name
+from .counts import rows_stood_for
 
 
 def missing_rows(values: Any, slot: Slot) -> Array | None:
@@ -23,11 +24,5 @@ def without_incomplete(batch: Batch) -> Batch:
         missing = any_of([missing_rows(batch.columns[slot], slot) for slot in needed])
     if missing is None:
         return batch
-    kept = np.flatnonzero(~missing)
-    return dataclasses.replace(
-        batch,
-        columns={slot: take(values, kept) for slot, values in batch.columns.items()},
-        rows=len(kept),
-        place=lambda row: batch.place(int(kept[row])),
-        dropped=batch.dropped + batch.rows - len(kept),
-    )
+    dropped = batch.dropped + int(rows_stood_for(batch)[missing].sum())
+    return dataclasses.replace(batch.only(np.flatnonzero(~missing)), dropped=dropped)

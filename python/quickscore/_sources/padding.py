@@ -14,12 +14,15 @@ from .elements import OF_MODELS, TRUTH
 from .missing import missing_rows
 from .tables import table_names
 
+# Even an ignored row needs its count, since those rows are counted too.
+NEVER_FILLED = "y_true", "count", "by"
+
 
 def with_padding_filled(batch: Batch, ignore: Any, is_multilabel: bool) -> Batch:
     """The batch itself, if it has no such gap."""
     if ignore is None or not batch.rows:
         return batch
-    needed = {slot: own for slot, own in batch.columns.items() if slot[0] not in ("y_true", "by")}
+    needed = {slot: own for slot, own in batch.columns.items() if slot[0] not in NEVER_FILLED}
     with batch.explained():
         gaps = {slot: missing_rows(own, slot) for slot, own in needed.items()}
         gaps = {slot: own for slot, own in gaps.items() if own is not None}

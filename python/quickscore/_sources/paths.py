@@ -4,12 +4,12 @@ import fnmatch
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from .._errors import printable
-from .batch import NAMED_FILES, FileTally, Slot, loosely
+from .batch import NAMED_FILES, FileTally, Slot, column_meant, loosely
 from .stale import refuse_copies, refuse_table_formats
 
 # What describes the data beside it, or marks a job as done.
@@ -41,10 +41,15 @@ class File(NamedTuple):
             return "standard input"
         return self.path if self.path.isprintable() else repr(self.path)
 
-    def inside(self, wanted: dict[Slot, Any], names: Iterable[Any]) -> dict[Slot, Any]:
+    def inside(self, wanted: dict[Slot, Any], names: list[Any]) -> dict[Slot, Any]:
         """The columns to read from a file with these names. Its own come before its folders'."""
         outside = set(map(loosely, self.keys)).difference(map(loosely, names))
-        return {slot: name for slot, name in wanted.items() if loosely(name) not in outside}
+        known = [*names, *self.keys]
+        return {
+            slot: name
+            for slot, name in wanted.items()
+            if loosely(column_meant(name, known)) not in outside
+        }
 
 
 class Found(NamedTuple):

@@ -24,6 +24,7 @@ class Reading:
     layout: Layout = field(default_factory=Layout)
     # What the engine allocates for each element of the truth, such as the list of kept rows.
     element_bytes: int = 0
+    date_format: str | None = None
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None

@@ -4,17 +4,20 @@ import io
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from .._core import ArrowColumn, ArrowStream
-from .._errors import InputError, InputTypeError, OnDaskError, show, show_some
+from .._errors import InputError, InputTypeError, OnDaskError, import_extra, show, show_some
 from .._input.containers import OBJECTS, Taken, hold, length_of, library, take
 from .._input.containers import is_frame as is_frame
 from .._input.forms import first_present
 from .._meaning.classes import require_distinct, require_paired
+from .._meaning.periods import PeriodName
 from .batch import (
+    COUNT,
     NAMES,
     Batch,
     Slot,
@@ -22,6 +25,7 @@ from .batch import (
     column_names,
     find_column,
     find_columns,
+    periods_among,
     row_place,
 )
 from .elements import OF_MODELS, TRUTH, rows_first
@@ -30,6 +34,7 @@ from .reading import Reading
 from .sizes import MIN_ROWS, copied_bytes, guessed_bytes, rows_for
 
 SCALARS = str, bytes, int, float, np.generic
+DATE_LIBRARIES = "pandas", "polars", "pyarrow"
 
 
 def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
@@ -40,7 +45,7 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
             continue
         if role != "by" and type(value) in (np.ndarray, str):
             slots[role, None] = value
-        elif role not in ("sample_weight", "cluster", "query") and isinstance(value, Mapping):
+        elif role in (*OF_MODELS, "by") and isinstance(value, Mapping):
             slots |= {
                 (role, str(part) if role == "by" else _plain(part)): column
                 for part, column in value.items()
@@ -55,6 +60,9 @@ def slots_of(has_table: bool, **arguments: Any) -> dict[Slot, Any]:
             slots[role, None] = value
     if not truth_slots(slots):
         raise InputError("y_true", "is needed")
+    for slot, name in slots.items() if has_table else ():
+        if slot[0] == "by" and isinstance(name, str) and ":" in name[1:]:
+            slots[slot] = PeriodName(name)
     return slots
 
 
@@ -190,7 +198,7 @@ def table_column(
     match library(table):
         case "polars":
             return table.to_series(index)
-        case "pyarrow" if table.field(index).metadata:
+        case "pyarrow" if (own := table.field(index)).metadata and not hasattr(own.type, "tz"):
             # Only the field knows an extension type that is not loaded, such as pandas' periods.
             return ArrowColumn(table.select([index]), source).field(0, source)
         case "pyarrow":
@@ -198,7 +206,13 @@ def table_column(
     return table[names[index]]
 
 
-def _column(data: Any, names: list[Any] | None, slot: Slot, value: Any) -> Any:
+def held(values: Any, argument: str, is_dates: bool) -> Any:
+    """Dates stay with their library, which reads their timestamps faster."""
+    stays = type(values) is np.ndarray or (is_dates and library(values) in DATE_LIBRARIES)
+    return values if stays else hold(values, argument)
+
+
+def _column(data: Any, names: list[Any] | None, slot: Slot, value: Any, is_dates: bool) -> Any:
     if names is not None and isinstance(value, NAMES):
         value = table_column(data, value, names=names)
         if value is None or isinstance(value, SCALARS):
@@ -209,7 +223,7 @@ def _column(data: Any, names: list[Any] | None, slot: Slot, value: Any) -> Any:
                 argument_name(slot), f"names the column {value!r}, but no table or file was given"
             )
         return NpyArray(os.fspath(value))
-    return value if type(value) is np.ndarray else hold(value, argument_name(slot))
+    return held(value, argument_name(slot), is_dates)
 
 
 def _sliced(
@@ -217,8 +231,12 @@ def _sliced(
 ) -> Iterator[Batch]:
     names = {} if data is None else column_names(wanted)
     own_names = table_names(data) if names else None
+    periods = periods_among(wanted, own_names) if own_names else {}
     try:
-        columns = {slot: _column(data, own_names, slot, value) for slot, value in wanted.items()}
+        columns = {
+            slot: _column(data, own_names, slot, value, slot in periods)
+            for slot, value in wanted.items()
+        }
         columns = rows_first(columns, reading.layout)
         truth = next(iter(truth_slots(columns)))
         rows = _length(columns[truth], truth)
@@ -230,14 +248,17 @@ def _sliced(
         error.names = names
         raise
     for start, end, part in cut(columns, rows, reading):
-        yield Batch(part, end - start, row_place(first + start), names, progress=end / rows)
+        place = row_place(first + start)
+        yield Batch(part, end - start, place, names, progress=end / rows, periods=periods)
 
 
 def cut(
     columns: dict[Slot, Any], rows: int, reading: Reading
 ) -> Iterator[tuple[int, int, dict[Slot, Any]]]:
     """The columns in runs of rows, each after its start and its end."""
-    row_bytes = sum([copied_bytes(column, reading.drops_rows) for column in columns.values()])
+    # A count of 0 takes its row away.
+    copies_all = reading.drops_rows or COUNT in columns
+    row_bytes = sum([copied_bytes(column, copies_all) for column in columns.values()])
     if reading.element_bytes:
         elements = math.prod(getattr(columns.get(TRUTH), "shape", ())[1:])
         row_bytes += reading.element_bytes * elements
@@ -312,6 +333,9 @@ def _tables(data: Any, names: list[Any], batch_bytes: int) -> Iterable[Any]:
         return data.to_batches()  # type: ignore[no-any-return]
     # Through the C interface, the exceptions of a Python reader would become mere text.
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "read_next_batch"):
+        # Timestamps are read faster from pyarrow's tables.
+        if any(isinstance(name, PeriodName) for name in names) and find_spec("pyarrow"):
+            return import_extra("pyarrow", "files").RecordBatchReader.from_stream(data)  # type: ignore[no-any-return]
         return ArrowStream(data, "data")
     if hasattr(data, "__arrow_c_array__"):
         return [ArrowColumn(data, "data")]

@@ -14,13 +14,23 @@ from .._input.forms import Coded
 from .._meaning.spelling import is_spelt_as_float
 from .._meaning.task import cells_hold_amounts
 from .._types import Array
-from .batch import KEY_ROLES, LABEL_ROLES, Batch, Slot, argument_name, column_names, find_column
+from .batch import (
+    KEY_ROLES,
+    LABEL_ROLES,
+    Batch,
+    Slot,
+    argument_name,
+    column_names,
+    find_column,
+    periods_among,
+)
 from .cells import are_huge_integers, as_keys, as_labels
 from .header import find_header, first_lines
 from .paths import File
 from .reading import TEXT_OPTIONS, Reading
 from .total_rows import TotalRows
 
+NUMBER_ROLES = "y_score", "sample_weight", "count"
 BOM = "\ufeff"
 BLOCK_CHARACTERS = 2**22
 # A record, with any quoted line breaks. Real ones are far shorter; past this a quote was left open.
@@ -76,6 +86,7 @@ class TextFile:
         names = self.header.names
         self.wanted = file.inside(wanted, names)
         self.positions = [find_column(name, names, self.source) for name in self.wanted.values()]
+        self.periods = periods_among(self.wanted, names)
         self.text = head[sum(map(len, lines[: self.header.lines])) :]
         self.line, self.decimal, self.quoting = self.header.lines + 1, reading.decimal, "doubled"
         self.kinds = self._first_kinds()
@@ -114,7 +125,7 @@ class TextFile:
             self._notice_amounts(
                 layout.read(sample.removesuffix(layout.unfinished(sample)), ".")[0]
             )
-        numbers = "y_score", "sample_weight", *(LABEL_ROLES if self.reading.regression else ())
+        numbers = *NUMBER_ROLES, *(LABEL_ROLES if self.reading.regression else ())
         return ["float" if role in numbers else "text" for role, _ in self.wanted]
 
     def _notice_amounts(self, columns: list[tuple[Any, Any]]) -> bool:
@@ -163,12 +174,14 @@ class TextFile:
         return columns, row_lines, lines, unfinished
 
     def _later_kinds(self, columns: list[Any], text: str) -> list[str]:
-        """Labels may prove to be amounts, and scores to be integers that a float would round."""
+        """Labels may prove to be amounts, and numbers to be integers that a float would round."""
         kinds, are_amounts = self.kinds.copy(), self._notice_amounts(columns)
         for index, ((role, _), (values, _)) in enumerate(zip(self.wanted, columns, strict=True)):
             if role in LABEL_ROLES and are_amounts:
                 kinds[index] = "float"
-            elif role == "y_score" and kinds[index] == "float" and _reach_2_to_53(values):
+            elif (
+                role in ("y_score", "count") and kinds[index] == "float" and _reach_2_to_53(values)
+            ):
                 cells = self._layout(["text"] * len(kinds)).read(text, ".")[0][index][1]
                 kinds[index] = "integer" if are_huge_integers(cells) else "float"
         return kinds
@@ -181,6 +194,7 @@ class TextFile:
             lambda row: f"{self.unit} {first + int(row_lines[row])} of {self.source}",
             column_names(self.wanted),
             from_text=True,
+            periods=self.periods,
         )
         values: Any
         for slot, kind, (values, extra) in zip(self.wanted, self.kinds, columns, strict=True):
@@ -194,7 +208,7 @@ class TextFile:
         if not self.reading.regression:
             self._read_labels(batch)
         for slot, cells in batch.columns.items():
-            if slot[0] in KEY_ROLES:
+            if slot[0] in KEY_ROLES and slot not in self.periods:
                 batch.columns[slot] = as_keys(cells, slot[0])
         return batch
 
@@ -264,7 +278,7 @@ class TextFile:
             advice = 'If all are class labels, set task="classification"'
             return f"is not a number as other values are. {advice}"
         if self.kinds[index] == "integer":
-            return "is not a whole number below 2**63, as the other scores are"
+            return "is not a whole number below 2**63, as the others are"
         is_misread = self.decimal and is_spelt_as_float(text) and re.search("[.,]", text)
         return "is not a number" + (
             f" with the decimal mark {self.decimal!r}" if is_misread else ""

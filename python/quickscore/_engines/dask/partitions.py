@@ -12,12 +12,13 @@ import numpy as np
 
 from ..._errors import InputError, InputTypeError, import_extra
 from ..._input.containers import library, take
-from ..._sources.batch import Batch, Slot, argument_name, column_names, row_place
+from ..._meaning.periods import PeriodName
+from ..._sources.batch import Batch, Slot, argument_name, column_names, periods_among, row_place
 from ..._sources.files import notice_labels, read_file
 from ..._sources.marks import Marks
 from ..._sources.paths import File, can_reopen
 from ..._sources.reading import Reading
-from ..._sources.tables import in_memory, read, table_column
+from ..._sources.tables import in_memory, read, table_column, table_names
 from .tasks import pick, step
 
 # Enough to hide the cost of a task, and little enough for a small worker.
@@ -42,8 +43,15 @@ class InMemory:
 
     may_be_text = False
 
-    def __init__(self, number: int, names: dict[str, str], slots: list[Slot]) -> None:
+    def __init__(
+        self,
+        number: int,
+        names: dict[str, str],
+        slots: list[Slot],
+        periods: dict[Slot, PeriodName] | None = None,
+    ) -> None:
         self.name, self.names, self.slots = f"partition {number}", names, slots
+        self.periods = periods or {}
 
     def columns(self, *blocks: Any) -> dict[Slot, Any]:
         return dict(zip(self.slots, blocks[0] if len(blocks) == 1 else blocks, strict=True))
@@ -51,7 +59,8 @@ class InMemory:
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
         first = 0
         for batch in read(None, self.columns(*blocks), reading):
-            yield replace(batch, names=self.names, place=row_place(first, self.name))
+            place = row_place(first, self.name)
+            yield replace(batch, names=self.names, place=place, periods=self.periods)
             first += batch.rows
 
 
@@ -106,8 +115,9 @@ def collection_partitions(data: Any, wanted: dict[Slot, Any]) -> list[Partition]
         )
     columns = {slot: _column(data, slot, value) for slot, value in wanted.items()}
     names = {} if data is None else column_names(wanted)
+    periods = periods_among(wanted, table_names(data)) if names else {}
     return [
-        Partition(InMemory(number, names, list(columns)), blocks)
+        Partition(InMemory(number, names, list(columns), periods), blocks)
         for number, blocks in enumerate(aligned(columns))
     ]
 
