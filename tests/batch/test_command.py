@@ -40,7 +40,7 @@ def test_every_option_has_a_flag():
 
 
 def test_a_negative_threshold_is_not_a_flag():
-    assert parser().parse_intermixed_args([*FLAGS, "--threshold", "-1e-3"]).threshold == -0.001
+    assert parser().parse_intermixed_args([*FLAGS, "--threshold", "-1e-3"]).threshold == ["-1e-3"]
 
 
 def test_standard_input():

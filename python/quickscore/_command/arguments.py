@@ -6,7 +6,8 @@ import re
 from typing import Any, NoReturn
 
 from .._core import __version__
-from .._errors import InputError, printable
+from .._errors import InputError, printable, show
+from .requirements import requirement
 
 EXAMPLES = """\
 examples:
@@ -17,6 +18,7 @@ examples:
   quickscore tags.csv --task multilabel --true cat --true dog --score p_cat --score p_dog
   quickscore scores.csv --true label --score old --score new      (compares two models)
   quickscore scores.csv --true label --score p --confidence 0.95 --html report.html
+  quickscore scores.csv --true label --score p --by day:month --require 'roc_auc.low>=0.8'
   quickscore scores.csv --true label --score p --best-threshold recall --min-precision 0.9
   quickscore --sql "from 'truth.csv' full join 'scores.parquet' using (id)" --true y --score p
   gzip -dc scores.csv.gz | quickscore - --true label --score p
@@ -89,10 +91,14 @@ def parser() -> argparse.ArgumentParser:
         **column,
     )
     add("--weight", dest="sample_weight", help="a weight for each row", **column)
+    add("--count", help="how many identical rows each row stands for", **column)
     add(
         "--by",
         action="append",
-        help="also report each group; repeat it for several columns",
+        help=(
+            "also report each group; repeat it for several columns; for dates add :day, :week, "
+            ":month, :quarter or :year"
+        ),
         **column,
     )
     add("--query", help="rank the rows within each user, search or the like", **column)
@@ -112,9 +118,13 @@ def parser() -> argparse.ArgumentParser:
     )
     add(
         "--threshold",
-        type=number,
+        type=_threshold,
+        action="append",
         metavar="T",
-        help="a score above it predicts positive (default: 0.5, for scores in [0, 1])",
+        help=(
+            "a score above it predicts positive (default: 0.5, for scores in [0, 1]); or "
+            "MODEL=VALUE for each"
+        ),
     )
     for flag, choices, meaning in (
         ("--score-type", "logit|raw", "scores that need a sigmoid or softmax, or that only rank"),
@@ -138,6 +148,11 @@ def parser() -> argparse.ArgumentParser:
 
     add = command.add_argument_group("decisions").add_argument
     add("--confidence", type=float, metavar="LEVEL", help="add intervals, such as 0.95")
+    add(
+        "--auc-interval",
+        choices=["score", "delong"],
+        help="delong is the textbook one, too narrow for a small class (default: score)",
+    )
     add("--cluster", help="resample all rows of each customer, day or the like together", **column)
     add("--resamples", type=int, metavar="N", help="for the bootstrap (default: 1000)")
     add("--seed", type=int, metavar="N", help="for the bootstrap (default: 0)")
@@ -148,7 +163,30 @@ def parser() -> argparse.ArgumentParser:
         metavar="A,B",
         help="any of gains,calibration,classes,queries",
     )
-    add("--bins", type=int, metavar="N", help="for those tables and ece (default: 10)")
+    add(
+        "--bins",
+        type=_bins,
+        metavar="N",
+        help="for those tables and ece (default: 10); or calibration edges, as 0,0.01,0.05,1",
+    )
+    add(
+        "--binning",
+        choices=["uniform", "quantile"],
+        help="calibration bins of equal width (the default) or of equal weight",
+    )
+    add(
+        "--reference",
+        action="append",
+        metavar="KEY",
+        help="the group that the others are tested against; repeat it for each --by",
+    )
+    add(
+        "--require",
+        type=requirement,
+        action="append",
+        metavar="TEST",
+        help="exit with 3 unless it holds, as in 'roc_auc>=0.8' or 'f1.low>0.5'; may be repeated",
+    )
     add(
         "--best-threshold",
         dest="maximize",
@@ -184,6 +222,11 @@ def parser() -> argparse.ArgumentParser:
         help="'.' or ',' (default: found from the numbers)",
     )
     add(
+        "--date-format",
+        metavar="FORMAT",
+        help="such as %%m/%%d/%%Y, for dates that are not like 2026-01-31 or 31.01.2026",
+    )
+    add(
         "--format",
         choices=["table", "json", "csv"],
         help="default: table, or what --output ends with",
@@ -195,6 +238,7 @@ def parser() -> argparse.ArgumentParser:
         help="write the result here rather than to standard output",
     )
     add("--html", metavar="FILE", help="also write a page with pictures")
+    add("--title", metavar="TEXT", help="of that page")
     add(
         "--progress",
         action=argparse.BooleanOptionalAction,
@@ -211,6 +255,24 @@ def parser() -> argparse.ArgumentParser:
 def number(text: str) -> float:
     """An integer stays one, so that it can be compared exactly with large integer scores."""
     return int(text) if re.fullmatch(r"[-+]?\d+", text) else float(text)
+
+
+def _threshold(text: str) -> str:
+    """Checks the number, which may follow the name of a model."""
+    try:
+        number(text.rpartition("=")[2])
+    except ValueError:
+        problem = f"must be a number, or MODEL=NUMBER, not {show(text)}"
+        raise argparse.ArgumentTypeError(problem) from None
+    return text
+
+
+def _bins(text: str) -> int | list[float]:
+    try:
+        return list(map(float, _names(text))) if "," in text else int(text)
+    except ValueError:
+        problem = f"must be a whole number, or edges such as 0,0.1,1, not {show(text)}"
+        raise argparse.ArgumentTypeError(problem) from None
 
 
 def message(error: BaseException) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .._api.evaluate import evaluate
@@ -12,7 +12,7 @@ from .._engines.local import gather, plan_reading
 from .._engines.plan import Aim
 from .._engines.reporting import Outcome
 from .._engines.state import State
-from .._errors import InputError, NoSuchColumnError, import_extra
+from .._errors import InputError, NoSuchColumnError, import_extra, printable
 from .._inference.cutoff import Goal
 from .._meaning.options import Options
 from .._meaning.spelling import label_of
@@ -23,9 +23,11 @@ from .._sources.batch import ROLES
 from .._sources.paths import find_files
 from .._sources.reading import FILE_OPTIONS, Reading
 from .._sources.tables import can_read_again, read, slots_of
-from .arguments import message, parser, with_flags
+from .arguments import message, number, parser, with_flags
 from .outputs import check_outputs, choose_format
+from .requirements import provide_for, unmet
 
+UNMET = 3
 # What a shell reports for a program ended by SIGPIPE.
 CLOSED_PIPE = 141
 CUTOFF_OPTIONS = (
@@ -37,13 +39,19 @@ CUTOFF_OPTIONS = (
     "min_recall",
     "max_fpr",
 )
+# The options that may be given as MODEL=VALUE, and what reads each value.
+PER_MODEL: dict[str, Callable[[str], Any]] = {
+    "score_type": str,
+    "positive_when": str,
+    "threshold": number,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         try:
             given = vars(parser().parse_intermixed_args(argv))
-            run({name: value for name, value in given.items() if value is not None})
+            failures = run({name: value for name, value in given.items() if value is not None})
         finally:
             _flush()
     except BrokenPipeError:
@@ -57,7 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, ImportError) as error:
         print(f"quickscore: {message(error)}", file=sys.stderr)
         return 1
-    return 0
+    for failure in failures:
+        print(f"quickscore: {printable(failure)}", file=sys.stderr)
+    return UNMET if failures else 0
 
 
 def _flush() -> None:
@@ -69,17 +79,22 @@ def _flush() -> None:
         raise
 
 
-def run(given: dict[str, Any]) -> None:
+def run(given: dict[str, Any]) -> list[str]:
+    """Returns a line for each requirement that is not met."""
     output, html = given.pop("output", None), given.pop("html", None)
     output = None if output == "-" else output
     form = choose_format(given.pop("format", None), output)
     check_outputs(given, output=output, html=html)
+    page = {"title": given.pop("title")} if "title" in given else {}
+    if page and not html:
+        raise InputError("title", "is that of the page, so it needs html=")
     first_truth, *more_truths = given["y_true"]
     given["y_true"] = given["y_true"] if more_truths else first_truth
     # Beside several true columns, repeated flags are the columns of one model.
     for role in given.keys() & {"y_score", "y_pred"} if more_truths else ():
         given[role] = [given[role]] if len(given[role]) > 1 else given[role]
-    if html and set(given) & set(CUTOFF_OPTIONS):
+    finds_cutoff = bool(set(given) & set(CUTOFF_OPTIONS))
+    if html and finds_cutoff:
         raise InputError("html", "is for reports: run again with the cutoff found, as threshold=")
     if _are_classes(given):
         pairs = [score.split("=", 1) for score in given["y_score"]]
@@ -87,9 +102,11 @@ def run(given: dict[str, Any]) -> None:
         if len(given["y_score"][0]) < len(pairs):
             raise InputError("y_score", "names one class twice")
     compares = any(len(given.get(role, ())) > 1 for role in ("y_score", "y_pred"))
-    for option in set(given) & {"score_type", "positive_when"}:
+    for option in given.keys() & PER_MODEL:
         given[option] = _for_models(option, given[option], compares)
-    for option in () if compares or "confidence" in given else ("resamples", "seed"):
+    provide_for(requirements := given.pop("require", []), given, compares, finds_cutoff)
+    has_intervals = compares or given.keys() & {"confidence", "reference"}
+    for option in () if has_intervals else ("resamples", "seed", "auc_interval"):
         if option in given:
             raise InputError(option, "only affects intervals, so it needs confidence=")
     for option in ("tables", "by") if compares else ("tables",):
@@ -106,7 +123,7 @@ def run(given: dict[str, Any]) -> None:
             notes[:] = map(with_flags, notes)
 
     if html:
-        result.save_html(html)
+        result.save_html(html, **page)
     if form == "table":
         text = result.to_text() + "\n"
     else:
@@ -121,6 +138,7 @@ def run(given: dict[str, Any]) -> None:
     if form == "csv":
         for note in getattr(result, "notes", ()):
             print(f"Note: {note}", file=sys.stderr)
+    return list(unmet(requirements, result))
 
 
 def _are_classes(given: dict[str, Any]) -> bool:
@@ -153,8 +171,8 @@ def _for_models(option: str, values: list[str], compares: bool) -> Any:
     """One value for all models, or a dict from those given as MODEL=VALUE."""
     pairs = [value.rpartition("=") for value in values]
     if len(values) == 1 and not pairs[0][1]:
-        return values[0]
-    by_model = {model: value for model, _, value in pairs if model}
+        return PER_MODEL[option](values[0])
+    by_model = {model: PER_MODEL[option](value) for model, _, value in pairs if model}
     if not compares or len(by_model) < len(values):
         raise InputError(option, "takes one value, or in a comparison one MODEL=VALUE for each")
     return by_model
@@ -214,6 +232,7 @@ def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
             "threshold",
             "confidence",
             "tables",
+            "reference",
         }:
             raise InputError(name, "cannot be combined with a search for the best threshold")
         given["metrics"] = ["roc_auc"]
