@@ -11,8 +11,8 @@ from .._formulas import divide, normal_quantile
 from .._meaning.metrics import is_auc, metric
 from .._types import Array
 from . import methods
-from .bootstrap import MIN_UNITS, Bootstrap, Resamples
-from .intervals import DEVIATION, ESTIMATE, Uncertainty
+from .bootstrap import Bootstrap, Resamples
+from .intervals import ESTIMATE, Uncertainty
 
 # The rates whose rows are the same for every model: the class that those are of, if not both, and
 # whether a right prediction raises the rate or lowers it.

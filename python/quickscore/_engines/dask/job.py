@@ -31,7 +31,7 @@ FAN_OUT = 64
 MAX_RANGE_BYTES = 2**28
 MIN_RANGE_ENTRIES = 16_384
 # Arguments whose errors may come from the rows of one partition alone.
-OF_ROWS = "y_true", "y_pred", "y_score", "sample_weight", "by", "query", "pos_label"
+OF_ROWS = "y_true", "y_pred", "y_score", "sample_weight", "count", "by", "query", "pos_label"
 
 
 @contextlib.contextmanager
