@@ -2,13 +2,18 @@
 
 import math
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._meaning.metrics import metric as definition
 from . import exports
 from .arrow import as_arrow
-from .layout import Grid, detail_grids, heading, name, number, rule, span
+from .differences import differences_grid
+from .frames import as_pandas
+from .grid import Column, Grid, Part, in_order, name
+from .layout import about_intervals, detail_grids, heading, metric_cells, metrics_grid, rule
+from .order import Section, sections
 from .printed import Printed
 from .report import Report
 from .saving import saved
@@ -50,20 +55,10 @@ class Comparison(Printed):
 
     def _page(self, most_groups: int | None) -> tuple[str, list[Grid], list[str]]:
         reports = list(self.models.values())
-        metrics = dict.fromkeys(metric for report in reports for metric in report)
-        values = [
-            [
-                metric,
-                *(number(report[metric]) if metric in report.metrics else "" for report in reports),
-                definition(metric, reports[0].task).meaning,
-            ]
-            for metric in metrics
-        ]
-        grids = [
-            Grid("Metrics", ["metric", *map(name, self.models), "meaning"], values, explained=True),
-            *map(self._differences_of, list(self.models)[1:]),
-        ]
         each = most_groups and max(1, most_groups // len(reports))
+        grids = []
+        for section in sections(reports):
+            grids += [self._metrics(section), *self._differences(section, each)]
         for model, report in self.models.items():
             grids += [
                 grid._replace(title=f"{grid.title}: {name(model)}")
@@ -73,17 +68,36 @@ class Comparison(Printed):
         for model, report in self.models.items():
             if (own := rule(report)) != rule(reports[0]):
                 title += f"; for {name(model)}, {own[0] if own else 'high scores mean positive'}"
-        return title, [grid for grid in grids if grid.rows], self._all_notes()
+        return title, in_order(grids), self._all_notes()
 
-    def _differences_of(self, model: str) -> Grid:
-        level = f"{100 * self.confidence:g}% interval"
-        rows = [
-            [row.metric, *_difference_and_span(row), _p_value(row.p_value), row.method or ""]
-            for row in self.differences
-            if row.model == model
+    def _metrics(self, section: Section) -> Grid:
+        reports = list(self.models.values())
+        rows = [metric_cells(reports, metric) for metric in section.names]
+        columns = [
+            Column(name(model), [row[index] for row in rows])
+            for index, model in enumerate(self.models)
         ]
-        title = f"{name(model)} minus {name(next(iter(self.models)))}"
-        return Grid(title, ["metric", "difference", level, "p-value", "method"], rows)
+        footer = about_intervals(reports[0]) * any(column.spans for column in columns)
+        return metrics_grid(section, reports[0].task, columns, footer)
+
+    def _differences(self, section: Section, most: int | None) -> Iterator[Grid]:
+        """Of each model, over all rows and then by group."""
+        baseline, *others = self.models
+        # What the truth alone decides is the same for every model.
+        names = (
+            own for own in section.names if definition(own, self[baseline].task).input != "truth"
+        )
+        places = {metric: index for index, metric in enumerate(names)}
+        for model in others:
+            title = f"{name(model)} minus {name(baseline)}{section.suffix}"
+            for differences, suffix, part, limit in (
+                (self.differences, "", section.part, None),
+                (self.group_differences, ", by group", Part.GROUPS, most),
+            ):
+                rows = [row for row in differences if row.model == model and row.metric in places]
+                rows.sort(key=lambda row: places[row.metric])
+                if rows:
+                    yield differences_grid(title + suffix, rows, self.confidence, part, limit)
 
     def _all_notes(self) -> list[str]:
         """A note that every model has is given once, and any other under its model's name."""
@@ -100,39 +114,44 @@ class Comparison(Printed):
             "models": {model: report.to_dict() for model, report in self.models.items()},
             "differences": [row._asdict() for row in self.differences],
             "notes": list(self.notes),
+            "group_differences": [row._asdict() for row in self.group_differences],
         }
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         return saved(exports.as_json(self.to_dict()), path)
 
     def _columns(self) -> dict[str, list[Any]]:
-        return {key: [getattr(row, key) for row in self.differences] for key in Difference._fields}
+        rows = self.differences + self.group_differences
+        fields = (key for key in Difference._fields if key != "by")
+        columns = {key: [getattr(row, key) for row in rows] for key in fields}
+        if (groups := next(iter(self.models.values())).groups) is None:
+            return columns
+        by = {key: [row.by[key] if row.by else None for row in rows] for key in groups.keys.types}
+        scope = ["group" if row.by else "all" for row in rows]
+        return columns | {"scope": scope} | exports.beside(by, columns)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        """A line for each difference."""
+        """A line for each difference over all rows, then any for those of the groups."""
         return saved(exports.as_csv(self._columns()), path)
 
     def to_arrow(self) -> Any:
+        """The table of `to_csv()`, as a `pyarrow.Table`."""
         return as_arrow(self._columns())
 
-    def plot(self, kind: str = "roc", ax: Any = None) -> Any:
+    def to_pandas(self) -> Any:
+        """The table of `to_csv()`, as a `pandas.DataFrame`."""
+        return as_pandas(self._columns())
+
+    def plot(
+        self, kind: str = "roc", ax: Any = None, *, metric: str | Iterable[str] | None = None
+    ) -> Any:
         """As `Report.plot`, with the models drawn together."""
         from .plots import plot
 
-        return plot(self.models, kind, ax)
+        return plot(self.models, kind, ax, metric)
 
-    def save_html(self, path: str | os.PathLike[str]) -> None:
-        from .html import PAGE_GROUPS, page
+    def save_html(self, path: str | os.PathLike[str], title: str | None = None) -> None:
+        """Writes one self-contained page with the metrics, the tests and the pictures."""
+        from .html import PAGE_ROWS, page
 
-        saved(page(*self._page(PAGE_GROUPS), self.models), path)
-
-
-def _difference_and_span(row: Difference) -> tuple[str, str]:
-    """Beside ordinary numbers, one that happens to be near zero is written as they are."""
-    if 1e-3 <= max(abs(row.low), abs(row.high)) < 1e3:
-        return f"{row.difference:.4f}", f"{row.low:.4f} to {row.high:.4f}"
-    return number(row.difference), span(row.low, row.high)
-
-
-def _p_value(value: float) -> str:
-    return "undefined" if math.isnan(value) else "< 0.0001" if value < 1e-4 else f"{value:.4f}"
+        saved(page(title, *self._page(PAGE_ROWS), self.models), path)

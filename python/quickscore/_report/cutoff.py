@@ -6,8 +6,9 @@ from typing import Any
 
 from .._meaning.scores import Scale
 from . import exports
-from .layout import Grid, number
-from .layout import name as shown
+from .digits import number
+from .grid import Column, Grid
+from .grid import name as shown
 from .saving import saved
 from .text import page_text
 
@@ -42,8 +43,9 @@ class Cutoff:
             f"{'Lowest' if self.goal == 'cost' else 'Best'} {self.goal}: {self.scale.rule()}; "
             f"binary classification, positive class: {shown(self.pos_label)}"
         )
-        rows = [[name, number(value)] for name, value in self.metrics.items()]
-        return page_text(title, [Grid("At that cutoff", ["metric", "value"], rows)], [])
+        keys = [Column("metric", list(self.metrics))]
+        values = [Column("value", list(map(number, self.metrics.values())))]
+        return page_text(title, [Grid("At that cutoff", keys, values)], [])
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -131,9 +131,15 @@ def flat_columns(
     if report.groups is None:
         return columns
     groups, count = report.groups.columns(), len(report.groups.rows)
+    # A column may be missing on either side, as psi is for all of the data.
     joined = {
-        name: np.concatenate([values, groups[name] if name in groups else np.full(count, np.nan)])
-        for name, values in columns.items()
+        name: np.concatenate(
+            [
+                columns.get(name, [np.nan]),
+                groups[name] if name in groups else np.full(count, np.nan),
+            ]
+        )
+        for name in columns | groups
     }
     scope, by = keys or (
         ["all", *["group"] * count],

@@ -1,178 +1,114 @@
 """A report as HTML: a fragment for a notebook, or a page that needs no other file or network."""
 
-import base64
-import io
-import itertools
-import warnings
-from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from .._errors import import_extra
-from .layout import Grid
+from .facts import default_title, facts, without_folders
+from .grid import Grid, Part, name
+from .html_tables import fitting, paragraph, size, tables
 
 if TYPE_CHECKING:
     from .report import Report
 
-# With these, a page stays under a megabyte however many groups and models there are.
-PAGE_GROUPS = 200
-MAX_TABLE_BYTES = 400_000
+# With these and the limit on tables, a page stays under a megabyte. The pictures get what is left.
+MAX_BODY_BYTES = 930_000
+PAGE_ROWS = 1000
 MAX_NOTE_BYTES = 40_000
-MAX_PICTURE_BYTES = 480_000
-# Beyond this many, the colours repeat and the legend hides the curves.
-MAX_DRAWN_MODELS = 10
+MAX_FACT_BYTES = 30_000
+LONGEST_TITLE = 300
+LONGEST_HEADING = 1500
 
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 72rem;
-  margin: 0 auto; padding: 1.5rem 1rem 3rem; }
-h1 { font-size: 1.4rem; line-height: 1.25; margin: 0; }
-h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem; }
-h1, h2, li, p { overflow-wrap: anywhere; }
-p, ul { color: #5a6572; margin: .4rem 0; }
-ul { padding-left: 1.2rem; }
-main { display: flex; flex-wrap: wrap; column-gap: 2.5rem; }
-section { max-width: 100%; }
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 65em;
+  margin: 0 auto; padding: 2em 1em 3em; overflow-wrap: anywhere; }
+h1 { font-size: 1.7em; line-height: 1.25; margin: 0; }
+h2 { font-size: 1.15em; margin: 1.5em 0 .3em; break-after: avoid; }
+p, ul, dt, small, td.meaning { color: #525d6a; }
+p, ul { margin: .4em 0; }
+section p { break-before: avoid; }
+ul { padding-left: 1.2em; }
+dl { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: .1em 1.2em; }
+dd { margin: 0; }
+header dl { margin: 1em 0 0; padding: .7em 0; border: solid #8b95a1; border-width: 1px 0; }
 .scroll { overflow-x: auto; background:
   linear-gradient(to left, #fff 1rem, #fff0) right / 2rem 100% no-repeat local,
   linear-gradient(to left, #0003, #0000) right / .7rem 100% no-repeat; }
-table { font-size: 14px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem .55rem; text-align: right; white-space: nowrap; vertical-align: top;
-  border-bottom: 1px solid #e1e5ea; }
-th { font-weight: 600; border-bottom-color: #8b95a1; }
-th:first-child, td:first-child { padding-left: 0; }
-.key { text-align: left; }
-.meaning { text-align: left; white-space: normal; min-width: 16rem; }
-td.meaning { color: #5a6572; }
-dl { display: none; color: #5a6572; }
-dt { float: left; margin-right: .5em; color: #1c2430; }
-dd { margin: 0 0 .3rem; }
-.pictures { display: grid; gap: 1rem; width: 100%; margin-top: 2rem;
-  grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); }
-.pictures p { grid-column: 1 / -1; }
-img { width: 100%; }
-@media (max-width: 44rem) {
-  body { font-size: 14px; padding-inline: .6rem; }
-  h1 { font-size: 1.15rem; }
-  section { width: 100%; }
-  table { font-size: 12px; }
-  th, td { padding: .25rem .3rem; }
+table { table-layout: fixed; width: 0; border-collapse: collapse; line-height: 1.3;
+  font-variant-numeric: tabular-nums; }
+th, td { box-sizing: border-box; padding: .25em 0 .25em .8em; text-align: right;
+  vertical-align: baseline; border-bottom: 1px solid #e1e5ea; }
+th { font-weight: 600; vertical-align: bottom; border-bottom-color: #8b95a1; }
+small { display: block; font-size: .85em; }
+small[style] { display: inline-block; text-align: left; white-space: pre; }
+.key { text-align: left; padding-inline: 0 .8em; }
+.meaning { text-align: left; padding-left: 1.5em; }
+.glossary { display: none; }
+.pictures { margin-top: 1.2em; orphans: 1; widows: 1; }
+img { width: 33.3%; vertical-align: top; margin: .4em 0; }
+h2, tr, img, li { break-inside: avoid; }
+@media screen and (max-width: 66em) { body { font-size: 13px; } img { width: 50%; } }
+@media screen and (max-width: 44em) {
+  body { font-size: 12px; }
+  img { width: 100%; }
   .meaning { display: none; }
-  dl { display: block; }
+  .glossary { display: grid; }
+}
+@page { size: A4; margin: 14mm 12mm;
+  @bottom-right { content: counter(page) " / " counter(pages); font: 8pt system-ui, sans-serif; } }
+@media print {
+  body { font-size: 8pt; padding: 0; }
+  .scroll { overflow: visible; background: none; }
+  section:not(:has(tr:nth-child(31), .scroll ~ .scroll)),
+  .scroll:not(:has(tr:nth-child(31))) { break-inside: avoid; }
+  img { width: 50%; max-height: 74mm; object-fit: contain; }
 }
 """
 
 
-def fragment(title: str, grids: list[Grid], notes: list[str]) -> str:
-    tables = "\n".join(_tables(grids, "h4", with_glossary=False))
-    return f"<div><b>{escape(title)}</b>{tables}{_notes(notes, 'h4')}</div>"
+def fragment(heading: str, grids: list[Grid], notes: list[str]) -> str:
+    shown = tables(grids, "h4", with_glossary=False)
+    body = "".join(shown) + _left_out(shown) + _notes(notes, "h4")
+    return f"<div><b>{escape(heading)}</b>{body}</div>"
 
 
-def page(title: str, grids: list[Grid], notes: list[str], reports: dict[str, "Report"]) -> str:
-    parts = _tables(grids, "h2", with_glossary=True)
-    # The pictures follow the metrics, and in a comparison their differences.
-    place = next((index + 1 for index, grid in enumerate(grids) if grid.explained), len(grids))
-    parts.insert(place + len(reports) - 1, f"<div class=pictures>{_pictures(reports)}</div>")
-    headline, _, detail = title.partition("; ")
+def page(
+    title: str | None,
+    heading: str,
+    grids: list[Grid],
+    notes: list[str],
+    reports: dict[str, "Report"],
+) -> str:
+    from .pictures import pictures
+
+    title = escape(name(title or default_title(reports), LONGEST_TITLE))
+    stated = (f"<dt>{escape(noun)}</dt><dd>{escape(fact)}</dd>" for noun, fact in facts(reports))
+    shown = tables(grids, "h2", with_glossary=True)
+    parts = dict.fromkeys(Part, "")
+    for grid, table in zip(grids, shown, strict=True):
+        parts[grid.part] += table
+    # The notes qualify the figures, and would be missed after many sheets of tables.
+    parts[Part.SUMMARY] += _notes(without_folders(notes, next(iter(reports.values()))), "h2")
+    for part, drawn in pictures(reports, MAX_BODY_BYTES - sum(map(size, parts.values()))).items():
+        parts[part] += f"<div class=pictures>{drawn}</div>\n"
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,"><title>{escape(title)}</title><style>{STYLE}</style></head>
-<body><h1>{escape(headline)}</h1>{_paragraph(detail[:1].upper() + detail[1:])}
-<main>{"".join(parts)}</main>
-{_notes(notes, "h2")}
+<link rel="icon" href="data:,"><title>{title}</title><style>{STYLE}</style></head>
+<body><header><h1>{title}</h1>{paragraph(name(heading, LONGEST_HEADING))}
+<dl>{"".join(fitting(stated, MAX_FACT_BYTES))}</dl></header>
+<main>{"".join(parts.values())}{_left_out(shown)}</main>
 </body></html>
 """
 
 
-def _paragraph(text: str) -> str:
-    return text and f"<p>{escape(text)}</p>"
-
-
-def _fitting(parts: Iterable[str], room: int) -> list[str]:
-    """As many of the first as fit in so many bytes."""
-    kept = []
-    for part in parts:
-        if (room := room - len(part.encode(errors="backslashreplace"))) < 0:
-            break
-        kept.append(part)
-    return kept
+def _left_out(shown: list[str]) -> str:
+    return paragraph("The tables that did not fit here are in the JSON export." * (not all(shown)))
 
 
 def _notes(notes: list[str], heading: str) -> str:
-    items = _fitting((f"<li>{escape(note)}</li>" for note in notes), MAX_NOTE_BYTES)
+    items = fitting((f"<li>{escape(note)}</li>" for note in notes), MAX_NOTE_BYTES)
     if len(items) < len(notes):
         items.append("<li>The remaining notes are in the JSON export.</li>")
     return f"<{heading}>Notes</{heading}><ul>{''.join(items)}</ul>" if notes else ""
-
-
-def _tables(grids: list[Grid], heading: str, with_glossary: bool) -> list[str]:
-    tables, room = [], MAX_TABLE_BYTES
-    for index, grid in enumerate(grids):
-        # The first tables matter most, so each may take a third of what is left.
-        if table := _table(grid, heading, room // min(3, len(grids) - index)):
-            glossary = _glossary(grid) if with_glossary and grid.explained else ""
-            tables.append(f"<section>{table}{glossary}</section>\n")
-            room -= len(tables[-1].encode())
-    if len(tables) < len(grids):
-        tables.append(_paragraph("The tables that did not fit here are in the JSON export."))
-    return tables
-
-
-def _table(grid: Grid, heading: str, room: int) -> str:
-    """Empty if there is no room for one row."""
-    kinds = [" class=key" if index < grid.keys else "" for index in range(len(grid.header))]
-    if grid.explained:
-        kinds[-1] = " class=meaning"
-
-    def line(cells: list[str], tag: str) -> str:
-        pairs = zip(kinds, map(escape, cells), strict=True)
-        return f"<tr>{''.join(f'<{tag}{kind}>{cell}</{tag}>' for kind, cell in pairs)}</tr>"
-
-    start = f"<{heading}>{escape(grid.title)}</{heading}><div class=scroll><table>"
-    rows = (line(row, "td") for row in grid.rows)
-    lines = _fitting(itertools.chain([start + line(grid.header, "th")], rows), room)
-    is_whole = len(lines) > len(grid.rows)
-    footer = grid.footer if is_whole else "The remaining rows are in the JSON export."
-    return f"{''.join(lines)}</table></div>{_paragraph(footer)}" if len(lines) > 1 else ""
-
-
-def _glossary(grid: Grid) -> str:
-    """The meanings once more, for a screen too narrow to show them beside the numbers."""
-    entries = (f"<dt>{escape(row[0])}</dt><dd>{escape(row[-1])}</dd>" for row in grid.rows)
-    return f"<dl>{''.join(entries)}</dl>"
-
-
-def _pictures(reports: dict[str, "Report"]) -> str:
-    figures = import_extra("matplotlib.figure", "plot")
-    from .plots import KINDS, can_plot, plot
-
-    drawn = dict(itertools.islice(reports.items(), MAX_DRAWN_MODELS))
-    kinds = [kind for kind in KINDS if can_plot(drawn, kind)]
-    parts = []
-    for kind in kinds:
-        figure = figures.Figure(figsize=(4.4, 3.8), layout="constrained")
-        plot(drawn, kind, figure.add_subplot())
-        address = _data_address(figure, MAX_PICTURE_BYTES // len(kinds))
-        parts.append(f'<img alt="{KINDS[kind].title}" src="{address}">')
-    if kinds and len(drawn) < len(reports):
-        parts.append(_paragraph(f"The pictures show the first {len(drawn)} models."))
-    return "".join(parts)
-
-
-def _data_address(figure: Any, room: int) -> str:
-    """An SVG, whose text the browser sets in fonts that know every script. If the picture is too
-    busy for that, the finest PNG that fits."""
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "quickscore", "svg.image_inline": True}
-    for form, dpi in ("svg", 150), ("png", 150), ("png", 100), ("png", 70), ("png", 40):
-        file = io.BytesIO()
-        # Without a date, the same report gives the same page.
-        metadata = {"Date": None} if form == "svg" else None
-        with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            figure.savefig(file, format=form, dpi=dpi, metadata=metadata)
-        data = base64.b64encode(file.getvalue()).decode()
-        if len(data) <= room:
-            break
-    return f"data:image/{'svg+xml' if form == 'svg' else form};base64,{data}"

@@ -1,49 +1,25 @@
-"""A report as titled grids of text, for the terminal and for HTML to draw."""
+"""Which tables a report shows, and what stands in them."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import printable
 from .._meaning import metrics
+from .._meaning.options import USUAL_CONFIDENCE
+from .differences import stability_grid
+from .digits import Estimate, estimates, number, numbers, percent
 from .exports import beside, table_columns
+from .grid import Column, Grid, Part, grid_of, in_order, more_rows, name
+from .order import Section, sections
 from .results import WITHOUT_CLASSES, Results
 
 if TYPE_CHECKING:
     from .report import Report
 
 SHOWN_CLASSES = 20
-LONGEST_NAME = 120
 NOUNS = {"multilabel": ("label", "labels"), "regression": ("output", "outputs")}
-
-
-class Grid(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    # How many columns at the left name a row.
-    keys: int = 1
-    footer: str = ""
-    # Whether the last column explains its row, which a terminal has no room for.
-    explained: bool = False
-
-
-def name(value: Any) -> str:
-    """Users' text, made fit for a cell."""
-    text = str(value)
-    text = text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 3]}..."
-    return printable(text) or "(blank)"
-
-
-def number(value: float) -> str:
-    if isinstance(value, int):
-        return f"{value:,}"
-    if math.isnan(value):
-        return "undefined"
-    if value != 0 and not 1e-3 <= abs(value) < 1e12:
-        return f"{value:.3e}"
-    return f"{value:,.4f}" if abs(value) < 1e4 else f"{value:,.1f}"
+PSI = "psi says how far the scores have shifted from those of the reference: 0 is not at all."
 
 
 def heading(report: "Report") -> str:
@@ -72,54 +48,34 @@ def rule(report: "Report") -> list[str]:
     ] * report.scale.is_low
 
 
-def grids(report: "Report", most_groups: int | None) -> list[Grid]:
+def grids(report: "Report", most: int | None) -> list[Grid]:
     found = (
         [_classes(report)] if len(report.drawable.class_table.labels) > 1 or report.labels else []
     )
     has_matrix = report.task == "binary" and report.drawable.matrix is not None
+    for section in sections([report]):
+        names = [metric for metric in section.names if not (has_matrix and metric in metrics.CELLS)]
+        found.append(_metrics(report, section._replace(names=names)))
     if has_matrix:
         found.append(_confusion(report))
-    found.append(
-        _metrics(
-            report, [metric for metric in report if not (has_matrix and metric in metrics.CELLS)]
-        )
-    )
-    return [grid for grid in found if grid.rows] + detail_grids(report, most_groups)
+    return in_order(found + detail_grids(report, most))
 
 
-def detail_grids(report: "Report", most_groups: int | None) -> list[Grid]:
-    found = _tables(report.overall, "", None)
+def detail_grids(report: "Report", most: int | None) -> list[Grid]:
+    """With at most so many rows in each."""
+    found = [_table(report, report.overall, table, None) for table in report.overall.tables]
     if report.lists_queries:
+        shown = {key: column[:most] for key, column in report.table("queries").items()}
         found.append(
-            grid_of("Queries", report.table("queries"), 1, most_groups, report.queries or 0)
+            grid_of("Queries", shown, 1, Part.DETAILS, more_rows(report.queries or 0, most))
         )
-    if report.groups is not None:
-        shown = {
-            key: values[:most_groups].tolist() for key, values in report.groups.columns().items()
-        }
-        by = report.groups.keys.first(most_groups)
-        columns, total = beside(by, shown), len(report.groups.rows)
-        found.append(grid_of("Groups", columns, len(by), most_groups, total))
-        found += _tables(report.groups, " by group", most_groups)
-    return [grid for grid in found if grid.rows]
-
-
-def grid_of(
-    title: str, columns: dict[str, list[Any]], keys: int, most: int | None = None, total: int = 0
-) -> Grid:
-    cells = [
-        list(map(name if index < keys else _cell, column[:most]))
-        for index, column in enumerate(columns.values())
-    ]
-    hidden = total - len(cells[0])
-    footer = f"{hidden:,} more rows are in the JSON export." if hidden > 0 else ""
-    return Grid(
-        title, list(map(name, columns)), list(map(list, zip(*cells, strict=True))), keys, footer
-    )
-
-
-def _cell(value: Any) -> str:
-    return name(value) if isinstance(value, str) else number(value)
+    if (groups := report.groups) is not None:
+        found += [_groups(report, groups, section, most) for section in sections([report])]
+        if "stability" in groups.tables:
+            found.append(stability_grid(report, groups, most))
+        tables = (table for table in groups.tables if table != "stability")
+        found += [_table(report, groups, table, most) for table in tables]
+    return found
 
 
 def class_names(report: "Report") -> list[str]:
@@ -127,6 +83,25 @@ def class_names(report: "Report") -> list[str]:
         return list(map(name, report.labels))
     sides = zip(("negative", "positive"), report.labels, strict=True)
     return [side if label is None else f"{side} ({name(label)})" for side, label in sides]
+
+
+def metrics_grid(section: Section, task: str, columns: list[Column], footer: str = "") -> Grid:
+    meanings = [metrics.metric(metric, task).meaning for metric in section.names]
+    keys = [Column("metric", section.names)]
+    return Grid(f"Metrics{section.suffix}", keys, columns, section.part, footer, meanings)
+
+
+def metric_cells(reports: list["Report"], metric: str) -> list[Estimate]:
+    """Each report's value and interval in one style, or a blank if it lacks the metric."""
+    values = [report.metrics.get(metric, math.nan) for report in reports]
+    intervals = [report.intervals.get(metric, {}) for report in reports]
+    ends = ([own.get(end, math.nan) for own in intervals] for end in ("low", "high"))
+    cells = zip(reports, estimates(values, *ends), strict=True)
+    return [cell if metric in report.metrics else Estimate("", "") for report, cell in cells]
+
+
+def about_intervals(report: "Report") -> str:
+    return f"Values are shown with {percent(report.confidence or USUAL_CONFIDENCE)} intervals."
 
 
 def _classes(report: "Report") -> Grid:
@@ -143,50 +118,61 @@ def _classes(report: "Report") -> Grid:
         sentences.append(f"{hidden:,} {'rarer' if shares else 'more'} {many} are not shown.")
     if (baseline := report.baseline_accuracy) is not None:
         sentences.append(f"Always guessing the commonest class has accuracy {number(baseline)}.")
-    return grid_of(many.capitalize(), columns, 1)._replace(footer=" ".join(sentences))
+    return grid_of(many.capitalize(), columns, 1, Part.SUMMARY, *sentences)
 
 
 def _confusion(report: "Report") -> Grid:
     assert report.drawable.matrix is not None
-    (tn, fp), (fn, tp) = (map(number, row) for row in report.drawable.matrix.tolist())
-    rows = [
-        ["actual positive", f"TP {tp}", f"FN (type II error) {fn}"],
-        ["actual negative", f"FP (type I error) {fp}", f"TN {tn}"],
+    tn, fp, fn, tp = numbers(report.drawable.matrix.ravel().tolist())
+    columns = [
+        Column("predicted positive", [f"TP {tp}", f"FP (type I error) {fp}"]),
+        Column("predicted negative", [f"FN (type II error) {fn}", f"TN {tn}"]),
     ]
-    return Grid("Confusion matrix", ["", "predicted positive", "predicted negative"], rows)
+    keys = [Column("", ["actual positive", "actual negative"])]
+    return Grid("Confusion matrix", keys, columns, Part.CUTOFF)
 
 
-def _metrics(report: "Report", names: list[str]) -> Grid:
-    intervals = report.intervals
-    header = [
-        "metric",
-        "value",
-        *([f"{100 * (report.confidence or 0):g}% interval", "method"] if intervals else []),
-        "meaning",
-    ]
-    rows = []
-    for metric in names:
-        ends = ["", ""] if intervals else []
-        if interval := intervals.get(metric):
-            ends = [span(interval["low"], interval["high"]), interval["method"]]
-        rows.append(
-            [metric, number(report[metric]), *ends, metrics.metric(metric, report.task).meaning]
-        )
-    return Grid("Metrics", header, rows, explained=True)
+def _metrics(report: "Report", section: Section) -> Grid:
+    columns = [Column("value", [metric_cells([report], metric)[0] for metric in section.names])]
+    if report.confidence and (intervals := report.intervals):
+        methods = [intervals.get(metric, {}).get("method", "") for metric in section.names]
+        header = f"value ({percent(report.confidence)} interval)"
+        columns = [Column(header, columns[0].cells), Column("method", methods)]
+    return metrics_grid(section, report.task, columns)
 
 
-def span(low: float, high: float) -> str:
-    return "undefined" if math.isnan(low) else f"{number(low)} to {number(high)}"
+def _groups(report: "Report", groups: Results, section: Section, most: int | None) -> Grid:
+    has_psi = section.part == Part.SUMMARY and "psi" in groups.metrics
+    columns: dict[str, list[Any]] = {"rows": groups.rows[:most].tolist()}
+    for metric in ["psi"] * has_psi + section.names:
+        columns[metric] = groups.metrics[metric][:most].tolist()
+        if interval := groups.intervals.get(metric):
+            ends = interval.low[:most].tolist(), interval.high[:most].tolist()
+            columns[metric] = estimates(columns[metric], *ends)
+    by = groups.keys.first(most)
+    return grid_of(
+        f"Groups{section.suffix}",
+        beside(by, columns),
+        len(by),
+        Part.GROUPS,
+        about_intervals(report) * any(metric in groups.intervals for metric in columns),
+        PSI * has_psi,
+        more_rows(len(groups.rows), most),
+    )
 
 
-def _tables(results: Results, suffix: str, most: int | None) -> list[Grid]:
-    return [
-        grid_of(
-            table.capitalize() + suffix,
-            table_columns(results, table, most),
-            len(results.keys.types) + 1,
-            most,
-            len(columns["group"]),
-        )
-        for table, columns in results.tables.items()
-    ]
+def _table(report: "Report", results: Results, table: str, most: int | None) -> Grid:
+    columns, own = table_columns(results, table, most), results.tables[table]
+    has_intervals = "low" in own and not np.isnan(own["low"]).all()
+    if "low" in own:
+        ends = columns.pop("low"), columns.pop("high")
+        columns["positive_rate"] = estimates(columns["positive_rate"], *ends)
+    by_group = results is report.groups
+    return grid_of(
+        table.capitalize() + " by group" * by_group,
+        columns,
+        len(results.keys.types) + 1,
+        Part.GROUPS if by_group else Part.DETAILS,
+        about_intervals(report) * has_intervals,
+        more_rows(len(own["group"]), most),
+    )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from .layout import Grid
+from .grid import Grid
 from .text import page_text
 
 # Printing a million groups would help nobody; the exports hold them all.
@@ -12,7 +12,7 @@ PRINTED_GROUPS = 50
 class Printed(ABC):
     @abstractmethod
     def _page(self, most_groups: int | None) -> tuple[str, list[Grid], list[str]]:
-        """The title, the grids and the notes."""
+        """The heading, the grids and the notes."""
 
     def __repr__(self) -> str:
         return self.to_text(PRINTED_GROUPS)

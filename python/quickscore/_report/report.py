@@ -1,7 +1,7 @@
 """The result of an evaluation."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,9 @@ from .._sources.batch import FileTally
 from .._types import Array
 from . import exports
 from .arrow import as_arrow, key_columns
-from .layout import Grid, grids, heading
+from .frames import as_pandas
+from .grid import Grid
+from .layout import grids, heading
 from .printed import Printed
 from .queries import Queries
 from .results import Drawable, Origin, Results
@@ -132,8 +134,13 @@ class Report(Printed, Mapping[str, float]):
         return heading(self), grids(self, most_groups), self.notes
 
     def table(self, name: str, by_group: bool = False) -> dict[str, list[Any]]:
-        """The columns of "classes", "queries", "gains" or "calibration". Any but the queries,
-        and the classes of all rows, must have been asked for with `tables`."""
+        """The columns of "classes", "queries", "gains", "calibration" or "stability". The last
+        takes `reference`. Any other but the queries, and the classes of all rows, must have been
+        asked for with `tables`."""
+        if name == "stability":
+            if self.groups is None or name not in self.groups.tables:
+                raise InputError("the report", "has no such table: it takes by= and reference=")
+            return exports.table_columns(self.groups, name)
         if name == "queries":
             if len(self._queries) <= by_group:
                 raise InputError(
@@ -170,18 +177,23 @@ class Report(Printed, Mapping[str, float]):
         keys = None if self.groups is None else key_columns(self.groups)
         return as_arrow(exports.flat_columns(self, keys))
 
-    def plot(self, kind: str, ax: Any = None) -> Any:
+    def to_pandas(self) -> Any:
+        """The table of `to_csv()`, as a `pandas.DataFrame`."""
+        return as_pandas(exports.flat_columns(self))
+
+    def plot(self, kind: str, ax: Any = None, *, metric: str | Iterable[str] | None = None) -> Any:
         """Draws on a matplotlib axes, and returns it.
 
-        `kind` is "roc", "precision_recall", "confusion", "calibration", "gains", "threshold" or,
-        for regression, "predicted".
+        `kind` is "roc", "calibration", "scores", "gains", "precision_recall", "threshold" or
+        "confusion"; for regression, "predicted" or "residuals"; and with `by`, "group_roc" or
+        "groups". For the last, `metric` names one or more metrics to draw.
         """
         from .plots import plot
 
-        return plot({"": self}, kind, ax)
+        return plot({"": self}, kind, ax, metric)
 
-    def save_html(self, path: str | os.PathLike[str]) -> None:
+    def save_html(self, path: str | os.PathLike[str], title: str | None = None) -> None:
         """Writes one self-contained page with the metrics and the pictures."""
-        from .html import PAGE_GROUPS, page
+        from .html import PAGE_ROWS, page
 
-        saved(page(*self._page(PAGE_GROUPS), {"": self}), path)
+        saved(page(title, *self._page(PAGE_ROWS), {"": self}), path)

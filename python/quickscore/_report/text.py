@@ -1,10 +1,12 @@
 """A report as text for a terminal."""
 
+import math
 import os
 import textwrap
-import unicodedata
+from collections.abc import Sequence
 
-from .layout import Grid
+from .digits import Estimate
+from .grid import Column, Grid, blocks, width
 
 GAP = "  "
 
@@ -14,7 +16,7 @@ def page_text(title: str, tables: list[Grid], notes: list[str]) -> str:
         room = os.get_terminal_size().columns or None
     except OSError:
         room = None
-    parts = [title, *(_grid_text(grid, room) for grid in tables)]
+    parts = [title, *(_grid_text(grid, room or math.inf) for grid in tables)]
     if notes:
         parts.append(
             "\n".join(
@@ -25,40 +27,27 @@ def page_text(title: str, tables: list[Grid], notes: list[str]) -> str:
     return "\n\n".join(parts)
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(letter) else 1 + (unicodedata.east_asian_width(letter) in "WF")
-        for letter in text
-    )
-
-
-def _grid_text(grid: Grid, room: int | None) -> str:
+def _grid_text(grid: Grid, room: float) -> str:
     """Columns that do not fit a terminal continue in a block below."""
-    columns = []
-    for index, cells in enumerate(zip(grid.header, *grid.rows, strict=True)):
-        if grid.explained and index == len(grid.header) - 1:
-            break
-        pads = [" " * gap for gap in _gaps(list(map(_width, cells)))]
-        pairs = (
-            zip(cells, pads, strict=True) if index < grid.keys else zip(pads, cells, strict=True)
-        )
-        columns.append([left + right for left, right in pairs])
-    keys = columns[: grid.keys]
-    blocks = [list(keys)]
-    for column in columns[grid.keys :]:
-        needed = sum(_width(GAP + cells[0]) for cells in (*blocks[-1], column))
-        if room and needed > room and len(blocks[-1]) > len(keys):
-            blocks.append(list(keys))
-        blocks[-1].append(column)
+    keys = [_padded(_lines(column), to_left=True) for column in grid.keys]
+    columns = [_padded(_lines(column.aligned(" "))) for column in grid.columns]
+    room -= sum(width(GAP + lines[0]) for lines in keys)
     body = "\n\n".join(
-        "\n".join((GAP + GAP.join(row)).rstrip() for row in zip(*block, strict=True))
-        for block in blocks
+        "\n".join((GAP + GAP.join(row)).rstrip() for row in zip(*keys, *columns[run], strict=True))
+        for run in blocks([width(GAP + lines[0]) for lines in columns], room)
     )
     return "\n".join([grid.title, body, *([GAP + grid.footer] if grid.footer else [])])
 
 
-def _gaps(widths: list[int]) -> list[int]:
+def _lines(column: Column) -> list[str]:
+    """The values of a column line up, whatever intervals follow them."""
+    cells = [cell if isinstance(cell, Estimate) else Estimate(cell, "") for cell in column.cells]
+    spans = _padded([span and f" ({span})" for _, span in cells], to_left=True)
+    return [column.header, *(cell.value + span for cell, span in zip(cells, spans, strict=True))]
+
+
+def _padded(lines: Sequence[str], to_left: bool = False) -> list[str]:
+    widths = list(map(width, lines))
     widest = max(widths)
-    return [widest - width for width in widths]
+    pads = (" " * (widest - own) for own in widths)
+    return [line + pad if to_left else pad + line for line, pad in zip(lines, pads, strict=True)]
