@@ -71,9 +71,9 @@ def threshold(ax: Any, model: str, report: Report) -> Any:
 def distributions(ax: Any, model: str, report: Report) -> Any:
     """Each class adds up to 1, so that a rare one can be seen."""
     scores, fp, tp, negatives, positives = _steps(report)
-    order = np.argsort(scores)
-    scores = scores[order].astype(float)
-    shares = np.diff([fp / negatives, tp / positives], prepend=0)[:, order]
+    scores, places = np.unique(scores.astype(float), return_inverse=True)
+    steps = np.diff([fp / negatives, tp / positives], prepend=0)
+    shares = np.array([np.bincount(places, own) for own in steps])
     assert report.scale is not None
     measure = "Logit" if report.scale.score_type == "logit" else "Score"
     ax.set_xlabel(measure + " (low means positive)" * report.scale.is_low)

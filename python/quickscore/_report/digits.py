@@ -65,13 +65,16 @@ def _styles(sizes: list[float]) -> list[str]:
     if largest < 1e-3:
         usual = _decimals(largest, 3)
     shared = max(usual, min(_decimals(min(plain), 2), MAX_SHARED_DECIMALS))
+    common, least = f"z,.{shared}f", max(10.0 ** (1 - shared), SMALLEST_PLAIN)
 
-    def style(size: float) -> str:
-        if SMALLEST_PLAIN <= size < LARGEST_PLAIN:
-            return f"z,.{max(shared, _decimals(size, 2))}f"
-        return ".3e" if 0 < size < math.inf else f"z,.{shared}f"
+    def own(size: float) -> str:
+        is_plain = SMALLEST_PLAIN <= size < LARGEST_PLAIN
+        return f"z,.{_decimals(size, 2)}f" if is_plain else ".3e"
 
-    return list(map(style, sizes))
+    return [
+        own(size) if 0 < size < least or LARGEST_PLAIN <= size < math.inf else common
+        for size in sizes
+    ]
 
 
 def _decimals(size: float, significant: int) -> int:

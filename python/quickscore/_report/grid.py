@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from .._errors import printable
 from .digits import Estimate, numbers
@@ -26,26 +26,30 @@ class Part(IntEnum):
 
 class Column(NamedTuple):
     header: str
-    cells: Sequence[Cell]
+    cells: Sequence[str] | Sequence[Estimate]
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        """All of the cells, or none."""
+        return (
+            cast("list[Estimate]", self.cells)
+            if self.cells and isinstance(self.cells[0], Estimate)
+            else []
+        )
 
     @property
     def spans(self) -> list[str]:
-        return [cell.span for cell in self.cells if isinstance(cell, Estimate) and cell.span]
+        return [span for _, span in self.estimates if span]
 
     def aligned(self, blank: str) -> "Column":
         """With blanks after the estimates that have fewer decimals, so that the points line up."""
-        decimals = [
-            len(cell.value.partition(".")[2]) if isinstance(cell, Estimate) else 0
-            for cell in self.cells
-        ]
-        most = max(decimals)
+        decimals = [len(value.partition(".")[2]) for value, _ in self.estimates]
+        most = max(decimals, default=0)
         cells = [
-            cell._replace(value=cell.value + blank * (most - own))
-            if isinstance(cell, Estimate) and own
-            else cell
-            for cell, own in zip(self.cells, decimals, strict=True)
+            Estimate(value + blank * (own and most - own), span)
+            for (value, span), own in zip(self.estimates, decimals, strict=True)
         ]
-        return Column(self.header, cells)
+        return Column(self.header, cells or self.cells)
 
 
 class Grid(NamedTuple):
@@ -73,7 +77,7 @@ def name(value: Any, longest: int = LONGEST_NAME) -> str:
 def grid_of(title: str, table: dict[str, list[Any]], keys: int, part: Part, *footer: str) -> Grid:
     """From columns of keys, and then columns of numbers or of finished cells."""
 
-    def cells(index: int, values: list[Any]) -> Sequence[Cell]:
+    def cells(index: int, values: list[Any]) -> list[Any]:
         if index < keys:
             return list(map(name, values))
         return values if values and isinstance(values[0], Cell) else numbers(values)

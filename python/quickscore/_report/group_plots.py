@@ -25,7 +25,7 @@ MAX_DATES_ON_AXIS = 12
 # A year, quarter, month, week, day or moment.
 PERIOD = re.compile(r"(19|20)\d\d|\d{4}-(Q[1-4]|W\d\d|\d\d(-\d\d([ T]\d\d:.*)?)?)")
 # The first of these that a report has says best how well its model does.
-LEADING = "gini", "roc_auc", "accuracy"
+LEADING = "roc_auc", "accuracy"
 
 
 class Axis(NamedTuple):
@@ -36,7 +36,7 @@ class Axis(NamedTuple):
     # For each group that is drawn, its tick.
     places: Array
     # The groups that form one series, by the keys that they share.
-    series: dict[str, list[int]]
+    series: dict[tuple[Any, ...], list[int]]
     is_time: bool
 
 
@@ -68,7 +68,8 @@ def by_group(ax: Any, reports: Reports, names: list[str] | None = None) -> list[
     shifts = (np.arange(len(series)) - (len(series) - 1) / 2) * min(0.2, 0.6 / len(series))
     lines = []
     for shift, ((model, name, report), (keys, rows)) in zip(shifts, series, strict=True):
-        entry = ", ".join(filter(None, [model and label(model), name * (len(names) > 1), keys]))
+        words = [model] * bool(model) + [name] * (len(names) > 1) + list(keys)
+        entry = label(group_name(words)) if words else ""
         lines += _series(ax, axis, _groups(report), name, rows, shift, entry)
     across, along = (ax.axhline, ax.axvline) if axis.is_time else (ax.axvline, ax.axhline)
     overall = drawn[0][2].metrics.get(drawn[0][1], math.nan)
@@ -138,7 +139,7 @@ def _named_axis(groups: Results) -> Axis:
     by = groups.keys.first(MAX_NAMED_GROUPS)
     ticks = [label(group_name(keys), 13) for keys in zip(*by.values(), strict=True)]
     places = np.arange(len(ticks))
-    return Axis(label(group_name(list(by))), ticks, places, {"": places.tolist()}, False)
+    return Axis(label(group_name(list(by))), ticks, places, {(): places.tolist()}, False)
 
 
 def _time_axis(groups: Results, most_series: int) -> Axis | None:
@@ -150,13 +151,12 @@ def _time_axis(groups: Results, most_series: int) -> Axis | None:
     periods = [str(key).removesuffix(" 00:00:00") for key in by.pop(column)]
     # The text of periods sorts as they do, and "None" comes after it.
     ticks, places = np.unique(periods, return_inverse=True)
-    series: dict[str, list[int]] = {}
+    series: dict[tuple[Any, ...], list[int]] = {}
     for row in np.argsort(places, kind="stable").tolist():
-        series.setdefault(group_name([keys[row] for keys in by.values()]), []).append(row)
+        series.setdefault(tuple(keys[row] for keys in by.values()), []).append(row)
     if len(series) > max(most_series, 1):
         return None
-    named = {keys and label(keys): rows for keys, rows in series.items()}
-    return Axis(label(column), list(map(label, ticks)), places, named, True)
+    return Axis(label(column), list(map(label, ticks)), places, series, True)
 
 
 def _are_periods(keys: list[Any]) -> bool:

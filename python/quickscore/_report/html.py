@@ -43,8 +43,8 @@ small[style] { display: inline-block; text-align: left; white-space: pre; }
 .key { text-align: left; padding-inline: 0 .8em; }
 .meaning { text-align: left; padding-left: 1.5em; }
 .glossary { display: none; }
-.pictures { margin-top: 1.2em; orphans: 1; widows: 1; }
-img { width: 33.3%; vertical-align: top; margin: .4em 0; }
+main { orphans: 1; widows: 1; }
+img { width: 33.3%; vertical-align: top; margin-top: 1.2em; }
 h2, tr, img, li { break-inside: avoid; }
 @media screen and (max-width: 66em) { body { font-size: 13px; } img { width: 50%; } }
 @media screen and (max-width: 44em) {
@@ -89,7 +89,7 @@ def page(
     # The notes qualify the figures, and would be missed after many sheets of tables.
     parts[Part.SUMMARY] += _notes(without_folders(notes, next(iter(reports.values()))), "h2")
     for part, drawn in pictures(reports, MAX_BODY_BYTES - sum(map(size, parts.values()))).items():
-        parts[part] += f"<div class=pictures>{drawn}</div>\n"
+        parts[part] += drawn
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy"

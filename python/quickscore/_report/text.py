@@ -5,7 +5,6 @@ import os
 import textwrap
 from collections.abc import Sequence
 
-from .digits import Estimate
 from .grid import Column, Grid, blocks, width
 
 GAP = "  "
@@ -41,7 +40,8 @@ def _grid_text(grid: Grid, room: float) -> str:
 
 def _lines(column: Column) -> list[str]:
     """The values of a column line up, whatever intervals follow them."""
-    cells = [cell if isinstance(cell, Estimate) else Estimate(cell, "") for cell in column.cells]
+    if not (cells := column.estimates):
+        return [column.header, *map(str, column.cells)]
     spans = _padded([span and f" ({span})" for _, span in cells], to_left=True)
     return [column.header, *(cell.value + span for cell, span in zip(cells, spans, strict=True))]
 
