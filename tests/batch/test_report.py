@@ -1,13 +1,17 @@
 """A report as text and as data."""
 
 import csv
+import datetime
 import io
 import json
 import os
 import pickle
 import re
+import subprocess
+import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from quickscore import evaluate
 
@@ -43,6 +47,38 @@ def test_json_has_null_for_an_undefined_value():
     found = json.loads(evaluate(**ROWS, by={"g": list("aabb")}, metrics=["roc_auc"]).to_json())
     assert list(found)[:7] == ["format", "task", "rows", "metrics", "intervals", "groups", "notes"]
     assert found["groups"][0] == {"by": {"g": "a"}, "rows": 2, "metrics": {"roc_auc": None}}
+
+
+def test_pandas_has_the_table_of_the_csv():
+    report = evaluate(**ROWS, by={"g": list("aabb")}, confidence=0.9, resamples=2)
+    expected = pd.read_csv(io.StringIO(report.to_csv()))
+    pd.testing.assert_frame_equal(report.to_pandas(), expected)
+    assert evaluate(**ROWS, metrics=["tp"]).to_pandas().to_dict("list") == {"rows": [4], "tp": [1]}
+
+
+@pytest.mark.parametrize(
+    ("keys", "dtype"),
+    [
+        ([1, 2**62 + 1], "Int64"),
+        ([False, True], "boolean"),
+        ([0.5, 1.5], "float64"),
+        ([datetime.date(2026, 1, 1), datetime.date(9999, 1, 1)], "datetime64[s]"),
+        ([1, 2**70], "object"),
+    ],
+)
+def test_pandas_keeps_the_type_of_the_keys(keys, dtype):
+    column = evaluate(**ROWS, by={"g": keys * 2}).to_pandas()["g"]
+    assert (column.dtype, column.isna().tolist()) == (dtype, [True, False, False])
+    assert (column.dt.date if "date" in dtype else column).tolist()[1:] == keys
+
+
+def test_pandas_needs_no_pyarrow():
+    script = (
+        "import sys; sys.modules['pyarrow'] = None; import quickscore;"
+        f"print(*quickscore.evaluate(**{ROWS}, by=list('aabb')).to_pandas()['scope'])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["all", "group", "group"]
 
 
 def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
