@@ -125,8 +125,8 @@ def test_rounded_scores_give_even_bars_whatever_the_outliers():
     points = np.r_[np.arange(100).repeat(20), 10**6]
     ax = drawn(evaluate(y_true=np.arange(2001) % 2, y_score=points), "scores")
     heights, edges, _ = ax.patches[1].get_data()
-    assert heights[:33] == pytest.approx([0.03] * 33)
-    assert edges[-1] < 110
+    assert heights[:20] == pytest.approx([0.05] * 20)
+    assert edges[-1] < 111
 
 
 @pytest.mark.parametrize("scores", [np.zeros(99), np.arange(99) + 2**62, np.r_[[1] * 70, 2:31]])

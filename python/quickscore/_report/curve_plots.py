@@ -14,7 +14,7 @@ from .report import Report
 
 # Scores with no more values than this are grades, and each has its own bars.
 MAX_GRADES = 25
-BARS = 40
+MIN_BARS, MAX_BARS = 12, 40
 # A histogram's outer bars take in this share of either class, so that no outlier sets the axis.
 TAIL = 0.002
 
@@ -96,15 +96,17 @@ def _histograms(ax: Any, scores: Array, shares: Array, names: list[str]) -> Any:
     least, middle, most = scores[np.searchsorted(below, [TAIL / 2, 0.5, 1 - TAIL / 2])]
     if least == most:
         least, most = scores[0], scores[-1]
+    # A class with few scores would give a comb of single rows.
+    bars = min(max(2 * math.isqrt(np.count_nonzero(shares, 1).min()), MIN_BARS), MAX_BARS)
     # Low risks would all fall into the first few bars of an even scale.
     if most / 1e6 < least > 0 and middle < most / 6:
-        edges = np.geomspace(least, most, BARS + 1)
+        edges = np.geomspace(least, most, bars + 1)
         ax.set(xscale="log", xlabel=f"{ax.get_xlabel()}, on a log scale")
         plain_ticks(ax.xaxis, least, most)
     else:
         # Each bar spans equally many of the values of rounded scores, or the bars would alternate.
         gap = max(np.diff(scores).min(), (most - least) / 1e9)
-        step = gap * math.ceil((most - least) / BARS / gap)
+        step = gap * math.ceil((most - least) / bars / gap)
         edges = least - gap / 2 + step * np.arange((most - least + gap / 2) // step + 2)
     heights = (np.histogram(scores.clip(least, most), edges, weights=own)[0] for own in shares)
     return [

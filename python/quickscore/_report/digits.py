@@ -30,7 +30,9 @@ def estimates(
 ) -> list[Estimate]:
     cells = list(zip(values, lows, highs, strict=True))
     # A value whose interval holds zero may lie near it by chance, so the interval sets the style.
-    sizes = [max(-low, high) if low <= 0 <= high else abs(value) for value, low, high in cells]
+    sizes = [
+        max(-low, high) if low < 0 < high else abs(value or high) for value, low, high in cells
+    ]
     return [
         Estimate(
             _written(value, style),

@@ -75,7 +75,13 @@ def _metrics_by_group(reports: Reports) -> Iterator[list[str]]:
     first, *others = reports.values()
     level = ["positive_rate", "mean_score"]
     has_level = not others and set(level) <= set(first) - {main}
-    if has_level and first.drawable.calibration is not None:
+    # A probability that is low for the positives is no forecast of their rate.
+    if (
+        has_level
+        and first.scale
+        and not first.scale.is_low
+        and first.drawable.calibration is not None
+    ):
         yield level
     if all(report.groups and "psi" in report.groups.metrics for report in reports.values()):
         yield ["psi"]
