@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from quickscore import compare, evaluate
 
-POPULATION = 4_000_000
+POPULATION = 2_000_000
 RATES = "accuracy precision recall specificity iou"
 TABLES = "f1 fbeta@2 balanced_accuracy mcc kappa lr_positive lr_negative"
 CURVES = "roc_auc average_precision ks"
@@ -39,11 +39,11 @@ def sigmoid(x):
 
 
 def scores(positives, negatives, auc, spread=1, grades=0, weights="", cluster=1, alike=0.0, rival=0):
-    """Normal scores. The rows of a cluster share their class, and `alike` of their variance."""
+    """Normal scores, for so many of each class on average. The rows of a cluster share their class, and `alike` of their variance."""
     rows = positives + negatives
 
     def draw(random, count):
-        y = np.arange(count) % rows < positives
+        y = (random.random(count // cluster) < positives / rows).repeat(cluster)
         noise = alike**0.5 * random.normal(size=count // cluster).repeat(cluster)
         noise += (1 - alike) ** 0.5 * random.normal(size=count)
 
@@ -221,18 +221,21 @@ def simulated(case, random, resamples=299):
     return {
         name: (
             new[name] - old[name],
-            *np.array([(row.difference, row.low, row.high) for row in rows if row.metric == name]).T,
+            *np.array([row[3:7] for row in rows if row.metric == name]).T,
         )
         for name in names
     }
 
 
-def coverage_and_width(true, value, low, high):
+def figures(true, value, low, high, p_value=None):
+    """The coverage, the width and, between models that are equal, the share of false alarms."""
+    is_null = p_value is not None and abs(true) < 0.05 * np.nanstd(value)
+    alarms = np.mean(p_value <= 0.05) if is_null else 0
     value, low, high = (own[np.isfinite(value)] for own in (value, low, high))
     honest = np.ptp(np.quantile(value, [0.025, 0.975]))
     # Rounding must not make a miss of an interval that ends at the true value.
     covered = (low - 1e-9 <= true) & (true <= high + 1e-9)
-    return covered.mean(), np.nanmedian(high - low) / honest if honest else np.nan
+    return covered.mean(), np.nanmedian(high - low) / honest if honest else np.nan, alarms
 
 
 def main():
@@ -243,13 +246,14 @@ def main():
     for number, case in enumerate(cases()):
         if given.word in case.kind:
             for name, own in simulated(case, np.random.default_rng([given.seed, number])).items():
-                found.setdefault((case.kind, name), []).append((*coverage_and_width(*own), case.name))
-    print(f"{'kind':12}{'metric':25}cases median  least  width   most  worst case")
+                found.setdefault((case.kind, name), []).append((*figures(*own), case.name))
+    print(f"{'kind':12}{'metric':25}cases median  least  width   most alarms  worst case")
     for (kind, name), rows in sorted(found.items()):
-        shares, widths, _ = zip(*rows, strict=True)
+        shares, widths, alarms, _ = zip(*rows, strict=True)
         print(
             f"{kind:12}{name:25}{len(rows):5}{np.median(shares):7.1%}{min(shares):7.1%}"
-            f"{np.nanmedian(widths):7.2f}{np.nanmax(widths):7.2f}  {min(rows)[2]}"
+            f"{np.nanmedian(widths):7.2f}{np.nanmax(widths):7.2f}{max(alarms):7.1%}"
+            f"  {min(rows)[-1]}"
         )
 
 

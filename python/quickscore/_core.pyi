@@ -432,6 +432,9 @@ class Finished:
 class Model:
     """How a metric varies from one sample to the next."""
 
+    range: list[float]
+    # Whether its variance follows from its value and the sizes, as that of a share does.
+    is_of_shares: bool
     def __new__(cls, metric: Metric, has_two_classes: bool, has_probabilities: bool) -> Model: ...
     def normal(self) -> Model:
         """One whose interval reaches equally far to each side, as textbooks have it."""

@@ -17,7 +17,7 @@ pub struct Basis {
     pub skewness: f64,
     /// The degrees of freedom of the deviation.
     pub freedom: f64,
-    /// The rows of each class, or twice over the trials of a share.
+    /// The rows of each class. For a share: its trials, as failures and as successes measure them.
     pub sizes: ByClass<f64>,
     /// The share of the smaller size that is on the rarer side, such as the positives missed.
     pub rarity: f64,
@@ -81,8 +81,20 @@ impl Basis {
         }
     }
 
-    pub(super) fn events(&self) -> f64 {
-        self.sizes[0].min(self.sizes[1]) * self.rarity
+    pub(super) fn fewest(&self) -> f64 {
+        self.sizes[0].min(self.sizes[1])
+    }
+
+    /// Near 1 a share rests on its few failures, and near 0 on its few successes.
+    pub(super) fn trials(&self, share: f64) -> f64 {
+        match self.sizes {
+            [failures, successes] if failures == successes => successes,
+            [failures, successes] => (share / failures + (1.0 - share) / successes).recip(),
+        }
+    }
+
+    fn events(&self) -> f64 {
+        self.fewest() * self.rarity
     }
 
     /// With the spread that resamples of so many units show. If those are clusters, `row_weight` is
@@ -106,9 +118,10 @@ impl Basis {
         let effective =
             totals.map(|own| ((own.deviation / own.mean).powi(2) + units.recip()).recip());
         let fewest = effective[0].min(effective[1]).max(3.0);
-        let is_mean = matches!(model.shape, Shape::Mean | Shape::RootMean);
+        let is_mean = matches!(model.shape, Shape::Mean | Shape::RootMean | Shape::Other);
         let is_estimated = is_mean || row_weight.is_some();
-        let sample = if is_estimated { fewest } else { f64::INFINITY };
+        // A shape already allows for few rows, but not for the heavy ones that a sample has missed.
+        let sample = if is_estimated { fewest } else { 3.0 * fewest };
         let mut found = Self {
             deviation: spread.deviation / (1.0 - sample.recip()).sqrt(),
             bias: spread.mean,

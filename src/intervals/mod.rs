@@ -8,6 +8,7 @@
 
 mod basis;
 mod shapes;
+mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -32,6 +33,8 @@ pub enum Shape {
     /// As a mean of terms that may be skewed.
     Mean,
     RootMean,
+    /// As its resamples do.
+    Other,
 }
 
 /// How a metric varies from one sample to the next.
@@ -49,27 +52,31 @@ impl Model {
         let share = ((estimate - least) / span).clamp(0.0, 1.0);
         let [low, high] = match self.shape {
             Shape::Share => {
-                let trials = Trials::new(share, basis.sizes[0]);
-                let factor = basis.variance_factor(span * span * trials.variance(), z);
+                let trials = Trials::new(share, basis.trials(share));
+                let factor =
+                    basis.variance_factor(span * span * trials.variance(), basis.trials(share), z);
                 trials.ends(z, factor).map(|end| least + span * end)
             }
             Shape::Pairs => {
                 let variance = span * span * pair_variance(share, basis.sizes);
-                let z = z * basis.variance_factor(variance, z).sqrt();
+                let z = z * basis.variance_factor(variance, basis.fewest(), z).sqrt();
                 pair_ends(share, basis.sizes, z).map(|end| least + span * end)
             }
             Shape::Table(formula) => basis.table_ends(formula, most == f64::INFINITY, z).0,
             Shape::Separation => {
-                let gap = |classes: &[Outcomes]| crate::formulas::youden(classes[1]);
-                let ([low, high], deviation) = basis.table_ends(gap, false, z);
-                bias = bias_of_widest_gap(estimate, deviation);
-                match basis.rates[1] >= basis.rates[0] {
-                    true => [low, high],
-                    false => [-high, -low],
-                }
+                let (ends, luck) = basis.separation_ends(z);
+                bias = luck;
+                ends
             }
-            Shape::Mean | Shape::RootMean => {
-                let reach = skewed_reach(basis.skewness, student(z, basis.freedom));
+            Shape::Mean | Shape::RootMean | Shape::Other => {
+                // A sample understates a long tail of terms, most of all when it has missed the part
+                // that matters. These factors are from simulation.
+                let slopes = if matches!(self.shape, Shape::Other) {
+                    [1.0, 0.0]
+                } else {
+                    [2.5, 0.5]
+                };
+                let reach = skewed_reach(basis.skewness, slopes, student(z, basis.freedom));
                 reach.map(|reach| match (self.shape, reach * basis.deviation) {
                     (Shape::RootMean, reach) if estimate > 0.0 => {
                         estimate * (1.0 + 2.0 * reach / estimate).clamp(0.0, f64::MAX).sqrt()
@@ -89,82 +96,19 @@ impl Model {
     }
 }
 
-/// The widest of many gaps is partly luck. Near its peak the gap falls as a parabola while the
-/// noise wanders as a random walk, which gives these powers. The factor is from simulation.
-fn bias_of_widest_gap(gap: f64, deviation: f64) -> f64 {
-    1.3 * deviation * (deviation / gap).min(1.0).cbrt()
-}
-
 impl Basis {
+    /// The say that the shape has, from 1 without any events down to 0.
+    fn doubt(&self, size: f64) -> f64 {
+        EVEN_EVENTS / (EVEN_EVENTS + size * self.rarity)
+    }
+
     /// What to multiply the shape's own variance by.
-    fn variance_factor(&self, variance: f64, z: f64) -> f64 {
+    fn variance_factor(&self, variance: f64, size: f64, z: f64) -> f64 {
         let ratio = (self.deviation * student(z, self.freedom) / z).powi(2) / variance;
         if ratio.is_nan() || variance == 0.0 {
             return 1.0;
         }
-        let doubt = EVEN_EVENTS / (EVEN_EVENTS + self.events());
+        let doubt = self.doubt(size);
         ratio.max(ratio.powf(1.0 - doubt)).max(doubt * doubt)
-    }
-
-    /// The method of variance estimates recovery (MOVER): each rate in turn goes to the ends of its
-    /// own interval, and the moves add up as independent errors do. Also the standard deviation.
-    fn table_ends(
-        &self,
-        formula: fn(&[Outcomes]) -> f64,
-        is_ratio: bool,
-        z: f64,
-    ) -> ([f64; 2], f64) {
-        const SMALL: f64 = 1e-4;
-        let [negatives, positives] = self.sizes;
-        let counted = Trials::new(positives / (negatives + positives), negatives + positives);
-        let [fpr, recall, prevalence] = self.rates;
-        let trials = [
-            Trials::new(fpr, negatives),
-            Trials::new(recall, positives),
-            counted,
-        ];
-        // Weights change the odds of the classes, but not how well those are known.
-        let weights = [(1.0 - prevalence) / negatives, prevalence / positives];
-        let value = |[fpr, recall, share]: [f64; 3]| {
-            let [negatives, positives] = [(1.0 - share) * weights[0], share * weights[1]];
-            let class = Outcomes {
-                tp: recall * positives,
-                fp: fpr * negatives,
-                fn_: (1.0 - recall) * positives,
-                tn: (1.0 - fpr) * negatives,
-            };
-            formula(&[class.mirrored(), class])
-        };
-        let rates = trials.map(|own| own.share);
-        let centre = value(rates);
-        let combined = |ends: &dyn Fn(&Trials) -> [f64; 2], in_logs: bool| {
-            let mut reach = [0.0_f64; 2];
-            for (at, own) in trials.iter().enumerate() {
-                for end in ends(own) {
-                    let moved = value(std::array::from_fn(
-                        |i| if i == at { end } else { rates[i] },
-                    ));
-                    let gap = if in_logs {
-                        (moved / centre).ln()
-                    } else {
-                        moved - centre
-                    };
-                    let side = &mut reach[usize::from(gap > 0.0)];
-                    *side = side.hypot(if gap.is_nan() { 0.0 } else { gap });
-                }
-            }
-            reach
-        };
-        let nudged =
-            |own: &Trials| [-SMALL, SMALL].map(|by| own.share + by * own.variance().sqrt());
-        let deviation = combined(&nudged, false)[1] / SMALL;
-        let factor = self.variance_factor(deviation * deviation, z);
-        let in_logs = is_ratio && centre > 0.0;
-        let [down, up] = combined(&|own| own.ends(z, factor), in_logs);
-        let ends = match in_logs {
-            true => [centre * (-down).exp(), centre * up.exp()],
-            false => [centre - down, centre + up],
-        };
-        (ends, deviation * factor.sqrt())
     }
 }

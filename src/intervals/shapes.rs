@@ -72,18 +72,10 @@ pub(super) fn pair_ends(auc: f64, sizes: ByClass<f64>, z: f64) -> [f64; 2] {
 /// How many deviations the interval of a mean reaches down and up.
 ///
 /// Where terms are skewed, a mean further along their tail would have a larger variance, in
-/// proportion to the skewness. A sample understates a long tail, most of all when it has missed the
-/// part that matters, so the slope is raised on that side and lowered on the other.
-pub(super) fn skewed_reach(skewness: f64, t: f64) -> [f64; 2] {
-    const TOWARDS_TAIL: f64 = 2.5;
-    const AWAY_FROM_TAIL: f64 = 0.5;
+/// proportion to the skewness. The slopes scale that, towards the tail and away from it.
+pub(super) fn skewed_reach(skewness: f64, [towards, away]: [f64; 2], t: f64) -> [f64; 2] {
     [-1.0, 1.0].map(|side: f64| {
-        let slope = skewness
-            * if side * skewness > 0.0 {
-                TOWARDS_TAIL
-            } else {
-                AWAY_FROM_TAIL
-            };
+        let slope = skewness * if side * skewness > 0.0 { towards } else { away };
         let shift = t * t * slope / 2.0;
         shift + side * t.hypot(shift)
     })

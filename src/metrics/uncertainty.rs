@@ -71,7 +71,8 @@ impl Requested {
             (_, Formula::OfClasses(formula)) if has_two_classes => Shape::Table(formula),
             (Interval::Pairs, _) => Shape::Pairs,
             (Interval::Separation, _) => Shape::Separation,
-            (Interval::Mean | Interval::Coefficient | Interval::Other, _) => Shape::Mean,
+            (Interval::Mean, _) => Shape::Mean,
+            (Interval::Coefficient | Interval::Other, _) => Shape::Other,
             (Interval::RootMean, _) => Shape::RootMean,
             _ => Shape::Share,
         };
@@ -137,10 +138,9 @@ impl Requested {
                 [0, 1].map(|at| stats.classes()[at].actual())
             }
             (_, Formula::OfQuery(measure)) => [stats.sum(self.of_query(measure)[1]); 2],
-            (Interval::Pairs | Interval::Separation, _) if of_one_class => {
+            (Interval::Pairs | Interval::Precision | Interval::Separation, _) if of_one_class => {
                 self.curves(stats)[0].weights
             }
-            (Interval::Precision, _) if of_one_class => [self.curves(stats)[0].weights[1]; 2],
             _ => [stats.weight(); 2],
         }
     }
@@ -205,6 +205,13 @@ impl Requested {
     fn jackknife(&self, stats: &dyn Stats, estimate: f64) -> Basis {
         /// In a larger class the bias is nothing, and rounding would swamp it.
         const MAX_BIASED: f64 = 1e5;
+        /// As the two classes see it. Some shares count it on both sides.
+        const MISTAKE: Outcomes = Outcomes {
+            tp: 0.0,
+            fp: 1.0,
+            fn_: 1.0,
+            tn: 0.0,
+        };
         let is_recalls = self.interval() == Interval::Recalls;
         let fraction = |class| match self.metric.formula {
             Formula::OfClass(formula) => formula(class, self.parameter),
@@ -247,7 +254,7 @@ impl Requested {
             }
             let trials = match self.interval() {
                 Interval::Harmonic => involved(class),
-                _ => fraction(class).1,
+                _ => fraction(class).1 / fraction(MISTAKE).1,
             };
             mean.add(value(class).unwrap_or(0.0), trials, weight(class));
             whole += weight(class);

@@ -181,7 +181,9 @@ def sweep_range(sweep: Sweep, place: Range, *bundles: Entries) -> Any:
     return engine.sweep_range(sweep.number, entries, sweep.series, *place) if entries else None
 
 
-def revisit(reading: Reading, visit: tuple[Any, ...], part: State, whole: State) -> Array | float:
+def revisit(
+    reading: Reading, visit: tuple[bool, Array, int | None], part: State, whole: State
+) -> Array | float:
     """The sums of one more pass over a partition, as `Accumulator.revisit` gives them."""
     own = part.accumulators.get(reading)
     return own.revisit(*visit, whole.accumulators[reading]) if own else 0.0

@@ -60,7 +60,7 @@ class Outcome:
         swept = state.sweep and state.sweep(state)
         self.finished = accumulator.finish(arrangement, swept, state.revisit)
         # Once there is a report: the engine's numbers for its groups, and for all rows and then
-        # for those groups, what their intervals were made from.
+        # by those numbers, what their intervals were made from.
         self.order: Array | None = None
         self.uncertainties: list[dict[str, Uncertainty]] = []
 
@@ -206,9 +206,7 @@ class Outcome:
             results.add_table("classes", table, order, plan.weighted)
         if plan.options.confidence is not None:
             found = self._uncertainties(by_group, notes)
-            if order is not None:
-                found = {name: own.of(order) for name, own in found.items()}
-            intervals.add_intervals(results, found, plan.options.confidence)
+            intervals.add_intervals(results, found, order, plan.options.confidence)
             where = " in some groups" * by_group
             notes += intervals.delong_cautions(found, where) + intervals.doubts(results, where)
             self.uncertainties.append(found)
@@ -244,7 +242,8 @@ class Outcome:
         if self.plan.binary_scores:
             weights = binning.weights_in_bins_of(self, order[reference])[order]
             groups.metrics["psi"] = psi(weights, groups.rows, reference)
-        found, confidence = self.uncertainties[1], self.plan.options.confidence or 0
+        found = {name: own.of(order) for name, own in self.uncertainties[1].items()}
+        confidence = self.plan.options.confidence or 0
         groups.tables["stability"] = stability_table(found, len(order), reference, confidence)
 
     def _groups_in_order(self) -> tuple[Array, GroupKeys]:

@@ -25,7 +25,7 @@ from .._meaning.task import (
     observe_outputs,
     readings,
 )
-from .._sources.batch import LABEL_ROLES, NO_FILES, Batch, argument_name
+from .._sources.batch import COUNT, LABEL_ROLES, NO_FILES, Batch, argument_name
 from .._sources.keys import read_keys
 from .._sources.padding import with_padding_filled
 from .._sources.queries import read_queries
@@ -176,7 +176,7 @@ class State:
         plan = plan or planned(options, self.aim, roles, by, found, named, grades)
         if found:
             scores, order = columns.in_class_order(scores, found, plan)
-        weights, counts = columns.read_weights(batch), batch.columns.get(("count", None))
+        weights, counts = columns.read_weights(batch), batch.columns.get(COUNT)
         if counts is not None:
             weights = counts if weights is None else _weights_of_all(weights, counts)
         if "cluster" in roles:
@@ -337,4 +337,4 @@ def _weights_of_all(weights: Any, counts: Array) -> Array:
     """A bad weight is left as it is, for the engine to name."""
     weights = np.asarray(weights, float).reshape(-1)
     with np.errstate(over="ignore"):
-        return np.where(weights > 0, weights * counts, weights)
+        return np.where(weights > 0, weights * counts, weights)  # type: ignore[no-any-return]

@@ -56,7 +56,9 @@ def _differences(
     reports = [model.report for model in models.values()]
     results = [(by_group and report.groups) or report.overall for report in reports]
     has_rows = all(sample.bootstrap.resampler for sample in samples)
-    tests = _tests(samples, methods, confidence) if has_rows else [{} for _ in others]
+    # An end may be infinite, and then leave no difference.
+    with np.errstate(invalid="ignore", over="ignore"):
+        tests = _tests(samples, methods, confidence) if has_rows else [{} for _ in others]
 
     # For each group, model and metric: the difference, and then the fields of `Tests`.
     figures = np.full((len(results[0].rows), len(others), len(methods), 5), np.nan)
@@ -67,15 +69,16 @@ def _differences(
         cells[:, 0] = difference
         if name in own:
             cells[is_finite, 1:] = np.transpose(own[name])[is_finite]
-        if has_rows and (is_untested := is_finite & np.isnan(cells[:, 1])).any():
-            is_alike = reports[model + 1].labels == reports[0].labels
-            if is_alike and samples[model + 1].predicts_as(samples[0]):
-                cells[is_untested, 1:] = 0, 0, 1, False
+    for model in range(len(others) * has_rows):
+        is_alike = reports[model + 1].labels == reports[0].labels
+        is_zero = figures[:, model, :, 0] == 0
+        if is_zero.any() and is_alike and samples[model + 1].predicts_as(samples[0]):
+            figures[:, model][is_zero, 1:] = 0, 0, 1, False
 
     keys: Any = records(results[0].by, len(figures)) if by_group else [None]
-    figures = figures.reshape(-1, 5)
+    flat = figures.reshape(-1, 5)
     labels = itertools.product(keys, others, methods.items())
-    rows = zip(labels, figures.tolist(), holm(figures[:, 3]).tolist(), strict=True)
+    rows = zip(labels, flat.tolist(), holm(flat[:, 3]).tolist(), strict=True)
     found = [
         Difference(model, first, name, difference, low, high, p, method, adjusted, bound == 1, by)
         for (by, model, (name, method)), (difference, low, high, p, bound), adjusted in rows

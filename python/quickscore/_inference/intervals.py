@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._formulas import normal_quantile
+from .._formulas import divide, normal_quantile
 from .._meaning.metrics import metric
 from .._report.results import Interval, Results
 from .._types import Array, Values
@@ -35,8 +35,20 @@ class Uncertainty(NamedTuple):
         """The low and the high ends, given one normal quantile or one for each group."""
         return self.model.ends(self.bases, np.array(z, float, ndmin=1)).T
 
-    def of(self, groups: Array) -> "Uncertainty":
+    def of(self, groups: Array | slice) -> "Uncertainty":
         return self._replace(bases=self.bases[groups])
+
+    def unbiased(self) -> "Uncertainty":
+        bases = self.bases.copy()
+        bases[:, BIAS] = 0
+        return self._replace(bases=bases)
+
+    def events(self, z: float) -> Array:
+        """How many independent events would be counted as precisely as its gap to a bound is."""
+        (least, most), (low, high), value = self.model.range, self.ends(z), self.bases[:, ESTIMATE]
+        room = np.minimum(value - least, most - value)
+        events = divide(2 * z * room, high - low, np.inf) ** 2
+        return np.minimum(events, self.bases[:, SIZES].min(1))  # type: ignore[no-any-return]
 
 
 def add_spread(found: dict[str, Uncertainty], bootstrap: Bootstrap) -> list[str]:
@@ -55,10 +67,12 @@ def add_spread(found: dict[str, Uncertainty], bootstrap: Bootstrap) -> list[str]
     return []
 
 
-def add_intervals(results: Results, found: dict[str, Uncertainty], confidence: float) -> None:
+def add_intervals(
+    results: Results, found: dict[str, Uncertainty], order: Array | None, confidence: float
+) -> None:
     z = normal_quantile(confidence)
     for name, own in found.items():
-        low, high = own.ends(z)
+        low, high = own.ends(z) if order is None else own.ends(z)[:, order]
         results.intervals[name] = Interval(low, high, own.method)
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._formulas import normal_quantile
+from .._formulas import divide, normal_quantile
 from .._types import Array, Values
 
 # Up to this normal quantile, a float holds the p-value.
 MAX_Z = 32.0
 Z_PRECISION = 1e-6
+# Gives the low and the high ends of some intervals, for one normal quantile or one for each.
+Ends = Callable[[Any], Any]
 
 
 def normal_p_value(z: Array) -> Array:
@@ -52,8 +54,8 @@ def percentiles(resampled: Array, confidence: float) -> tuple[Array, Array]:
 
 
 def bootstrap_p_value(least: Array, most: Array) -> tuple[Array, Array]:
-    """For each row, twice the share of resamples on the rarer side of zero, counting the data itself
-    as one; and whether none was. Each resample's difference lies from `least` to `most`."""
+    """For each row, twice the share of resamples on the rarer side of zero, counting the data as
+    one; and whether none was. Each resample's difference lies from `least` to `most`."""
     rarer = np.minimum(np.count_nonzero(least <= 0, 1), np.count_nonzero(most >= 0, 1))
     return (2 * (rarer + 1) / (np.count_nonzero(least == least, 1) + 1)).clip(max=1), rarer == 0
 
@@ -86,6 +88,18 @@ def paired_share_interval(
     return ((more - fewer - half) / total).clip(min=-1), ((more - fewer + half) / total).clip(max=1)
 
 
+def correlation(first: Array, second: Array) -> Array:
+    """Of each row, where both are defined; or 0 if either is constant."""
+    is_defined = np.isfinite(first + second)
+    count = is_defined.sum(1, keepdims=True).clip(1)
+    first, second = (np.where(is_defined, own, 0) for own in (first, second))
+    first, second = (
+        is_defined * (own - own.sum(1, keepdims=True) / count) for own in (first, second)
+    )
+    scale = np.sqrt((first * first).sum(1) * (second * second).sum(1))
+    return divide((first * second).sum(1), scale, 0)  # type: ignore[no-any-return]
+
+
 def difference_ends(
     value: Array, ends: Array, other: Array, other_ends: Array, correlation: Values = 0.0
 ) -> tuple[Array, Array]:
@@ -94,14 +108,13 @@ def difference_ends(
     (down, up), (other_down, other_up) = np.abs(ends - value), np.abs(other_ends - other)
 
     def joined(first: Array, second: Array) -> Array:
-        return np.hypot(first - correlation * second, np.sqrt(1 - correlation**2) * second)
+        return np.hypot(first - correlation * second, np.sqrt(1 - correlation**2) * second)  # type: ignore[no-any-return]
 
     return value - other - joined(down, other_up), value - other + joined(up, other_down)
 
 
-def p_value_of(ends: Callable[[Any], tuple[Array, Array]]) -> Array:
-    """One less the level at which each interval just reaches zero, given its ends for any normal
-    quantile."""
+def p_value_of(ends: Ends) -> Array:
+    """One less the level at which each interval just reaches zero."""
     low, high = ends(step := MAX_Z / 2)
     z = np.where(np.isnan(low), np.nan, 0.0)
     while step > Z_PRECISION:

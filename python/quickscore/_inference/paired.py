@@ -1,18 +1,19 @@
 """Tests of the differences between models that were scored on the same rows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._formulas import divide, normal_quantile
 from .._meaning.metrics import is_auc, metric
-from .._types import Array
+from .._types import Array, Values
 from . import methods
 from .bootstrap import Bootstrap, Resamples
-from .intervals import ESTIMATE, Uncertainty
+from .intervals import BIAS, DEVIATION, ESTIMATE, Uncertainty
+from .methods import Ends
 
 # The rates whose rows are the same for every model: the class that those are of, if not both, and
 # whether a right prediction raises the rate or lowers it.
@@ -23,6 +24,9 @@ PAIRED_RATES = {
     "specificity": (0, 1),
     "fpr": (0, -1),
 }
+DOUBTED_EVENTS = 1.5
+# A mean of any sign, as a difference of means is.
+MEAN = _core.Model(_core.Metric("bias", None), False, False)
 
 
 def paired_method(name: str, interval_method: str | None) -> str | None:
@@ -50,6 +54,7 @@ class Sample:
     # The engine's numbers for the groups, in the report's order, and for the positive class.
     order: Array
     positive: int
+    # These list the groups by the engine's numbers, as the bootstrap does.
     uncertainties: dict[str, Uncertainty]
 
     @cached_property
@@ -73,7 +78,7 @@ class Sample:
             chosen = chosen * counts
         elif len(ends) == 1:
             return np.array([np.count_nonzero(chosen)])
-        return np.add.reduceat(chosen, np.r_[0, ends[:-1]], dtype=float)[self.order]  # type: ignore[no-any-return]
+        return np.add.reduceat(chosen, np.r_[0, ends[:-1]], dtype=float)[self.order]
 
     def predicts_as(self, other: "Sample") -> bool:
         ours, theirs = (
@@ -87,12 +92,32 @@ def delong(sample: Sample, baseline: Sample, name: str, confidence: float) -> Te
     assert sample.bootstrap.resampler is not None
     variance = sample.bootstrap.resampler.paired_variances(sample.placements, baseline.placements)
     deviation = np.sqrt(variance[sample.order]) * (2 if metric(name).name == "gini" else 1)
-    own, theirs = sample.uncertainties[name], baseline.uncertainties[name]
-    value, other = own.bases[:, ESTIMATE], theirs.bases[:, ESTIMATE]
-    z, difference = normal_quantile(confidence), value - other
+    own, theirs = (side.uncertainties[name].of(side.order) for side in (sample, baseline))
+    z, difference = normal_quantile(confidence), own.bases[:, ESTIMATE] - theirs.bases[:, ESTIMATE]
     low, high = difference - z * deviation, difference + z * deviation
+    if own.method != "delong":
+        first, second = own.bases[:, DEVIATION], theirs.bases[:, DEVIATION]
+        correlation = divide(first**2 + second**2 - deviation**2, 2 * first * second, 0)
+        wider = _ends_of_shares(own, theirs, correlation, z)(z)
+        low, high = np.minimum(low, wider[0]), np.maximum(high, wider[1])
     p_value = methods.normal_p_value(divide(difference, deviation, np.where(difference, np.inf, 0)))
     return Tests(low, high, p_value, np.zeros(len(low), bool))
+
+
+def _ends_of_shares(own: Uncertainty, theirs: Uncertainty, correlation: Array, z: float) -> Ends:
+    """Models that make few mistakes may make the same ones by luck, so their correlation counts as
+    if they had also differed on a few more rows."""
+    bias = own.bases[:, BIAS] - theirs.bases[:, BIAS]
+    own, theirs = own.unbiased(), theirs.unbiased()
+    value, other, events = own.bases[:, ESTIMATE], theirs.bases[:, ESTIMATE], own.events(z)
+    events = np.minimum(events, theirs.events(z))
+    correlation = correlation.clip(-1, 1) * (1 - DOUBTED_EVENTS / (DOUBTED_EVENTS + events))
+
+    def ends(z: Values) -> tuple[Array, Array]:
+        low, high = methods.difference_ends(value, own.ends(z), other, theirs.ends(z), correlation)
+        return low - bias.clip(min=0), high - bias.clip(max=0)
+
+    return ends
 
 
 def mcnemar(sample: Sample, baseline: Sample, name: str, confidence: float) -> Tests:
@@ -117,9 +142,10 @@ def bootstrap(samples: list[Sample], confidence: float) -> list[dict[str, Tests]
     names, order = samples[0].bootstrap.names, samples[0].order
     step = max(1, min(own.bootstrap.groups_at_once for own in samples) // len(samples))
     parts: list[list[list[Tests]]] = [[] for _ in samples[1:]]
-    for before, *others in zip(*(own.bootstrap.run(step) for own in samples), strict=True):
-        for own, after in zip(parts, others, strict=True):
-            own.append(list(_resampled_tests(after, before, names, confidence)))
+    for resamples in zip(*(own.bootstrap.run(step) for own in samples), strict=True):
+        baseline, *others = zip(samples, resamples, strict=True)
+        for own, other in zip(parts, others, strict=True):
+            own.append([_resampled(other, baseline, name, confidence) for name in names])
     return [
         {
             name: Tests(*(np.concatenate(column)[order] for column in zip(*tests, strict=True)))
@@ -129,17 +155,34 @@ def bootstrap(samples: list[Sample], confidence: float) -> list[dict[str, Tests]
     ]
 
 
-def _resampled_tests(
-    after: Resamples, before: Resamples, names: list[str], confidence: float
-) -> Iterator[Tests]:
-    for figure, name in enumerate(names):
-        with np.errstate(invalid="ignore"):
-            least = most = after.draws[:, :, figure, 0] - before.draws[:, :, figure, 0]
-        if name == "ece":
-            # Chance raises a calibrated model's ece and not that of a poor one, so it need not cancel.
-            least = least - after.ece_noise(len(names))[:, None]
-            most = most + before.ece_noise(len(names))[:, None]
-        low = methods.percentiles(least, confidence)[0]
-        high = methods.percentiles(most, confidence)[1]
-        p_value, is_bound = methods.bootstrap_p_value(least, most)
-        yield Tests(low, high, np.where(np.isnan(low), np.nan, p_value), is_bound)
+def _resampled(
+    model: tuple[Sample, Resamples],
+    baseline: tuple[Sample, Resamples],
+    name: str,
+    confidence: float,
+) -> Tests:
+    """The percentiles of the resamples understate what a few rows leave in doubt, so the interval
+    also holds one that allows for that, and the p-value is the greater of the two."""
+    bootstrap, (_, after), (_, before) = model[0].bootstrap, model, baseline
+    figure, z = bootstrap.names.index(name), normal_quantile(confidence)
+    own, theirs = (side.uncertainties[name].of(after.groups) for side, _ in (model, baseline))
+    draws, others = after.draws[:, :, figure], before.draws[:, :, figure]
+    least = most = draws[..., 0] - others[..., 0]
+    if own.model.is_of_shares:
+        ends = _ends_of_shares(own, theirs, methods.correlation(draws[..., 0], others[..., 0]), z)
+    else:
+        differences = after._replace(draws=np.dstack([least, draws[..., 1:]])[:, :, None])
+        bases = own.bases.copy()
+        bases[:, ESTIMATE] -= theirs.bases[:, ESTIMATE]
+        ends = Uncertainty(MEAN, bootstrap.spread(MEAN, bases, differences, 0), "").ends
+    if name == "ece":
+        # Chance raises a calibrated model's ece and not a poor one's, so it need not cancel.
+        least = least - after.ece_noise(len(bootstrap.names))[:, None]
+        most = most + before.ece_noise(len(bootstrap.names))[:, None]
+    p_value, is_bound = methods.bootstrap_p_value(least, most)
+    low, high = ends(z)
+    low = np.minimum(low, methods.percentiles(least, confidence)[0])
+    high = np.maximum(high, methods.percentiles(most, confidence)[1])
+    wary = methods.p_value_of(ends)
+    p_value = np.where(np.isnan(low), np.nan, np.maximum(p_value, wary))
+    return Tests(low, high, p_value, is_bound & (wary < p_value))

@@ -274,9 +274,9 @@ def _labels(option: str, given: Any) -> tuple[Any, ...] | None:
 
 
 def _bins(option: str, given: Any) -> int | tuple[float, ...]:
-    if isinstance(given, Integral) and 1 <= given <= MAX_BINS:
+    if isinstance(given, Integral) and 1 <= int(given) <= MAX_BINS:
         return int(given)
-    edges = list(given) if isinstance(given, Iterable) and np.ndim(given) else []
+    edges: Any = list(given) if isinstance(given, Iterable) and getattr(given, "ndim", True) else []
     if not 2 <= len(edges) <= MAX_BINS + 1 or not all(isinstance(edge, Real) for edge in edges):
         problem = f"must be from 1 to {MAX_BINS}, or list the edges of that many"
         raise InputError(option, f"{problem}, not {show(given)}")

@@ -78,7 +78,7 @@ class Scale(NamedTuple):
     def probabilities(self, scores: Array) -> Array:
         """Of being positive."""
         if self.score_type == "logit":
-            return np.exp(-np.logaddexp(0, -self.rising(scores)))  # type: ignore[no-any-return]
+            return np.exp(-np.logaddexp(0, -self.rising(scores)))
         return 1 - scores if self.is_low else scores
 
     def predicts_positive(self, scores: Array) -> list[bool]:

@@ -43,6 +43,16 @@ impl Model {
         Self(metric.0.model(has_two_classes, has_probabilities))
     }
 
+    #[getter]
+    fn range(&self) -> [f64; 2] {
+        self.0.range
+    }
+
+    #[getter]
+    fn is_of_shares(&self) -> bool {
+        !matches!(self.0.shape, Shape::Mean | Shape::RootMean | Shape::Other)
+    }
+
     fn normal(&self) -> Self {
         Self(intervals::Model {
             shape: Shape::Mean,
