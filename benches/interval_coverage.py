@@ -38,7 +38,9 @@ def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
-def scores(positives, negatives, auc, spread=1, grades=0, weights="", cluster=1, alike=0.0, rival=0):
+def scores(
+    positives, negatives, auc, spread=1, grades=0, weights="", cluster=1, alike=0.0, rival=0
+):
     """Normal scores, for so many of each class on average. The rows of a cluster share their class, and `alike` of their variance."""
     rows = positives + negatives
 
@@ -215,7 +217,9 @@ def simulated(case, random, resamples=299):
     role = "y_score" if "y_score" in columns else "y_pred"
     if not isinstance(columns[role], list):
         truth, groups = evaluate(**population, metrics=names), evaluate(**columns).groups
-        return {name: (truth[name], groups.metrics[name], *groups.intervals[name][:2]) for name in names}
+        return {
+            name: (truth[name], groups.metrics[name], *groups.intervals[name][:2]) for name in names
+        }
     old, new = (evaluate(**population | {role: own}, metrics=names) for own in population[role])
     rows = compare(**columns).group_differences
     return {

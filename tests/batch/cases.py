@@ -31,6 +31,12 @@ def binary(rows, seed=0, groups=5):
     }
 
 
+def counted(rows, seed=0, groups=5):
+    """With a count and a date for each row."""
+    table, counts = binary(rows, seed, groups), np.random.default_rng(seed).integers(4, size=rows)
+    return table | {"n": counts, "day": np.array([f"2026-0{own + 1}-15" for own in table["g"]])}
+
+
 def multiclass(rows, seed=0, groups=5):
     random = np.random.default_rng(seed)
     y = random.integers(3, size=rows)
@@ -138,6 +144,19 @@ def calibration_error(y, guess, p, w):
     return np.abs(np.bincount(bins, w * (y - p))).sum() / w.sum()
 
 
+def calibration_line(frees_slope, y, guess, p, w):
+    """By plain Newton steps, which these mild scores allow."""
+    w, p = np.ones(len(y)) if w is None else w, p.clip(2**-52, 1 - 2**-52)
+    x = np.log(p / (1 - p))
+    design, offset = (np.c_[np.ones(len(y)), x], 0) if frees_slope else (np.ones((len(y), 1)), x)
+    line = np.zeros(design.shape[1])
+    for _ in range(25):
+        fitted = 1 / (1 + np.exp(-offset - design @ line))
+        curvature = design.T @ (design * (w * fitted * (1 - fitted))[:, None])
+        line += np.linalg.solve(curvature, design.T @ (w * (y - fitted)))
+    return line[-1]
+
+
 def largest_error(y, guess, p, w):
     counted = slice(None) if w is None else w > 0
     return qs.max_error(y[counted].ravel(), guess[counted].ravel())
@@ -173,6 +192,8 @@ REFERENCES = {
     "log_loss": of_scores(qs.log_loss),
     "brier": of_scores(qs.brier_score_loss),
     "ece": calibration_error,
+    "calibration_slope": partial(calibration_line, True),
+    "calibration_intercept": partial(calibration_line, False),
     "accuracy@2": among_top_two,
     "top_k_accuracy_score@2": of_scores(qs.top_k_accuracy_score),
     "rmse": of_labels(qs.root_mean_squared_error),

@@ -15,6 +15,7 @@ from quickscore import Evaluator
 from quickscore._engines.stored import FORMAT
 
 from . import cases
+from .pickles import write
 
 FIXTURES = sorted(Path(__file__).with_name("pickles").glob("*.pickle"))
 
@@ -25,12 +26,26 @@ class OnlyPlainData(pickle.Unpickler):
         return super().find_class(module, name)
 
 
+def assert_holds(found, recorded):
+    """All that was recorded is there. A report may have gained metrics and columns since, and
+    better intervals."""
+    if isinstance(recorded, list):
+        for pair in zip(found, recorded, strict=True):
+            assert_holds(*pair)
+    elif isinstance(recorded, dict):
+        for key in recorded.keys() - {"intervals"}:
+            assert_holds(found[key], recorded[key])
+        for name, interval in recorded.get("intervals", {}).items():
+            if interval["low"] is not None:
+                own = found["intervals"][name]
+                assert own["low"] <= found["metrics"][name] <= own["high"], name
+    else:
+        cases.assert_alike(found, recorded)
+
+
 def assert_as_recorded(evaluator, recorded):
-    found = evaluator.result().to_dict()
-    for key in "task", "rows", "metrics", "groups":
-        cases.assert_alike(found[key], recorded[key])
-    for key in {"intervals", "gains", "calibration"}.intersection(recorded):
-        cases.assert_alike(found[key], recorded[key])
+    keys = {"task", "rows", "metrics", "groups", "intervals", "gains", "calibration"}
+    assert_holds(evaluator.result().to_dict(), {key: recorded[key] for key in keys & {*recorded}})
 
 
 def test_the_current_format_has_fixtures():
@@ -58,6 +73,23 @@ def test_old_state_dicts_load_and_take_more_rows(path):
     )
     evaluator.update(record["batch"], **record["roles"])
     assert_as_recorded(evaluator, record["after"])
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in FIXTURES if path.stem[:-2] in write.FIXTURES.keys() - {"empty"}],
+    ids=lambda path: path.stem,
+)
+def test_an_old_pickle_gives_the_report_that_its_rows_give_today(path):
+    make, roles, options = write.FIXTURES[path.stem[:-2]]
+    fresh, old = Evaluator(**options), pickle.loads(path.read_bytes())
+    fresh.update(make(40, groups=2), **roles)
+    for evaluator in fresh, old:
+        evaluator.update(make(30, 1, groups=3), **roles)
+    found, expected = (evaluator.result() for evaluator in (old, fresh))
+    for own, theirs in (found.overall, expected.overall), (found.groups, expected.groups):
+        for name, column in theirs.columns().items() if theirs else ():
+            assert own.columns()[name] == pytest.approx(column, rel=1e-9, nan_ok=True), name
 
 
 def test_options_and_labels_are_stored_as_plain_data(tmp_path):

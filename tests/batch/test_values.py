@@ -48,7 +48,8 @@ def test_logits_leave_out_what_needs_a_cutoff_or_a_probability():
     evaluator.update(y_true=[0, 1], y_score=[-3.0, 2.0])
     evaluator.update(y_true=[0, 1], y_score=[0.2, 0.7])
     report = evaluator.result()
-    assert report.metrics == {"roc_auc": 1, "average_precision": 1}
+    assert list(report) == ["roc_auc", "average_precision", "positive_rate", "mean_score"]
+    assert report["roc_auc"] == report["average_precision"] == 1
     assert report.threshold is None
     with pytest.raises(KeyError, match="Set a threshold"):
         report["f1"]

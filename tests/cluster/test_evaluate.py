@@ -43,15 +43,33 @@ def test_every_task(call, more):
 @pytest.mark.usefixtures("anywhere")
 def test_closed_form_intervals():
     frame = table(50_000)
-    options = SCORED | {"metrics": ["roc_auc", "recall"], "confidence": 0.9, "by": "city"}
+    options = SCORED | {"confidence": 0.9, "by": "city"}
+    options["metrics"] = [
+        "roc_auc",
+        "recall",
+        "average_precision",
+        "ks",
+        "log_loss",
+        "calibration_slope",
+    ]
     report = evaluate(cut(frame, 100, 30_000), **options)
-    assert [found["method"] for found in report.intervals.values()] == ["delong", "wilson"]
+    methods = [found["method"] for found in report.intervals.values()]
+    assert methods == ["score", "wilson", "score", "mover", "moments", "wald"]
     assert_same_report(report, evaluate(frame, **options))
+
+
+def test_a_reference_group_and_calibration_by_quantile():
+    frame = table(50_000).assign(n=np.arange(50_000) % 3)
+    options = SCORED | {"by": "city", "reference": frame["city"][0], "count": "n"}
+    options |= {"tables": ["calibration"], "binning": "quantile", "metrics": ["gini"]}
+    report, expected = evaluate(cut(frame, 100, 30_000), **options), evaluate(frame, **options)
+    assert_same_report(report, expected)
+    assert len(report.drawable.group_sketches) == len(expected.groups.rows)
 
 
 @pytest.mark.usefixtures("local")
 def test_bootstrap_is_left_out_with_a_note():
-    report = evaluate(cut(table(), 300), **SCORED, metrics=["log_loss"], confidence=0.9)
+    report = evaluate(cut(table(), 300), **SCORED, metrics=["ece"], confidence=0.9)
     assert not report.intervals
     assert "spread over a cluster" in report.notes[0]
 

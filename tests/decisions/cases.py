@@ -2,12 +2,15 @@
 
 import json
 from statistics import NormalDist
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from batch import cases
+from quickscore import evaluate
 from quickscore._command.main import main
+from quickscore._inference.bootstrap import Bootstrap
 from quickscore._meaning.metrics import CELLS
 
 Z = NormalDist().inv_cdf(0.975)
@@ -71,6 +74,21 @@ def delong(y, scores, baseline=None):
     if baseline is not None:
         parts = [own - other for own, other in zip(parts, placements(y, baseline), strict=True)]
     return parts[0].mean(), np.sqrt(sum(part.var(ddof=1) / len(part) for part in parts))
+
+
+def resampled(**arguments):
+    """Each metric's values in the bootstrap of a report: for all rows, and then for each group."""
+    found, run = {}, Bootstrap.run
+
+    def recorded(bootstrap):
+        for some in run(bootstrap):
+            for figure, name in enumerate(bootstrap.names):
+                found.setdefault(name, []).extend(some.draws[:, :, figure, 0])
+            yield some
+
+    with mock.patch.object(Bootstrap, "run", recorded):
+        evaluate(**arguments)
+    return {name: np.array(values) for name, values in found.items()}
 
 
 def ends(interval):

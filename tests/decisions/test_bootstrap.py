@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 import quickscore
 from quickscore import Evaluator, compare, evaluate
-from quickscore._inference import intervals
+from quickscore._inference import bootstrap
 
-from .cases import METRICS_OF, ends, scored, two_models
+from .cases import METRICS_OF, ends, resampled, scored, two_models
 
-# With so many, the ends of a 90% interval are the least and the greatest value.
+# With so many, the percentiles of a 90% interval are the least and the greatest value.
 RESAMPLES = 19
 
 
@@ -55,24 +55,14 @@ def test_every_metric_is_that_of_the_drawn_rows(task, design):
     cluster = None if design == "weights" else random.integers(40, size=150)
     names = [name for name in METRICS_OF[task] if name != "max_error"]
 
-    def report(rows, **options):
+    def columns(rows):
         own = None if weights is None else weights[rows]
-        options[role] = predicted[rows]
-        return evaluate(y_true=y[rows], sample_weight=own, metrics=names, **options)
+        return {"y_true": y[rows], role: predicted[rows], "sample_weight": own, "metrics": names}
 
-    resampled = [report(rows) for rows in drawn_rows(150, cluster)]
-    # From the extremes inwards, to reach most of the resamples.
-    for rank in 0, 1, 4, 8:
-        level = 1 - (rank + 1) / 10
-        found = report(slice(None), cluster=cluster, confidence=level, resamples=RESAMPLES)
-        for name in names:
-            values = sorted(each[name] for each in resampled)
-            low, high = ends(found.intervals[name])
-            assert high == pytest.approx(values[-1 - rank]), name
-            if name in ("ks", "ece"):
-                assert 0 <= low <= values[rank] + 1e-12
-            else:
-                assert low == pytest.approx(values[rank]), name
+    reports = [evaluate(**columns(rows)) for rows in drawn_rows(150, cluster)]
+    found = resampled(**columns(slice(None)), cluster=cluster, confidence=0.9, resamples=RESAMPLES)
+    for name in names:
+        assert found[name][0] == pytest.approx([own[name] for own in reports], nan_ok=True), name
 
 
 @pytest.mark.parametrize("decimals", [None, 2])
@@ -80,11 +70,11 @@ def test_large_resamples_agree_with_the_metric_functions(decimals):
     y, p = scored(30_000, decimals=decimals)
     weights = np.random.default_rng(1).random(len(y))
     options = {"confidence": 0.9, "resamples": RESAMPLES}
-    report = evaluate(y_true=y, y_score=p, sample_weight=weights, **options)
+    found = resampled(y_true=y, y_score=p, sample_weight=weights, **options)
     for name in "roc_auc", "average_precision":
         function = getattr(quickscore, f"{name}_score")
         values = [function(y, p, sample_weight=weights * counts) for counts in draw_counts(len(y))]
-        assert ends(report.intervals[name]) == pytest.approx((min(values), max(values)), rel=1e-11)
+        assert found[name][0] == pytest.approx(values, rel=1e-11)
 
 
 def test_both_models_are_scored_on_the_same_draws():
@@ -93,15 +83,15 @@ def test_both_models_are_scored_on_the_same_draws():
     gaps = [rmse(y[at], new[at]) - rmse(y[at], old[at]) for at in drawn_rows(80, None)]
     options = {"metrics": ["rmse"], "confidence": 0.9, "resamples": RESAMPLES}
     (row,) = compare(y_true=y, y_pred=[old, new], **options).differences
-    assert (row.low, row.high) == pytest.approx((min(gaps), max(gaps)))
-    assert min(gaps) > 0
-    assert row.p_value == 2 / (RESAMPLES + 1)
+    assert 0 < row.low <= min(gaps) + 1e-12
+    assert max(gaps) - 1e-12 <= row.high < row.low + 6 * np.std(gaps)
+    assert (row.p_value, row.p_is_bound) == (2 / (RESAMPLES + 1), True)
 
 
 @pytest.mark.parametrize("task", METRICS_OF)
 @pytest.mark.parametrize("clustered", [False, True])
 def test_a_group_gets_the_interval_of_its_rows_alone(task, clustered, monkeypatch):
-    monkeypatch.setattr(intervals, "MAX_FIGURES", 5000)
+    monkeypatch.setattr(bootstrap, "MAX_DRAWS", 2000)
     y, role, predicted, _ = two_models(task, 400)
     random = np.random.default_rng(2)
     by, cluster = random.choice(list("dbeac"), 400), random.integers(60, size=400)
@@ -152,12 +142,13 @@ def test_batches_change_nothing(task, route):
         evaluator.result()
     found, whole = evaluator.result().to_dict(), evaluate(**columns, **options).to_dict()
     for ours, theirs in zip([found, *found["groups"]], [whole, *whole["groups"]], strict=True):
-        assert ours["intervals"] == theirs["intervals"]
+        for name, interval in theirs["intervals"].items():
+            assert ends(ours["intervals"][name]) == pytest.approx(ends(interval), rel=1e-9), name
 
 
 def test_an_evaluator_keeps_its_own_copy_of_the_rows():
     y, p = scored(100)
-    evaluator = Evaluator(confidence=0.9)
+    evaluator = Evaluator(["ece", "partial_auc@0.5"], confidence=0.9)
     evaluator.update(y_true=y, y_score=p)
     before = evaluator.result().intervals
     y[:], p[:] = 0, 0
@@ -184,13 +175,13 @@ print(quickscore.compare(y_true=y, y_score=[p.round(2), p], **options).to_json()
 
 
 def test_the_seed_chooses_the_draws():
-    y, p = scored(200)
+    (y, p), names = scored(200), ["ece", "roc_auc"]
     first, again, other = (
-        evaluate(y_true=y, y_score=p, confidence=0.95, seed=seed).intervals
+        evaluate(y_true=y, y_score=p, metrics=names, confidence=0.95, seed=seed).intervals
         for seed in (0, 0, 2**64 - 1)
     )
     assert first == again
-    assert first["brier"] != other["brier"]
+    assert first["ece"] != other["ece"]
     assert first["roc_auc"] == other["roc_auc"]
 
 
@@ -204,37 +195,38 @@ def test_too_few_rows_or_clusters_get_a_note_and_no_other_method(options):
     assert "Too few rows" in " ".join(report.notes)
 
 
-def test_a_metric_that_resamples_often_lack_has_no_interval():
-    y, p = np.arange(100) == 50, np.linspace(0, 1, 100)
-    report = evaluate(y_true=y, y_score=p, metrics=["average_precision"], confidence=0.95)
-    assert np.isnan(ends(report.intervals["average_precision"])).all()
-    assert "nearly every resample" in " ".join(report.notes)
+def test_a_metric_that_resamples_often_lack_still_gets_a_wide_interval():
+    y, p = np.arange(100) == 90, np.linspace(0, 1, 100)
+    report = evaluate(y_true=y, y_score=p, sample_weight=np.ones(100), confidence=0.95)
+    low, high = ends(report.intervals["roc_auc"])
+    assert low < 0.5 < report["roc_auc"] < high
 
 
-@pytest.mark.parametrize(
-    ("rows", "options", "note"),
-    [
-        (20, {}, "fewer than 30 rows"),
-        (200, {"resamples": 38}, "at least 39"),
-        (200, {"confidence": 0.9999}, "at least 19,999"),
-        (200, {"resamples": 39}, ""),
-    ],
-)
-def test_doubtful_intervals_are_pointed_out(rows, options, note):
-    y, p = scored(rows)
-    notes = evaluate(
-        y_true=y, y_score=p, **{"metrics": ["brier"], "confidence": 0.95} | options
-    ).notes
-    assert [note in each for each in notes] == [True] * bool(note)
+def test_few_resamples_widen_an_interval():
+    y, p = scored(2000)
+
+    def width(resamples, seed):
+        options = {"metrics": ["d2_brier_score"], "resamples": resamples, "seed": seed}
+        report = evaluate(y_true=y, y_score=p, confidence=0.95, **options)
+        return np.ptp(ends(report.intervals["d2_brier_score"]))
+
+    assert np.mean([width(5, seed) for seed in range(50)]) > 1.2 * width(1000, 0)
+
+
+@pytest.mark.parametrize(("resamples", "needs"), [(38, True), (39, False)])
+def test_too_few_resamples_for_a_test_are_pointed_out(resamples, needs):
+    y, _, old, new = two_models("binary", 200)
+    found = compare(y_true=y, y_score=[old, new], metrics=["brier"], resamples=resamples)
+    assert ["at least 39" in note for note in found.notes] == [True] * needs
 
 
 def test_rows_beyond_the_memory_limit_get_a_note_that_names_enough():
     y, p = scored(30_000)
-    options = {"metrics": ["roc_auc", "recall", "f1"], "confidence": 0.9, "resamples": 20}
+    options = {"metrics": ["roc_auc", "recall", "ece"], "confidence": 0.9, "resamples": 20}
     report = evaluate(y_true=y, y_score=p, memory_limit="1MiB", **options)
     methods = {name: interval["method"] for name, interval in report.intervals.items()}
-    assert methods == {"roc_auc": "delong", "recall": "wilson"}
+    assert methods == {"roc_auc": "score", "recall": "wilson"}
     (note,) = report.notes
-    assert "no bootstrap interval for f1" in note
+    assert "no bootstrap interval for ece" in note
     enough = note.split()[-1].rstrip(".")
-    assert "f1" in evaluate(y_true=y, y_score=p, memory_limit=enough, **options).intervals
+    assert "ece" in evaluate(y_true=y, y_score=p, memory_limit=enough, **options).intervals

@@ -12,10 +12,13 @@ from quickscore._inference.methods import mcnemar_p_value
 
 from .cases import METRICS_OF, Z, command, delong, parquet, proc_example, rival, scored, two_models
 
+RATES = ["accuracy", "zero_one_loss", "recall", "sensitivity", "specificity", "fpr"]
+
 
 def test_paired_delong_matches_proc():
     y, a, b = proc_example()
-    found = compare(y_true=y, y_score={"b": b, "a": a}, metrics=["roc_auc"]).to_dict()
+    options = {"metrics": ["roc_auc"], "auc_interval": "delong"}
+    found = compare(y_true=y, y_score={"b": b, "a": a}, **options).to_dict()
     assert list(found["models"]) == ["b", "a"]
     (row,) = found["differences"]
     assert row == {
@@ -27,6 +30,9 @@ def test_paired_delong_matches_proc():
         "high": pytest.approx(0.1235475528384663, abs=1e-13),
         "p_value": pytest.approx(0.636756606529683, abs=1e-13),
         "method": "delong",
+        "p_holm": row["p_value"],
+        "p_is_bound": False,
+        "by": None,
     }
     assert Z * row["difference"] / (row["high"] - row["difference"]) == pytest.approx(
         0.472238437789645
@@ -38,9 +44,14 @@ def test_paired_delong_matches_proc():
 def test_paired_delong(rows, decimals):
     y, old = scored(rows, decimals=decimals)
     new = rival(old, decimals=decimals).astype(np.float32)
-    found = compare(y_true=y, y_score=[old, new], metrics=["roc_auc", "gini"])
+    options = {"y_true": y, "y_score": [old, new], "metrics": ["roc_auc", "gini"]}
+    found, usual = compare(**options, auc_interval="delong"), compare(**options)
     gap, error = delong(y, new, old)
-    for row, scale in zip(found.differences, (1, 2), strict=True):
+    for row, wider, scale in zip(found.differences, usual.differences, (1, 2), strict=True):
+        assert (wider.low <= row.low, wider.high >= row.high) == (True, True)
+        assert wider.p_value == row.p_value
+        if rows > 10_000:
+            assert wider.high - wider.low < 1.01 * (row.high - row.low)
         expected = scale * (gap + np.array([0, -Z, Z]) * error)
         assert (row.difference, row.low, row.high) == pytest.approx(expected, abs=1e-12)
         assert row.p_value == pytest.approx(2 * NormalDist().cdf(-abs(gap) / error), abs=1e-10)
@@ -63,7 +74,74 @@ def test_mcnemar_is_exact(gained, lost):
     (row,) = compare(y_true=np.ones_like(old), y_pred=[old, new], metrics=["accuracy"]).differences
     assert row.method == "mcnemar"
     assert row.p_value == pytest.approx(exact, rel=1e-9, abs=0)
-    assert row.low < row.difference < row.high
+    assert row.low <= row.difference <= row.high
+    assert (row.low <= 0 <= row.high) or exact <= 0.05
+
+
+@pytest.mark.parametrize("role", ["y_pred", "y_score"])
+@pytest.mark.parametrize("labels", [(0, 1), ("no", "yes"), ("yes", "no")])
+def test_each_rate_is_tested_on_its_own_rows(role, labels):
+    """The new model finds four more positives. Of the negatives, it gains one and loses seven."""
+    y, old, new = np.repeat(
+        [[1, 1, 0, 0, 0], [0, 1, 1, 0, 0], [1, 1, 0, 1, 0]], [4, 26, 1, 7, 62], 1
+    )
+    models = [np.take(labels, own) if role == "y_pred" else 0.2 + 0.6 * own for own in (old, new)]
+    options = {role: models, "pos_label": labels[1], "metrics": RATES}
+    rows = compare(y_true=np.take(labels, y), **options).differences
+    assert [row.p_value for row in rows] == [1586 / 2048] * 2 + [0.125] * 2 + [9 / 128] * 2
+    for row in rows:
+        assert row.method == "mcnemar"
+        assert row.low <= min(0, row.difference) <= max(0, row.difference) <= row.high
+        assert (row.low + row.high) * row.difference > 0
+
+
+def test_a_few_rows_that_differ_do_not_make_a_bootstrap_significant():
+    y, old, new = np.repeat([[1, 1, 0], [0, 1, 0], [1, 1, 0]], [4, 26, 70], 1)
+    names = ["recall", "balanced_accuracy", "f1"]
+    found = compare(y_true=y, y_pred=[old, new], sample_weight=np.ones(100), metrics=names)
+    assert [(row.method, row.p_value > 0.05) for row in found.differences] == [
+        ("bootstrap", True)
+    ] * 3
+
+
+@pytest.mark.parametrize("extra", [None, "sample_weight", "cluster", "count"])
+def test_each_group_is_tested_as_its_rows_alone(extra):
+    y, _, old, new = two_models("binary", 600)
+    by, options = np.random.default_rng(1).choice(list("cab"), 600), {"resamples": 60}
+
+    def found(rows, **more):
+        more |= {extra: (1 + np.arange(600) % 97)[rows]} if extra else {}
+        return compare(
+            y_true=y[rows], y_score=[old[rows], new[rows], old[rows] ** 2], **options, **more
+        )
+
+    whole = found(slice(None), by={"city": by})
+    assert whole.differences == found(slice(None)).differences
+    alone = [(key, row) for key in "abc" for row in found(by == key).differences]
+    for row, (key, expected) in zip(whole.group_differences, alone, strict=True):
+        assert (row.by, row[:3], row.method) == ({"city": key}, expected[:3], expected.method)
+        assert row[3:7] == pytest.approx(expected[3:7], rel=1e-5, abs=1e-12, nan_ok=True)
+
+
+def test_holm_adjusts_each_list_for_its_own_tests():
+    y, _, old, new = two_models("binary", 300)
+    found = compare(y_true=y, y_score=[old, new], by=np.arange(300) % 3, resamples=99)
+    for rows in found.differences, found.group_differences:
+        raw = sorted(row.p_value for row in rows)
+        for row in rows:
+            steps = [(len(raw) - at) * own for at, own in enumerate(raw) if own <= row.p_value]
+            assert row.p_holm == pytest.approx(min(1, max(steps)))
+
+
+def test_each_model_may_have_its_own_threshold():
+    y, p = scored(300)
+    models, names = {"pd": p, "points": 1000 - 500 * p}, ["recall", "precision"]
+    options = {"threshold": {"pd": 0.3, "points": 850}, "positive_when": {"points": "low"}}
+    found = compare(y_true=y, y_score=models, metrics=names, **options)
+    assert [(row.difference, row.p_value) for row in found.differences] == [(0, 1)] * 2
+    assert found["pd"]["recall"] == np.mean(p[y == 1] > 0.3)
+    with pytest.raises(ValueError, match="threshold has no model 'pf'"):
+        compare(y_true=y, y_score=models, threshold={"pf": 0.3})
 
 
 def test_mcnemar_for_a_billion_rows_is_nearly_normal():
@@ -79,10 +157,11 @@ def test_identical_models_do_not_differ(task, extra, rows):
     options = {role: [predicted, predicted.copy()]}
     if extra:
         options[extra] = 1 + np.arange(rows) // 2
-    found = compare(y_true=y, metrics=METRICS_OF[task], resamples=50, **options)
-    assert [row.metric for row in found.differences] == METRICS_OF[task]
+    names = [name for name in METRICS_OF[task] if name != "positive_rate"]
+    found = compare(y_true=y, metrics=names, resamples=50, **options)
+    assert [row.metric for row in found.differences] == names
     for row in found.differences:
-        if row.metric == "lr_positive" and found["model 1"].drawable.matrix[0, 1] == 0:
+        if math.isnan(found["model 1"][row.metric]):
             continue
         assert (row.difference, row.p_value) == (0, 1), row
         assert row.low <= 0 <= row.high
@@ -100,7 +179,7 @@ def test_reports_are_those_of_evaluate_and_swapping_models_mirrors_the_tests(tas
     swapped = compare(**{role: [new, old]}, **options)
     for row, mirrored in zip(found.differences, swapped.differences, strict=True):
         assert row.difference == found["new"][row.metric] - found["old"][row.metric]
-        closed_forms = {} if extra else {"roc_auc": "delong", "accuracy": "mcnemar"}
+        closed_forms = {} if extra else {"roc_auc": "delong"} | dict.fromkeys(RATES, "mcnemar")
         assert row.method == (closed_forms | {"max_error": None}).get(row.metric, "bootstrap")
         expected = -mirrored.high, -mirrored.low, mirrored.p_value
         assert (row.low, row.high, row.p_value) == pytest.approx(expected, nan_ok=not row.method)
@@ -154,13 +233,19 @@ def test_metrics_that_one_model_lacks_are_named():
 def test_too_few_rows_get_a_note():
     found = compare(y_true=[0, 0, 0, 1], y_score=[[0.1, 0.9, 0.2, 0.6], [0.3, 0.1, 0.2, 0.7]])
     tested = [row.metric for row in found.differences if not math.isnan(row.p_value)]
-    assert tested == ["accuracy"]
+    assert tested == ["accuracy", "recall", "fpr"]
     assert [note.startswith("Too few rows") for note in found.notes] == [True, True]
 
 
 def test_a_test_without_variation_gets_a_note():
-    found = compare(y_true=[0, 0, 1, 1], y_score=[[5] * 4, [1, 2, 3, 4]], metrics=["roc_auc"])
+    found = compare(y_true=[1.5] * 20, y_pred=[[2.5] * 20, [3.5] * 20], metrics=["mae"])
     assert "overstates" in found.notes[0]
+
+
+def test_a_difference_in_auc_without_variation_does_not_overstate():
+    found = compare(y_true=[0, 0, 1, 1], y_score=[[5] * 4, [1, 2, 3, 4]], metrics=["roc_auc"])
+    (row,) = found.differences
+    assert (row.low < 0, row.p_value > 0.05) == (True, True)
 
 
 def test_rows_beyond_the_memory_limit_get_a_note_that_names_enough():

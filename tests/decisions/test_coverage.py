@@ -42,11 +42,46 @@ def test_classification(weighted):
     assert_near_95(coverage(truths, y_true=y, y_score=p, sample_weight=weights))
 
 
-def test_delong_falls_short_on_small_classes_as_its_note_says():
+def test_delong_falls_short_on_small_classes_and_the_default_does_not():
     y = np.arange(TRIALS * 40) % 2
     scores = 2.5 * y + np.random.default_rng(0).normal(size=len(y))
-    shares = coverage({"roc_auc": PHI(2.5 * math.sqrt(0.5))}, 40, y_true=y, y_score=scores)
-    assert 0.75 < shares["roc_auc"] < 0.9
+    truths, columns = {"roc_auc": PHI(2.5 * math.sqrt(0.5))}, {"y_true": y, "y_score": scores}
+    assert 0.75 < coverage(truths, 40, auc_interval="delong", **columns)["roc_auc"] < 0.9
+    assert coverage(truths, 40, **columns)["roc_auc"] > 0.93
+
+
+@pytest.mark.parametrize("extra", [None, "sample_weight", "cluster"])
+def test_ten_positives_of_a_strong_model(extra):
+    def draw(rows, seed):
+        random = np.random.default_rng(seed)
+        y = np.arange(rows) % 200 < 10
+        scores = np.where(y, 3.7 + 2 * random.normal(size=rows), random.normal(size=rows))
+        more = {"sample_weight": random.uniform(0.2, 3, rows), "cluster": np.arange(rows) // 2}
+        return {"y_true": y, "y_score": scores, "threshold": 1.8}, {
+            extra: more[extra]
+        } if extra else {}
+
+    names = ["roc_auc", "ks", "average_precision", "recall", "balanced_accuracy", "f1", "mcc"]
+    truths = evaluate(**draw(2_000_000, 1)[0], metrics=names).metrics
+    columns, more = draw(200 * TRIALS, 2)
+    assert min(coverage(truths, 200, **columns, **more).values()) > 0.9
+
+
+def test_macro_f1_of_many_small_classes():
+    def draw(rows, seed):
+        random = np.random.default_rng(seed)
+        y, other = random.integers(200, size=(2, rows))
+        return {"y_true": y, "y_pred": np.where(random.random(rows) < 0.7, y, other)}
+
+    truths = evaluate(**draw(2_000_000, 1), metrics=["f1_macro", "iou_macro"]).metrics
+    assert min(coverage(truths, 1600, **draw(1600 * TRIALS, 2)).values()) > 0.9
+
+
+def test_skewed_errors():
+    level, noise = np.random.default_rng(4).normal(size=(2, TRIALS * 200))
+    errors = np.exp(0.8 * level) * noise
+    truths = {"rmse": math.exp(0.64), "mae": math.exp(0.32) * math.sqrt(2 / math.pi)}
+    assert min(coverage(truths, 200, y_true=errors, y_pred=0 * errors).values()) > 0.92
 
 
 def test_regression():
@@ -55,12 +90,12 @@ def test_regression():
     assert_near_95(coverage(truths, y_true=y, y_pred=y + 0.5 * noise))
 
 
-@pytest.mark.parametrize(("gap", "least"), [(1, 0.92), (2, 0.92), (0.3, 0.85), (0, 0.6)])
-def test_ks_falls_short_only_for_a_model_near_chance(gap, least):
+@pytest.mark.parametrize("gap", [0, 0.3, 1, 2])
+def test_ks_from_chance_to_a_strong_model(gap):
     random = np.random.default_rng(5)
     y = random.integers(2, size=TRIALS * ROWS)
     scores = gap * y + random.normal(size=len(y))
-    assert least < coverage({"ks": 2 * PHI(gap / 2) - 1}, y_true=y, y_score=scores)["ks"] < 0.99
+    assert 0.92 < coverage({"ks": 2 * PHI(gap / 2) - 1}, y_true=y, y_score=scores)["ks"] < 0.99
 
 
 @pytest.mark.parametrize("power", [1, 1.2, 2])

@@ -71,7 +71,9 @@ def test_what_is_undefined_or_absent_is_unmet(command):
         status, _, errors = command(f"--require roc_auc{sign}0.5", truth="none")
         assert (status, "roc_auc is undefined" in errors) == (3, True)
     errors = command("--metrics f1 --require fbeta@0.5.low>0")[2]
-    assert "fbeta@0.5.low is undefined" in errors
+    assert "fbeta@0.5.low is 0" in errors
+    errors = command("--require roc_auc.low>0", truth="none")[2]
+    assert "roc_auc.low is undefined" in errors
     status, _, errors = command("--require f1_macro>0")
     assert (status, "f1_macro is not among the results" in errors) == (3, True)
 

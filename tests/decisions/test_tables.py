@@ -75,7 +75,8 @@ def test_overall_and_by_group(rows, limit, decimals, bins, unit):
         for name, table in tables.items():
             for row in table:
                 row |= {key: row[key] * (unit or 1) for key in {"weight", "positives"} & set(row)}
-            assert part[name] == [pytest.approx(row, abs=1e-9) for row in table]
+            own_rows = [{key: row[key] for key in table[0]} for row in part[name]]
+            assert own_rows == [pytest.approx(row, abs=1e-9) for row in table]
 
 
 def test_ties_share_a_bin():

@@ -54,7 +54,8 @@ def test_the_direction_the_cutoff_and_other_interfaces():
 def test_ranks_are_never_probabilities(grades):
     columns = {"y_true": [0, 1], "y_score": pd.Categorical(grades, ["bad", "good"], True)}
     report = qs.evaluate(**columns)
-    assert (list(report), report.threshold) == (["roc_auc", "average_precision"], None)
+    assert list(report) == ["roc_auc", "average_precision", "positive_rate", "mean_score"]
+    assert report.threshold is None
     for asked in {"metrics": ["brier"]}, {"tables": ["calibration"]}, {"score_type": "logit"}:
         with pytest.raises(qs.InputError, match="holds grades"):
             qs.evaluate(**columns, **asked)

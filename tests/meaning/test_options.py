@@ -47,6 +47,11 @@ CHANGES = {
     "seed": 1,
     "tables": ["gains"],
     "bins": 3,
+    "count": BINARY["g"],
+    "auc_interval": "delong",
+    "binning": "quantile",
+    "reference": 0,
+    "date_format": "%Y",
     "encoding": "latin-1",
     "separator": ";",
     "decimal": ",",
@@ -91,6 +96,11 @@ def test_an_option_takes_effect_or_is_refused(form, option):
         ("one column", {"score_type": "raw", "tables": ["calibration"]}),
         ("one column", {"threshold": 2, "score_type": "logit"}),
         ("one column", {"bins": 3, "metrics": ["roc_auc"]}),
+        ("one column", {"bins": [0, 0.1, 1], "metrics": ["roc_auc"], "tables": ["gains"]}),
+        ("one column", {"auc_interval": "delong", "confidence": 0.9, "metrics": ["f1"]}),
+        ("one column", {"auc_interval": "delong", "confidence": 0.9, "cluster": BINARY["g"]}),
+        ("one column", {"binning": "quantile", "bins": [0, 1], "tables": ["calibration"]}),
+        ("matrix", {"binning": "quantile", "tables": ["calibration"]}),
         ("one column", {"labels": [1, 2]}),
         ("labels", {"labels": [0, 1], "metrics": ["accuracy"]}),
         ("labels", {"labels": [7, 8]}),
@@ -124,7 +134,7 @@ def test_the_errors_are_exported_and_survive_a_pickle():
 
 
 REPEATABLE = {"y_true", "y_score", "y_pred", "by", "metrics", "tables"}
-REPEATABLE |= {"score_type", "positive_when"}
+REPEATABLE |= {"score_type", "positive_when", "threshold", "reference", "require"}
 SINGLE = [
     action
     for action in parser()._actions

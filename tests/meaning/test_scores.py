@@ -59,7 +59,7 @@ def test_two_columns_are_ranked_by_their_difference(score_type):
 
 def test_raw_scores_are_never_probabilities():
     report = evaluate(y_true=[0, 1], y_score=[0.2, 0.7], score_type="raw")
-    assert list(report) == ["roc_auc", "average_precision"]
+    assert list(report) == ["roc_auc", "average_precision", "positive_rate", "mean_score"]
     scores = [[3, 1, 2], [9, 8, 7], [0, 0, 1]]
     report = evaluate(y_true=[0, 1, 2], y_score=scores, score_type="raw")
     assert (report["accuracy"], report["roc_auc_macro"]) == (2 / 3, 0.5)

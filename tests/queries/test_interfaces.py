@@ -123,19 +123,16 @@ def test_dask(text, monkeypatch):
     assert spread.table("queries")["query"] == local.table("queries")["query"]
 
 
-def test_the_bootstrap_draws_queries():
+def test_intervals_take_each_query_for_a_row():
     table = log(6000, 200, share=0.5)
-    report = ranked(table, ["ndcg@3"], confidence=0.9)
-    values = np.array(report.table("queries")["ndcg@3"])
-    amounts = qs.evaluate(y_true=values, y_pred=0 * values, metrics=["mae"], confidence=0.9)
-    for end in "low", "high":
-        assert report.intervals["ndcg@3"][end] == close(amounts.intervals["mae"][end])
-    assert (
-        ranked(rows_of(table, slice(None, None, -1)), ["ndcg@3"], confidence=0.9).intervals
-        == report.intervals
-    )
-    starved = ranked(table, ["ndcg@3"], confidence=0.9, memory_limit=1000)
-    assert not starved.intervals
+    report = ranked(table, ["ndcg@3", "gauc"], confidence=0.9)
+    values, interval = np.array(report.table("queries")["ndcg@3"]), report.intervals["ndcg@3"]
+    width = 2 * 1.645 * values.std() / len(values) ** 0.5
+    assert width < interval["high"] - interval["low"] < 1.2 * width
+    backwards = ranked(rows_of(table, slice(None, None, -1)), list(report), confidence=0.9)
+    assert backwards.intervals["gauc"] == report.intervals["gauc"]
+    starved = ranked(table, list(report), confidence=0.9, memory_limit=1000)
+    assert starved.intervals == {"ndcg@3": pytest.approx(interval)}
     assert "it needs all queries in memory" in starved.notes[-1]
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 import quickscore as qs
 from batch import cases
+from decisions.cases import resampled
 from quickscore import BadValueError, Evaluator, InputError, evaluate
 from quickscore._command.main import main
 
@@ -129,27 +130,26 @@ def test_ignored_labels_leave_the_others_in_the_row(weighted, limit):
 
 @pytest.mark.parametrize("ignore", [None, -1])
 def test_a_resample_draws_whole_rows(ignore):
-    """So a label beside a copy of itself has the interval that it has alone."""
+    """So a label beside a copy of itself has the resamples that it has alone."""
     y = Y[:, 1] if ignore is None else np.where(np.arange(300) % 7, Y[:, 1], -1)
-    given = {"confidence": 0.9, "resamples": 100, "by": TABLE["g"] % 2}
-    several = evaluate(
-        y_true=np.c_[y, y], y_score=P[:, [1, 1]], ignore=ignore, **LABELS, **given,
+    given = {"confidence": 0.9, "resamples": 100, "by": TABLE["g"] % 2, "ignore": ignore}
+    several = resampled(
+        y_true=np.c_[y, y], y_score=P[:, [1, 1]], **LABELS, **given,
         metrics=["f1_macro", "average_precision_macro", "average_precision_micro"],
     )  # fmt: skip
-    alone = evaluate(
-        y_true=y, y_score=P[:, 1], ignore=ignore, sample_weight=np.ones(300), **given,
+    alone = resampled(
+        y_true=y, y_score=P[:, 1], sample_weight=np.ones(300), **given,
         metrics=["f1", "average_precision"],
     )  # fmt: skip
-    for ours, theirs in (several.overall, alone.overall), (several.groups, alone.groups):
-        for name, (low, high, _) in ours.intervals.items():
-            expected = theirs.intervals[name.rpartition("_")[0]]
-            assert np.r_[low, high] == cases.close(np.r_[expected.low, expected.high])
+    assert len(several) == 3
+    for name, values in several.items():
+        assert values == cases.close(alone[name.rpartition("_")[0]])
 
 
 def test_outputs_are_resampled_together():
     table, given = cases.regression(200, centre=5), {"confidence": 0.9, "resamples": 50}
     given["metrics"] = ["rmse", "r2", "median_absolute_error"]
-    alone = evaluate(y_true=table["y"], y_pred=table["guess"], **given)
+    alone = evaluate(y_true=table["y"], y_pred=table["guess"], sample_weight=np.ones(200), **given)
     twice = {
         role: table[name][:, None].repeat(2, 1)
         for role, name in [("y_true", "y"), ("y_pred", "guess")]

@@ -154,8 +154,9 @@ def compare(
 def _model(state: State) -> Model:
     outcome = Outcome(state)
     report, plan, classes = outcome.report(), outcome.plan, outcome.classes.order
-    # The truth alone is the same for every model.
-    named = (name for name in report if not metric(name).is_count and metric(name).input != "truth")
+    # The truth alone is the same for every model, and their scores may be on any scales.
+    untested = {"positive_rate", *["mean_score"] * (plan.options.metrics is None)}
+    named = (name for name in report if not metric(name).is_count and name not in untested)
     methods = {
         name: paired_method(name, plan.interval_method(name, len(classes) == 2)) for name in named
     }

@@ -109,9 +109,8 @@ def run(given: dict[str, Any]) -> list[str]:
     for option in () if has_intervals else ("resamples", "seed", "auc_interval"):
         if option in given:
             raise InputError(option, "only affects intervals, so it needs confidence=")
-    for option in ("tables", "by") if compares else ("tables",):
-        if form == "csv" and option in given and not html:
-            raise InputError(option, "would be left out of this CSV output: use --format json")
+    if form == "csv" and "tables" in given and not html:
+        raise InputError("tables", "would be left out of this CSV output: use --format json")
     if html:
         import_extra("matplotlib", "plot")
     given.setdefault("progress", sys.stderr.isatty())

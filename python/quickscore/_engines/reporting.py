@@ -24,6 +24,7 @@ from .._report.queries import Queries
 from .._report.report import Report
 from .._report.results import Drawable, GroupKeys, Origin, Results
 from .._report.tables import ClassTable, gains_table
+from .._sources.counts import MAX_COUNT
 from .._types import Array
 from . import binning
 from .classes import arrange_classes, select_metrics
@@ -92,6 +93,8 @@ class Outcome:
     def report(self) -> Report:
         plan, classes, selected = self.plan, self.classes, self.selected
         figures, notes = self.finished.overall, self.notes + selected.notes
+        if figures[0] > MAX_COUNT:
+            raise InputError("count", "adds up to more than 2**53, which cannot be counted exactly")
         values = dict(zip(selected.names, figures[2:], strict=False))
         for name in selected.counts:
             values[name] = int(values[name])
@@ -239,6 +242,8 @@ class Outcome:
 
     def _add_stability(self, groups: Results, order: Array, keys: tuple[Any, ...]) -> None:
         reference = find_group(keys, list(groups.by.values()))
+        if self.finished.groups(order[[reference]])[1, 0] == 0:
+            raise InputError("reference", "is a group whose rows have no weight")
         if self.plan.binary_scores:
             weights = binning.weights_in_bins_of(self, order[reference])[order]
             groups.metrics["psi"] = psi(weights, groups.rows, reference)

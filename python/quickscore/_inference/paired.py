@@ -95,12 +95,16 @@ def delong(sample: Sample, baseline: Sample, name: str, confidence: float) -> Te
     own, theirs = (side.uncertainties[name].of(side.order) for side in (sample, baseline))
     z, difference = normal_quantile(confidence), own.bases[:, ESTIMATE] - theirs.bases[:, ESTIMATE]
     low, high = difference - z * deviation, difference + z * deviation
+    p_value = methods.normal_p_value(divide(difference, deviation, np.where(difference, np.inf, 0)))
     if own.method != "delong":
         first, second = own.bases[:, DEVIATION], theirs.bases[:, DEVIATION]
         correlation = divide(first**2 + second**2 - deviation**2, 2 * first * second, 0)
-        wider = _ends_of_shares(own, theirs, correlation, z)(z)
+        ends = _ends_of_shares(own, theirs, correlation, z)
+        wider = ends(z)
         low, high = np.minimum(low, wider[0]), np.maximum(high, wider[1])
-    p_value = methods.normal_p_value(divide(difference, deviation, np.where(difference, np.inf, 0)))
+        # Without any variation, DeLong's test would be certain of any difference.
+        if (is_flat := (deviation == 0) & (difference != 0)).any():
+            p_value[is_flat] = methods.p_value_of(ends)[is_flat]
     return Tests(low, high, p_value, np.zeros(len(low), bool))
 
 

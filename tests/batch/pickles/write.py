@@ -29,13 +29,26 @@ FIXTURES = {
     "outputs": (cases.outputs, {"y_true": "y", "y_pred": "guess", "by": "g"}, {}),
     "top": (cases.multiclass, SCORED, {"metrics": ["accuracy@2", "ece"], "ignore": 2}),
     "queries": (cases.ranked, SCORED | {"query": "q", "by": "g"}, {"tables": ["queries"]}),
+    "means": (cases.binary, SCORED | {"by": "g"}, {"confidence": 0.9}),
+    "low": (cases.binary, SCORED | {"by": "g"}, {"score_type": "logit", "positive_when": "low"}),
+    "errors": (
+        cases.regression,
+        {"y_true": "y", "y_pred": "guess", "by": "g"},
+        {"confidence": 0.9},
+    ),
+    "counts": (
+        cases.counted,
+        SCORED | {"by": "day:month", "count": "n", "sample_weight": "w"},
+        {"reference": "2026-01", "tables": ["calibration"], "bins": [0, 0.3, 1], "resamples": 20},
+    ),
     "empty": (cases.binary, SCORED, {"metrics": ["f1", "roc_auc"], "threshold": 0.4}),
 }
 
-for name, (make, roles, options) in FIXTURES.items():
+
+def write(name, make, roles, options):
     path = Path(__file__).with_name(f"{name}-{FORMAT}.pickle")
     if path.exists():
-        continue
+        return
     evaluator, before = Evaluator(**options), None
     if name != "empty":
         evaluator.update(make(40, groups=2), **roles)
@@ -48,3 +61,8 @@ for name, (make, roles, options) in FIXTURES.items():
     record = {"before": before, "batch": batch, "roles": roles, "after": after}
     record |= {"options": options, "state_dict": state}
     path.with_suffix(".json").write_text(json.dumps(record) + "\n")
+
+
+if __name__ == "__main__":
+    for name, fixture in FIXTURES.items():
+        write(name, *fixture)

@@ -1,0 +1,137 @@
+"""`reference=`: the stability index, and each group's tests against one of them."""
+
+import datetime
+import math
+
+import numpy as np
+import pytest
+from quickscore import Evaluator, evaluate
+
+from .cases import Z, command, delong, parquet, scored
+
+
+def drifting(rows, decimals=None):
+    y, p = scored(rows)
+    by = np.random.default_rng(1).choice(["train", "later", "alike"], rows)
+    p = np.where(by == "later", p**2, p)
+    return {"y_true": y, "y_score": p if decimals is None else p.round(decimals), "by": by}
+
+
+@pytest.mark.parametrize(("rows", "limit"), [(3000, "1GiB"), (60_000, 1)])
+@pytest.mark.parametrize("decimals", [None, 1])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_psi_is_over_the_gains_bins_of_the_reference(rows, limit, decimals, weighted):
+    columns, w = drifting(rows, decimals), 1 + np.arange(rows) % 3 * weighted
+    p, by = columns["y_score"], columns["by"]
+    options = {"metrics": ["gini"], "bins": 5, "tables": ["gains"], "memory_limit": limit}
+    report = evaluate(
+        **columns, sample_weight=w if weighted else None, reference="train", **options
+    )
+    groups = {own["by"]["group"]: own for own in report.to_dict()["groups"]}
+    cuts = sorted(row["lowest_score"] for row in groups["train"]["gains"][:-1])
+    shares = {
+        key: np.bincount(np.searchsorted(cuts, p, "right"), w * (by == key)) / w[by == key].sum()
+        for key in groups
+    }
+    for key, own in shares.items():
+        expected = ((own - shares["train"]) * np.log(own / shares["train"])).sum()
+        assert groups[key]["metrics"]["psi"] == pytest.approx(expected)
+    assert groups["alike"]["metrics"]["psi"] < 0.1 < 0.25 < groups["later"]["metrics"]["psi"]
+
+
+def test_an_empty_bin_counts_as_half_a_row():
+    columns = {"y_true": [0, 1] * 10, "y_score": [1] * 5 + [2] * 5 + [7] * 10}
+    report = evaluate(**columns, by=[0] * 10 + [1] * 10, reference=0)
+    assert report.groups.metrics["psi"][1] == pytest.approx(0.5 * math.log(2) + 0.45 * math.log(10))
+
+
+def test_large_groups_get_the_test_of_two_independent_samples():
+    columns = drifting(90_000)
+    table = evaluate(**columns, reference="train", metrics=["roc_auc", "tp", "brier"]).table(
+        "stability"
+    )
+    assert list(zip(table["group"], table["metric"], strict=True)) == [
+        (key, name) for key in ("alike", "later") for name in ("roc_auc", "brier")
+    ]
+    (auc, error), (other, other_error) = (
+        delong(*(columns[role][columns["by"] == key] for role in ("y_true", "y_score")))
+        for key in ("alike", "train")
+    )
+    gap, deviation = auc - other, math.hypot(error, other_error)
+    found = [table[key][0] for key in ("value", "reference", "difference", "low", "high")]
+    expected = auc, other, gap, gap - Z * deviation, gap + Z * deviation
+    assert found == pytest.approx(expected, abs=1e-4)
+    assert table["p_value"][0] == pytest.approx(math.erfc(abs(gap) / deviation / 2**0.5), abs=0.01)
+    assert table["p_holm"][3] == pytest.approx(4 * table["p_value"][3], abs=0)
+    assert table["p_holm"][3] < 1e-10
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_false_alarms_between_small_alike_groups_are_rare(weighted):
+    alarms = []
+    for seed in range(100):
+        (y, p), by = scored(500, seed, share=0.15), np.arange(500) % 5
+        weights = np.random.default_rng(seed).uniform(1, 4, 500) if weighted else None
+        options = {"by": by, "reference": 0, "sample_weight": weights, "resamples": 99}
+        table = evaluate(y_true=y, y_score=p, **options).table("stability")
+        low, high, p_value = (np.array(table[key]) for key in ("low", "high", "p_value"))
+        assert ((p_value < 0.05) == ((low > 0) | (high < 0))).all()
+        alarms.append((np.mean(p_value < 0.05), np.nanmin(table["p_holm"]) < 0.05))
+    each, any_at_all = np.mean(alarms, 0)
+    assert (0.015 < each < 0.06, any_at_all < 0.08) == (True, True)
+
+
+def test_other_tasks_are_tested_without_an_index():
+    y = np.linspace(0, 1, 200)
+    errors = np.sin(np.arange(200)) * (1 + 2 * (y > 0.5))
+    report = evaluate(y_true=y, y_pred=y + errors, by=y > 0.5, reference=False)
+    table = report.table("stability")
+    assert "psi" not in report.groups.metrics
+    assert table["p_value"][table["metric"].index("mae")] < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("keys", "reference"),
+    [
+        ([2024, 2025], "2025"),
+        (["2024", "2025"], 2025),
+        ([1.5, 2.0], "2"),
+        ([datetime.date(2026, 1, day) for day in (1, 2)], datetime.date(2026, 1, 2)),
+        (["a", None], [None]),
+    ],
+)
+def test_a_reference_is_found_by_its_key_or_its_text(keys, reference):
+    y, p = scored(100)
+    evaluator = Evaluator(["gini"], reference=reference)
+    evaluator.update(y_true=y, y_score=p, by=np.array(keys * 50))
+    assert evaluator.result().table("stability")["group"] == keys[:1]
+
+
+def test_several_columns_take_a_key_each():
+    y, p = scored(100)
+    by = {"year": np.arange(100) % 2, "city": np.array(list("aabb") * 25)}
+    table = evaluate(y_true=y, y_score=p, by=by, reference=(1, "a"), metrics=["gini"]).table(
+        "stability"
+    )
+    assert (table["year"], table["city"]) == ([0, 0, 1], ["a", "b", "b"])
+    with pytest.raises(ValueError, match="a key for each column of by=, which has 2"):
+        evaluate(y_true=y, y_score=p, by=by, reference="a")
+
+
+def test_an_unknown_reference_is_refused_with_the_groups():
+    with pytest.raises(ValueError, match="'Train', which is not one of the groups.*'later'"):
+        evaluate(**drifting(100), reference="Train")
+
+
+def test_a_reference_without_weight_is_refused():
+    columns = drifting(100)
+    with pytest.raises(ValueError, match="reference .* no weight"):
+        evaluate(**columns, sample_weight=columns["by"] != "train", reference="train")
+
+
+def test_flags(tmp_path, capsys):
+    columns = drifting(600)
+    path, flags = parquet(tmp_path, **columns), "--true y_true --score y_score --by by"
+    found = command(capsys, path, f"{flags} --reference train --require psi<9")
+    expected = evaluate(path, y_true="y_true", y_score="y_score", by="by", reference="train")
+    assert found["groups"] == expected.to_dict()["groups"]
