@@ -428,29 +428,27 @@ class Finished:
         """A row for each cell, with the fields of `Basis` in src/intervals."""
     def sketch(self, by_group: bool) -> Points: ...
 
+# What `Resampler.run` gave, which figure to read of it, and for clusters the mean weight of a row.
+Figure: TypeAlias = tuple[Array, list[int], int, list[float] | None]
+
 @final
 class Model:
     """How a metric varies from one sample to the next."""
 
-    range: list[float]
-    # Whether its variance follows from its value and the sizes, as that of a share does.
-    is_of_shares: bool
     def __new__(cls, metric: Metric, has_two_classes: bool, has_probabilities: bool) -> Model: ...
     def normal(self) -> Model:
         """One whose interval reaches equally far to each side, as textbooks have it."""
     @staticmethod
     def bases_of_shares(shares: Array, trials: Array) -> Array: ...
-    def ends(self, bases: Array, z: Array) -> Array:
-        """The low and the high end for each basis, given one normal quantile or one for each."""
-    def resampled(
-        self,
-        bases: Array,
-        draws: Array,
-        figure: int,
-        units: Sequence[float],
-        row_weights: Sequence[float] | None,
-    ) -> Array:
-        """The bases with the spread of one figure of `Resampler.run`."""
+    def ends(self, bases: Array, z: float) -> Array:
+        """The low and the high end for each basis, at the level of a normal quantile."""
+    def resampled(self, bases: Array, some: Figure) -> Array:
+        """The bases, with the spread that their resamples show."""
+    def difference(self, ours: Array, theirs: Array, correlations: Array, z: float) -> Array:
+        """For each pair of bases: the two ends, and the normal quantile of the p-value."""
+    def resampled_difference(
+        self, ours: Array, theirs: Array, resamples: Sequence[Figure], z: float
+    ) -> Array: ...
 
 @final
 class Resampler:

@@ -191,6 +191,21 @@ impl Plan {
         plan
     }
 
+    /// The statistics of a resample that only these metrics are asked of. Without any, the bins.
+    pub fn resampled_for(&self, metrics: &[usize]) -> Vec<Stat> {
+        let needs = metrics
+            .iter()
+            .flat_map(|&index| self.metrics[index].needs());
+        let mut stats = distinct(needs.filter_map(|need| match need {
+            Need::Stat(stat) => Some(stat),
+            Need::Sweep(sweep) => (sweep.of == Ordered::BalancedScores).then_some(Stat::Actual),
+        }));
+        stats.extend((metrics.is_empty() && self.settings.calibration).then_some(Stat::Bins));
+        stats = union(&stats, [Some(Stat::Weight)], &self.schema);
+        stats.retain(|&stat| stat != Stat::Rows);
+        stats
+    }
+
     /// Whether anything is written down for each row, beyond the totals of all rows.
     pub fn keeps_rows(&self) -> bool {
         self.schema.key_columns > 0 || self.settings.retains_rows || !self.lanes.is_empty()

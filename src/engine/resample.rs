@@ -35,6 +35,8 @@ const TASK_VISITS: usize = 256 * 1024;
 pub struct Resampler {
     plan: Arc<Plan>,
     arrangement: Arrangement,
+    /// Only those that its metrics read.
+    stats: Vec<Stat>,
     classes: usize,
     pub rows: Rows,
     /// The flags and the scores of each lane.
@@ -117,6 +119,7 @@ impl Accumulator {
         Ok(Some(Resampler {
             plan: Arc::clone(&self.plan),
             classes: self.classes(),
+            stats: self.plan.resampled_for(&arrangement.metrics),
             lanes: memory::try_collect(lanes)?,
             arrangement,
             rows,
@@ -142,6 +145,7 @@ impl Resampler {
     ) -> Result<Option<Self>> {
         Ok(scores.in_order()?.map(|QueryRows { rows, .. }| Self {
             plan: Arc::clone(plan),
+            stats: plan.resampled_for(&arrangement.metrics),
             arrangement,
             classes: 0,
             group_ends: ends_of_runs(&rows.groups),
@@ -177,7 +181,7 @@ impl Resampler {
     /// share of positives, its weight, and in place of a second total its gap from their probability,
     /// as a share of all.
     pub fn figures(&self) -> usize {
-        let has_bins = self.plan.resampled.contains(&Stat::Bins);
+        let has_bins = self.stats.contains(&Stat::Bins);
         self.arrangement.metrics.len() + if has_bins { self.plan.settings.bins } else { 0 }
     }
 
@@ -356,7 +360,7 @@ impl Resampler {
         let plan = &*self.plan;
         let totals = match &mut scratch.totals {
             Some(totals) => totals,
-            none => none.insert(Totals::new(&plan.resampled, plan, 1, self.classes)?),
+            none => none.insert(Totals::new(&self.stats, plan, 1, self.classes)?),
         };
         totals.clear();
         for (rows, weights) in blocks(group.rows.clone()).zip(weights.chunks(BLOCK)) {
@@ -365,9 +369,6 @@ impl Resampler {
                 self.rows
                     .reweighted(output, rows.clone(), weights, plan, add);
             }
-        }
-        if plan.schema.has_label_keys() {
-            totals.forget_weightless_rows();
         }
         lists.curves.resize_with(group.curves.len(), Vec::new);
         for (index, (curves, stats)) in group.curves.iter().zip(&mut lists.curves).enumerate() {

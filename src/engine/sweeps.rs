@@ -86,7 +86,7 @@ impl Accumulator {
         match job.by_group {
             true => RankRequest {
                 sketch: if series <= MAX_DRAWN_GROUPS {
-                    request.sketch
+                    request.sketch / 2
                 } else {
                     0
                 },

@@ -120,9 +120,10 @@ impl Table {
                     add_two_classes(self.stat, slots, cells);
                 }
                 // A table without room for classes leaves them to the kernel that counts labels.
-                Classes::Codes(codes) if self.width > 0 => {
-                    self.count(codes, weights, std::iter::repeat(0))
-                }
+                Classes::Codes(codes) if self.width > 0 => match (self.stat, weights) {
+                    (Stat::Counts, Some(weights)) => count_resampled(slots, codes, weights),
+                    _ => self.count(codes, weights, std::iter::repeat(0)),
+                },
                 Classes::Outcomes(own) => outcomes::add_rows(slots.as_chunks_mut().0, own, weights),
                 _ => {}
             },
@@ -314,6 +315,34 @@ impl Table {
                 .zip(theirs)
                 .for_each(|(own, other)| *own += *other),
         }
+    }
+}
+
+/// A class whose rows were not drawn does not occur, and the last bit of a resample means nothing.
+/// So this needs neither the branch nor the exact sums of [`Table::count`].
+fn count_resampled(slots: &mut [Total], [truth, predicted]: [&[u32]; 2], weights: &[f64]) {
+    /// For so many classes, a row goes to one cell of their matrix and not to two counts.
+    const FEW: usize = 16;
+    let classes = slots.len() / CLASS_SLOTS;
+    let mut add = |truth: usize, predicted: usize, weight: f64| {
+        let is_wrong = truth != predicted;
+        slots[CLASS_SLOTS * truth + if is_wrong { FN } else { TP }].count(weight);
+        slots[CLASS_SLOTS * predicted + FP].count(weight * f64::from(is_wrong));
+    };
+    if classes > FEW || weights.len() < 2 * classes * classes {
+        let rows = truth.iter().zip(predicted).zip(weights);
+        return rows
+            .for_each(|((&own, &guess), &weight)| add(own as usize, guess as usize, weight));
+    }
+    let (mut matrix, mut buffer) = ([0.0; FEW * FEW], Buffer::default());
+    let cell = |(&own, &guess): (&u32, &u32)| (own * FEW as u32 + guess) as u8;
+    let cells = vectorized!(buffer.fill(truth.iter().zip(predicted).map(cell)));
+    cells
+        .iter()
+        .zip(weights)
+        .for_each(|(&cell, weight)| matrix[usize::from(cell)] += weight);
+    for own in 0..classes {
+        (0..classes).for_each(|guess| add(own, guess, matrix[own * FEW + guess]));
     }
 }
 
@@ -511,20 +540,6 @@ impl Totals {
     #[inline]
     pub(super) fn actual(&self, cell: usize, classes: usize) -> impl Iterator<Item = f64> + Clone {
         (0..classes).map(move |class| self.actual_of(cell, class))
-    }
-
-    /// In a resample, a class whose rows were not drawn does not occur.
-    pub(super) fn forget_weightless_rows(&mut self) {
-        for table in self
-            .tables
-            .iter_mut()
-            .filter(|table| table.stat == Stat::Counts)
-        {
-            table
-                .slots
-                .chunks_mut(CLASS_SLOTS)
-                .for_each(|slots| slots[OCCURS] = Total::default());
-        }
     }
 
     #[inline]

@@ -102,7 +102,7 @@ impl Basis {
     pub fn resampled(
         self,
         model: &Model,
-        draws: impl ExactSizeIterator<Item = Draw> + Clone,
+        draws: &[Draw],
         units: f64,
         row_weight: Option<f64>,
     ) -> Self {
@@ -111,15 +111,20 @@ impl Basis {
             true => (value - self.estimate) * (value / self.estimate + 1.0) / 2.0,
             false => value - self.estimate,
         };
-        let gaps = draws.clone().map(|draw| gap(draw.value));
+        let gaps = draws.iter().map(|draw| gap(draw.value));
         let spread = Spread::of(gaps.filter(|gap| gap.is_finite()));
         // The more a total varies, the fewer units it rests on. This is Kish's effective number.
-        let totals = [0, 1].map(|side| Spread::of(draws.clone().map(|draw| draw.totals[side])));
+        let total = |side: usize| Spread::of(draws.iter().map(move |draw| draw.totals[side]));
+        let is_one_total = draws.iter().all(|draw| draw.totals[0] == draw.totals[1]);
+        let totals = if is_one_total {
+            [total(0); 2]
+        } else {
+            [total(0), total(1)]
+        };
         let effective =
             totals.map(|own| ((own.deviation / own.mean).powi(2) + units.recip()).recip());
         let fewest = effective[0].min(effective[1]).max(3.0);
-        let is_mean = matches!(model.shape, Shape::Mean | Shape::RootMean | Shape::Other);
-        let is_estimated = is_mean || row_weight.is_some();
+        let is_estimated = !model.is_of_shares() || row_weight.is_some();
         // A shape already allows for few rows, but not for the heavy ones that a sample has missed.
         let sample = if is_estimated { fewest } else { 3.0 * fewest };
         let mut found = Self {
@@ -136,7 +141,7 @@ impl Basis {
         // Many rows to a cluster can show a rare event in every cluster, and then its spread is
         // well known. That spread says how many independent events they are worth.
         if let Some(row_weight) = row_weight.filter(|_| found.events() > 0.0) {
-            let room = (self.estimate - model.range[0]).min(model.range[1] - self.estimate);
+            let room = model.room(self.estimate);
             let events = (self.events() / row_weight).min((room / found.deviation).powi(2));
             found.rarity *= (events / found.events()).max(1.0);
         }
@@ -155,7 +160,15 @@ struct Spread {
 impl Spread {
     fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
         let add = |(count, sum, most): (f64, f64, f64), value: f64| {
-            (count + 1.0, sum + value, most.max(value.abs()))
+            (
+                count + 1.0,
+                sum + value,
+                if value.abs() > most {
+                    value.abs()
+                } else {
+                    most
+                },
+            )
         };
         // In units of the largest, no power overflows or vanishes.
         let (count, sum, unit) = values.clone().fold((0.0, 0.0, 1e-300), add);

@@ -7,15 +7,17 @@
 //! rows there are.
 
 mod basis;
+mod differences;
 mod shapes;
 mod tables;
 #[cfg(test)]
 mod tests;
 
 pub use basis::{Basis, Draw};
+pub use differences::Test;
 
 use crate::formulas::Outcomes;
-use shapes::{Trials, pair_ends, pair_variance, skewed_reach, student};
+use shapes::{Trials, pair_ends, pair_trials, skewed_reach, student};
 
 /// With this many rows on the rarer side, their spread and the shape's have an equal say.
 const EVEN_EVENTS: f64 = 10.0;
@@ -45,6 +47,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// Whether its variance follows from its value and the sizes, as that of a share does.
+    pub fn is_of_shares(&self) -> bool {
+        !matches!(self.shape, Shape::Mean | Shape::RootMean | Shape::Other)
+    }
+
     /// The ends of the interval whose level has the normal quantile `z`, or NaN.
     pub fn ends(&self, basis: &Basis, z: f64) -> [f64; 2] {
         let (estimate, [least, most]) = (basis.estimate, self.range);
@@ -58,7 +65,8 @@ impl Model {
                 trials.ends(z, factor).map(|end| least + span * end)
             }
             Shape::Pairs => {
-                let variance = span * span * pair_variance(share, basis.sizes);
+                let variance =
+                    span * span * Trials::new(share, pair_trials(share, basis.sizes)).variance();
                 let z = z * basis.variance_factor(variance, basis.fewest(), z).sqrt();
                 pair_ends(share, basis.sizes, z).map(|end| least + span * end)
             }

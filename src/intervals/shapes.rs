@@ -24,17 +24,12 @@ impl Trials {
         /// Half an event fewer gives the exact Poisson bound to within 3%.
         const FEW_EVENTS: f64 = 2.5;
         let count = self.count / factor;
-        let pull = (z * z / count).min(1e100);
         let near_end = |share: f64| {
             let is_few = share * count < FEW_EVENTS;
-            let share = if is_few { share - 0.5 / count } else { share };
-            // The product of the two ends is known, which spares the lower one a cancellation.
-            let far = share + pull / 2.0 + (pull * (share * (1.0 - share) + pull / 4.0)).sqrt();
-            if share <= 0.0 {
-                0.0
-            } else {
-                share * share / far
-            }
+            lower_end(
+                if is_few { share - 0.5 / count } else { share },
+                z * z / count,
+            )
         };
         match self.count > 0.0 {
             true => [near_end(self.share), 1.0 - near_end(1.0 - self.share)],
@@ -43,30 +38,44 @@ impl Trials {
     }
 }
 
-/// Hanley and McNeil's variance of an AUC, in Newcombe's form that treats both classes alike.
-pub(super) fn pair_variance(auc: f64, [negatives, positives]: ByClass<f64>) -> f64 {
-    let others = (negatives.midpoint(positives) - 1.0).max(0.0);
-    let shared = (1.0 - auc) / (2.0 - auc) + auc / (1.0 + auc);
-    auc * (1.0 - auc) * (1.0 + others * shared) / (negatives * positives)
+/// The lesser `t` for which `(share - t)² = pull t (1 - t)`.
+fn lower_end(share: f64, pull: f64) -> f64 {
+    // The product of the two roots is known, which spares this one a cancellation.
+    let far = share + pull / 2.0 + (pull * (share * (1.0 - share) + pull / 4.0)).sqrt();
+    if share <= 0.0 {
+        0.0
+    } else {
+        share * share / far
+    }
+}
+
+/// How many trials would make a share as precise as an AUC is. This is Hanley and McNeil's
+/// variance, in Newcombe's form that treats both classes alike.
+pub(super) fn pair_trials(auc: f64, [negatives, positives]: ByClass<f64>) -> f64 {
+    let (others, spread) = (
+        (negatives.midpoint(positives) - 1.0).max(0.0),
+        auc * (1.0 - auc),
+    );
+    negatives * positives * (2.0 + spread) / (2.0 + spread + others * (1.0 + 2.0 * spread))
 }
 
 /// The least and the greatest AUC that have this one within `z` of their own deviations.
 pub(super) fn pair_ends(auc: f64, sizes: ByClass<f64>, z: f64) -> [f64; 2] {
-    [0.0, 1.0].map(|mut outside: f64| {
-        let mut inside = auc;
-        for _ in 0..f64::MANTISSA_DIGITS {
-            let middle = inside.midpoint(outside);
-            match (auc - middle).powi(2) <= z * z * pair_variance(middle, sizes) {
-                true => inside = middle,
-                false => outside = middle,
-            }
+    const MAX_ROUNDS: usize = 40;
+    // The trials hardly depend on the AUC, so a few rounds settle both.
+    let (shares, mut ends) = ([auc, 1.0 - auc], [auc, 1.0 - auc]);
+    for _ in 0..MAX_ROUNDS {
+        let before = ends;
+        ends = [0, 1].map(|side| lower_end(shares[side], z * z / pair_trials(ends[side], sizes)));
+        if (0..2).all(|side| (ends[side] - before[side]).abs() < 1e-12) {
+            break;
         }
-        if sizes[0] * sizes[1] > 0.0 {
-            inside
-        } else {
-            f64::NAN
-        }
-    })
+    }
+    if sizes[0] * sizes[1] > 0.0 {
+        [ends[0], 1.0 - ends[1]]
+    } else {
+        [f64::NAN; 2]
+    }
 }
 
 /// How many deviations the interval of a mean reaches down and up.

@@ -2,7 +2,7 @@
 
 use super::order::order;
 use super::stats::StepSums;
-use super::steps::Stepper;
+use super::steps::{Stepper, Steps};
 use super::{RankRequest, RankStats};
 use crate::column::Column;
 use crate::fault::Result;
@@ -85,15 +85,20 @@ impl Ordered {
             ))
         });
         let mut sums = StepSums::default();
-        let steps = self.entries.iter().enumerate().map(|(index, entry)| {
+        let step = |entry: &Entry, key: i64| {
             let weight = weights[entry.row as usize];
             let positive = weight * f64::from(entry.is_positive);
-            let key = self.keys.get(index).copied().unwrap_or(0);
             (key, [weight - positive, positive], entry.is_step)
-        });
-        batch
-            .get_or_insert_with(Stepper::new)
-            .sweep_ordered(steps, &mut |steps| sums.add(request, &steps, all));
+        };
+        let (stepper, entries) = (batch.get_or_insert_with(Stepper::new), self.entries.iter());
+        let visit = &mut |steps: Steps<i64>| sums.add(request, &steps, all);
+        match &self.keys[..] {
+            [] => stepper.sweep_ordered(entries.map(|entry| step(entry, 0)), visit),
+            keys => stepper.sweep_ordered(
+                entries.zip(keys).map(|(entry, &key)| step(entry, key)),
+                visit,
+            ),
+        }
         sums.finish(all)
     }
 }

@@ -11,8 +11,8 @@ use crate::fault::Result;
 use crate::memory;
 use crate::simd::vectorized;
 
-/// A bucket that spans less than this share of the ROC curve is drawn as one straight line.
-const STRAIGHT_SPAN: f64 = 1.0 / 50.0;
+/// A bucket that spans fewer of a sketch's steps than this is drawn as one straight line.
+const STRAIGHT_STEPS: f64 = 30.0;
 
 /// Steps of some curves, each with its series. Within a series they run from the highest score.
 #[derive(Clone, Debug, Default)]
@@ -71,7 +71,8 @@ impl<K: Key> Tools<K> {
             return Ok(RankStats::of_pairs(weights, 0));
         }
         let is_drawn = request.sketch > 0 && weights != [0.0; 2];
-        let is_straight = || !bucket.is_tied() && span(weights, all) < STRAIGHT_SPAN;
+        let is_straight =
+            || !bucket.is_tied() && span(weights, all) * (request.sketch as f64) < STRAIGHT_STEPS;
         if request.needs_only_pairs() && !bucket.is_weighted() && (!is_drawn || is_straight()) {
             if is_drawn {
                 memory::push(&mut points.sketch, (series, last_point(bucket, above)))?;

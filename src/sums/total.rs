@@ -59,7 +59,7 @@ pub struct Total {
 }
 
 impl Total {
-    /// Adds a number of rows, which no sum of such numbers rounds.
+    /// Adds without keeping the error, of which a number of rows leaves none.
     #[inline(always)]
     pub fn count(&mut self, rows: f64) {
         self.rounded += rows;

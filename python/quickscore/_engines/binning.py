@@ -63,5 +63,5 @@ def _bases(outcome: "Outcome", by_group: bool, sums: Array, cuts: Array | None) 
         some.draws[..., 2] = some.draws[..., 1]
         for index in range(sums.shape[1]):
             own = np.ascontiguousarray(bases[some.groups, index])
-            bases[some.groups, index] = bootstrap.spread(SHARE, own, some, index)
+            bases[some.groups, index] = SHARE.resampled(own, some.figure(index))
     return bases

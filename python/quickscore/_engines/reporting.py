@@ -236,7 +236,7 @@ class Outcome:
         if "cluster" in plan.roles:
             groups = np.arange(self.accumulator.groups)
             rows, weight, *_ = finished.groups(groups) if by_group else finished.overall
-            row_weights = np.array(weight / rows, ndmin=1)
+            row_weights = np.array(weight / rows, ndmin=1).tolist()
         size = 0 if plan.aim.is_spread and not plan.has_queries else self._resampled_bytes(by_group)
         return Bootstrap(resampler, names, plan.options, row_weights, size, plan.has_queries)
 

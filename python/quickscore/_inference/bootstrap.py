@@ -27,6 +27,11 @@ class Resamples(NamedTuple):
     draws: Array
     # The rows or clusters of each group.
     units: list[int]
+    # If clusters are drawn, the mean weight of a row in each group.
+    row_weights: list[float] | None
+
+    def figure(self, index: int) -> "_core.Figure":
+        return self.draws, self.units, index, self.row_weights
 
     def ece_noise(self, metrics: int) -> Array:
         """For each group. By the triangle inequality, chance cannot raise the ece by more than the
@@ -42,8 +47,7 @@ class Bootstrap(NamedTuple):
     resampler: _core.Resampler | None
     names: list[str]
     options: Options
-    # If clusters are drawn, the mean weight of a row in each group.
-    row_weights: Array | None
+    row_weights: list[float] | None
     # The memory that the rows take, or zero if they are on a cluster.
     size: int
     draws_queries: bool
@@ -58,12 +62,8 @@ class Bootstrap(NamedTuple):
         step, options = step or self.groups_at_once, self.options
         for first in range(0, self.resampler.groups, step):
             found = self.resampler.run(first, step, options.resamples, options.seed, MIN_UNITS)
-            yield Resamples(slice(first, first + step), *found)
-
-    def spread(self, model: _core.Model, bases: Array, some: Resamples, figure: int) -> Array:
-        """The bases of some groups, with the spread that a figure shows in their resamples."""
-        row_weights = None if self.row_weights is None else self.row_weights[some.groups].tolist()
-        return model.resampled(bases, some.draws, figure, some.units, row_weights)
+            groups = slice(first, first + step)
+            yield Resamples(groups, *found, self.row_weights and self.row_weights[groups])
 
     def why_no_rows(self, models: int = 1) -> str:
         if not self.size:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._formulas import divide, normal_quantile
+from .._formulas import normal_quantile
 from .._meaning.metrics import metric
 from .._report.results import Interval, Results
-from .._types import Array, Values
+from .._types import Array
 from .bootstrap import TOO_FEW_TO_RESAMPLE, Bootstrap
 
 # Columns of the engine's bases.
@@ -31,24 +31,8 @@ class Uncertainty(NamedTuple):
     bases: Array
     method: str
 
-    def ends(self, z: Values) -> Array:
-        """The low and the high ends, given one normal quantile or one for each group."""
-        return self.model.ends(self.bases, np.array(z, float, ndmin=1)).T
-
     def of(self, groups: Array | slice) -> "Uncertainty":
         return self._replace(bases=self.bases[groups])
-
-    def unbiased(self) -> "Uncertainty":
-        bases = self.bases.copy()
-        bases[:, BIAS] = 0
-        return self._replace(bases=bases)
-
-    def events(self, z: float) -> Array:
-        """How many independent events would be counted as precisely as its gap to a bound is."""
-        (least, most), (low, high), value = self.model.range, self.ends(z), self.bases[:, ESTIMATE]
-        room = np.minimum(value - least, most - value)
-        events = divide(2 * z * room, high - low, np.inf) ** 2
-        return np.minimum(events, self.bases[:, SIZES].min(1))  # type: ignore[no-any-return]
 
 
 def add_spread(found: dict[str, Uncertainty], bootstrap: Bootstrap) -> list[str]:
@@ -61,7 +45,7 @@ def add_spread(found: dict[str, Uncertainty], bootstrap: Bootstrap) -> list[str]
     for some in bootstrap.run():
         for figure, name in enumerate(bootstrap.names):
             model, bases, _ = found[name]
-            bases[some.groups] = bootstrap.spread(model, bases[some.groups], some, figure)
+            bases[some.groups] = model.resampled(bases[some.groups], some.figure(figure))
             if name == "ece":
                 bases[some.groups, BIAS] = some.ece_noise(len(bootstrap.names))
     return []
@@ -72,7 +56,8 @@ def add_intervals(
 ) -> None:
     z = normal_quantile(confidence)
     for name, own in found.items():
-        low, high = own.ends(z) if order is None else own.ends(z)[:, order]
+        ends = own.model.ends(own.bases, z)
+        low, high = (ends if order is None else ends[order]).T
         results.intervals[name] = Interval(low, high, own.method)
 
 

@@ -2,19 +2,11 @@
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from .._formulas import divide, normal_quantile
-from .._types import Array, Values
-
-# Up to this normal quantile, a float holds the p-value.
-MAX_Z = 32.0
-Z_PRECISION = 1e-6
-# Gives the low and the high ends of some intervals, for one normal quantile or one for each.
-Ends = Callable[[Any], Any]
+from .._formulas import normal_quantile
+from .._types import Array
 
 
 def normal_p_value(z: Array) -> Array:
@@ -86,38 +78,3 @@ def paired_share_interval(
     more, fewer, total = gained + 0.5, lost + 0.5, rows + 2
     half = normal_quantile(confidence) * np.sqrt(more + fewer - (more - fewer) ** 2 / total)
     return ((more - fewer - half) / total).clip(min=-1), ((more - fewer + half) / total).clip(max=1)
-
-
-def correlation(first: Array, second: Array) -> Array:
-    """Of each row, where both are defined; or 0 if either is constant."""
-    is_defined = np.isfinite(first + second)
-    count = is_defined.sum(1, keepdims=True).clip(1)
-    first, second = (np.where(is_defined, own, 0) for own in (first, second))
-    first, second = (
-        is_defined * (own - own.sum(1, keepdims=True) / count) for own in (first, second)
-    )
-    scale = np.sqrt((first * first).sum(1) * (second * second).sum(1))
-    return divide((first * second).sum(1), scale, 0)  # type: ignore[no-any-return]
-
-
-def difference_ends(
-    value: Array, ends: Array, other: Array, other_ends: Array, correlation: Values = 0.0
-) -> tuple[Array, Array]:
-    """The interval of a difference, from those of its two terms: how far each reaches stands for
-    its standard deviation on that side (MOVER)."""
-    (down, up), (other_down, other_up) = np.abs(ends - value), np.abs(other_ends - other)
-
-    def joined(first: Array, second: Array) -> Array:
-        return np.hypot(first - correlation * second, np.sqrt(1 - correlation**2) * second)  # type: ignore[no-any-return]
-
-    return value - other - joined(down, other_up), value - other + joined(up, other_down)
-
-
-def p_value_of(ends: Ends) -> Array:
-    """One less the level at which each interval just reaches zero."""
-    low, high = ends(step := MAX_Z / 2)
-    z = np.where(np.isnan(low), np.nan, 0.0)
-    while step > Z_PRECISION:
-        z, step = z + step * ((low > 0) | (high < 0)), step / 2
-        low, high = ends(np.nan_to_num(z) + step)
-    return normal_p_value(z)

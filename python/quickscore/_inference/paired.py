@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
 from .._formulas import divide, normal_quantile
 from .._meaning.metrics import is_auc, metric
-from .._types import Array, Values
+from .._types import Array
 from . import methods
 from .bootstrap import Bootstrap, Resamples
-from .intervals import BIAS, DEVIATION, ESTIMATE, Uncertainty
-from .methods import Ends
+from .intervals import DEVIATION, ESTIMATE, Uncertainty
 
 # The rates whose rows are the same for every model: the class that those are of, if not both, and
 # whether a right prediction raises the rate or lowers it.
@@ -24,9 +22,6 @@ PAIRED_RATES = {
     "specificity": (0, 1),
     "fpr": (0, -1),
 }
-DOUBTED_EVENTS = 1.5
-# A mean of any sign, as a difference of means is.
-MEAN = _core.Model(_core.Metric("bias", None), False, False)
 
 
 def paired_method(name: str, interval_method: str | None) -> str | None:
@@ -99,29 +94,11 @@ def delong(sample: Sample, baseline: Sample, name: str, confidence: float) -> Te
     if own.method != "delong":
         first, second = own.bases[:, DEVIATION], theirs.bases[:, DEVIATION]
         correlation = divide(first**2 + second**2 - deviation**2, 2 * first * second, 0)
-        ends = _ends_of_shares(own, theirs, correlation, z)
-        wider = ends(z)
+        wider = own.model.difference(own.bases, theirs.bases, correlation, z).T
         low, high = np.minimum(low, wider[0]), np.maximum(high, wider[1])
         # Without any variation, DeLong's test would be certain of any difference.
-        if (is_flat := (deviation == 0) & (difference != 0)).any():
-            p_value[is_flat] = methods.p_value_of(ends)[is_flat]
+        p_value = np.where(deviation == 0, methods.normal_p_value(wider[2]), p_value)
     return Tests(low, high, p_value, np.zeros(len(low), bool))
-
-
-def _ends_of_shares(own: Uncertainty, theirs: Uncertainty, correlation: Array, z: float) -> Ends:
-    """Models that make few mistakes may make the same ones by luck, so their correlation counts as
-    if they had also differed on a few more rows."""
-    bias = own.bases[:, BIAS] - theirs.bases[:, BIAS]
-    own, theirs = own.unbiased(), theirs.unbiased()
-    value, other, events = own.bases[:, ESTIMATE], theirs.bases[:, ESTIMATE], own.events(z)
-    events = np.minimum(events, theirs.events(z))
-    correlation = correlation.clip(-1, 1) * (1 - DOUBTED_EVENTS / (DOUBTED_EVENTS + events))
-
-    def ends(z: Values) -> tuple[Array, Array]:
-        low, high = methods.difference_ends(value, own.ends(z), other, theirs.ends(z), correlation)
-        return low - bias.clip(min=0), high - bias.clip(max=0)
-
-    return ends
 
 
 def mcnemar(sample: Sample, baseline: Sample, name: str, confidence: float) -> Tests:
@@ -167,26 +144,18 @@ def _resampled(
 ) -> Tests:
     """The percentiles of the resamples understate what a few rows leave in doubt, so the interval
     also holds one that allows for that, and the p-value is the greater of the two."""
-    bootstrap, (_, after), (_, before) = model[0].bootstrap, model, baseline
-    figure, z = bootstrap.names.index(name), normal_quantile(confidence)
+    names, (_, after), (_, before) = model[0].bootstrap.names, model, baseline
+    figure, z = names.index(name), normal_quantile(confidence)
     own, theirs = (side.uncertainties[name].of(after.groups) for side, _ in (model, baseline))
-    draws, others = after.draws[:, :, figure], before.draws[:, :, figure]
-    least = most = draws[..., 0] - others[..., 0]
-    if own.model.is_of_shares:
-        ends = _ends_of_shares(own, theirs, methods.correlation(draws[..., 0], others[..., 0]), z)
-    else:
-        differences = after._replace(draws=np.dstack([least, draws[..., 1:]])[:, :, None])
-        bases = own.bases.copy()
-        bases[:, ESTIMATE] -= theirs.bases[:, ESTIMATE]
-        ends = Uncertainty(MEAN, bootstrap.spread(MEAN, bases, differences, 0), "").ends
+    figures = after.figure(figure), before.figure(figure)
+    low, high, wary = own.model.resampled_difference(own.bases, theirs.bases, figures, z).T
+    least = most = after.draws[:, :, figure, 0] - before.draws[:, :, figure, 0]
     if name == "ece":
         # Chance raises a calibrated model's ece and not a poor one's, so it need not cancel.
-        least = least - after.ece_noise(len(bootstrap.names))[:, None]
-        most = most + before.ece_noise(len(bootstrap.names))[:, None]
-    p_value, is_bound = methods.bootstrap_p_value(least, most)
-    low, high = ends(z)
-    low = np.minimum(low, methods.percentiles(least, confidence)[0])
-    high = np.maximum(high, methods.percentiles(most, confidence)[1])
-    wary = methods.p_value_of(ends)
-    p_value = np.where(np.isnan(low), np.nan, np.maximum(p_value, wary))
-    return Tests(low, high, p_value, is_bound & (wary < p_value))
+        least = least - after.ece_noise(len(names))[:, None]
+        most = most + before.ece_noise(len(names))[:, None]
+    # Where the resamples have no percentiles, the other interval stands alone.
+    low = np.minimum(low, np.fmin(low, methods.percentiles(least, confidence)[0]))
+    high = np.maximum(high, np.fmax(high, methods.percentiles(most, confidence)[1]))
+    (p_value, is_bound), wary = methods.bootstrap_p_value(least, most), methods.normal_p_value(wary)
+    return Tests(low, high, np.maximum(p_value, wary), is_bound & (wary < p_value))

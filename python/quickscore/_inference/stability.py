@@ -6,7 +6,7 @@ from .._formulas import divide, normal_quantile
 from .._report.tables import Table
 from .._types import Array
 from .intervals import ESTIMATE, Uncertainty
-from .methods import difference_ends, holm, p_value_of
+from .methods import holm, normal_p_value
 
 # An empty bin would make the index infinite, so it counts as this much of a row.
 EMPTY_BIN = 0.5
@@ -27,19 +27,14 @@ def stability_table(
     """A row for each metric of each other group, which is taken as a sample of its own."""
     others = np.delete(np.arange(groups), reference)
     figures = np.empty((len(COLUMNS), len(others), len(found)))
-    for index, uncertainty in enumerate(found.values()):
-        own, theirs = uncertainty.of(others), uncertainty.of(np.full_like(others, reference))
-        figures[..., index] = _tested(own, theirs, normal_quantile(confidence))
+    for index, (model, bases, _) in enumerate(found.values()):
+        own, theirs = bases[others], bases[np.full_like(others, reference)]
+        low, high, z = model.difference(
+            own, theirs, np.zeros(len(own)), normal_quantile(confidence)
+        ).T
+        value, other = own[:, ESTIMATE], theirs[:, ESTIMATE]
+        figures[..., index] = value, other, value - other, low, high, normal_p_value(z)
     columns = dict(zip(COLUMNS, figures.reshape(len(COLUMNS), -1), strict=True))
     names = np.tile(np.array(list(found), object), len(others))
     keys = {"group": others.repeat(len(found)), "metric": names}
     return keys | columns | {"p_holm": holm(columns["p_value"])}
-
-
-def _tested(own: Uncertainty, theirs: Uncertainty, z: float) -> tuple[Array, ...]:
-    value, reference = own.bases[:, ESTIMATE], theirs.bases[:, ESTIMATE]
-
-    def ends(z: Array | float) -> tuple[Array, Array]:
-        return difference_ends(value, own.ends(z), reference, theirs.ends(z))
-
-    return value, reference, value - reference, *ends(z), p_value_of(ends)

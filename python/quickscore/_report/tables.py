@@ -64,7 +64,7 @@ def bases_of_bins(weights: Array, positives: Array) -> Array:
 
 
 def ends_of_bins(bases: Array, confidence: float) -> Array:
-    ends = SHARE.ends(bases.reshape(-1, bases.shape[-1]), np.array([normal_quantile(confidence)]))
+    ends = SHARE.ends(bases.reshape(-1, bases.shape[-1]), normal_quantile(confidence))
     return ends.reshape(*bases.shape[:-1], 2)
 
 
