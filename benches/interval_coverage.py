@@ -1,9 +1,9 @@
 """How often 95% intervals hold the true value: `python benches/interval_coverage.py [WORD]`.
 
-Each case is simulated many times, as the groups of one call. The true value is that of some millions
-of rows of the same population. The width is the median interval over the range that holds 95% of the
-estimates, so 1 is as narrow as an honest interval gets. A set whose metric is undefined is left out,
-and any other that lacks an interval is a miss.
+Each case is simulated many times, as the groups of one call. The true value is that of two million
+rows of the same population. The width is the median interval over the range that holds 95% of the
+estimates, so 1 is as narrow as an honest interval gets. A set whose metric is undefined is left
+out, and any other that lacks an interval is a miss.
 """
 
 import argparse
@@ -41,7 +41,8 @@ def sigmoid(x):
 def scores(
     positives, negatives, auc, spread=1, grades=0, weights="", cluster=1, alike=0.0, rival=0
 ):
-    """Normal scores, for so many of each class on average. The rows of a cluster share their class, and `alike` of their variance."""
+    """Normal scores, for so many of each class on average. The rows of a cluster share their class,
+    and `alike` of their variance."""
     rows = positives + negatives
 
     def draw(random, count):

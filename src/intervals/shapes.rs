@@ -26,10 +26,7 @@ impl Trials {
         let count = self.count / factor;
         let near_end = |share: f64| {
             let is_few = share * count < FEW_EVENTS;
-            lower_end(
-                if is_few { share - 0.5 / count } else { share },
-                z * z / count,
-            )
+            lower_end(if is_few { share - 0.5 / count } else { share }, count, z)
         };
         match self.count > 0.0 {
             true => [near_end(self.share), 1.0 - near_end(1.0 - self.share)],
@@ -38,8 +35,13 @@ impl Trials {
     }
 }
 
-/// The lesser `t` for which `(share - t)² = pull t (1 - t)`.
-fn lower_end(share: f64, pull: f64) -> f64 {
+/// The lesser `t` for which `(share - t)² = z² t (1 - t) / count`.
+fn lower_end(share: f64, count: f64, z: f64) -> f64 {
+    /// Beyond the 99% level, where small p-values are found, rare events are far from normal.
+    /// Cornish and Fisher's term for their skewness then comes off.
+    const FAR_Z: f64 = 2.6;
+    let skew = (z * z - FAR_Z * FAR_Z).max(0.0) / 6.0 * (1.0 - 2.0 * share).max(0.0);
+    let (share, pull) = (share - skew / count, z * z / count);
     // The product of the two roots is known, which spares this one a cancellation.
     let far = share + pull / 2.0 + (pull * (share * (1.0 - share) + pull / 4.0)).sqrt();
     if share <= 0.0 {
@@ -66,7 +68,7 @@ pub(super) fn pair_ends(auc: f64, sizes: ByClass<f64>, z: f64) -> [f64; 2] {
     let (shares, mut ends) = ([auc, 1.0 - auc], [auc, 1.0 - auc]);
     for _ in 0..MAX_ROUNDS {
         let before = ends;
-        ends = [0, 1].map(|side| lower_end(shares[side], z * z / pair_trials(ends[side], sizes)));
+        ends = [0, 1].map(|side| lower_end(shares[side], pair_trials(ends[side], sizes), z));
         if (0..2).all(|side| (ends[side] - before[side]).abs() < 1e-12) {
             break;
         }

@@ -223,3 +223,12 @@ def test_the_flag_writes_the_same_page(tmp_path, capsys, monkeypatch):
     command(capsys, path, "--true y --pred old --pred new --html flag.html")
     compare(path, y_true="y", y_pred=["old", "new"]).save_html("call.html")
     assert (tmp_path / "flag.html").read_bytes() == (tmp_path / "call.html").read_bytes()
+
+
+def test_columns_that_are_files_are_named(tmp_path):
+    for name, column in ("truth", [0, 1, 1]), ("scores", [0.2, 0.4, 0.9]):
+        np.save(tmp_path / f"{name}.npy", column)
+    report = evaluate(y_true=tmp_path / "truth.npy", y_score=tmp_path / "scores.npy")
+    report.save_html(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert ("truth.npy" in page, "scores.npy" in page, str(tmp_path) in page) == (True, True, False)

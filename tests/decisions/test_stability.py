@@ -81,6 +81,13 @@ def test_false_alarms_between_small_alike_groups_are_rare(weighted):
     assert (0.015 < each < 0.06, any_at_all < 0.08) == (True, True)
 
 
+def test_two_misses_in_a_tiny_group_are_about_as_certain_as_by_fishers_test():
+    """That gives 0.006, and Wilson's ends without their skewness would give 0.0003."""
+    by, right = np.repeat([[0, 0, 1, 1], [1, 0, 1, 0]], [159, 2, 4, 2], 1)
+    report = evaluate(y_true=0 * by + 1, y_pred=right, by=by, reference=0, metrics=["recall"])
+    assert 0.001 < report.table("stability")["p_value"][0] < 0.01
+
+
 def test_other_tasks_are_tested_without_an_index():
     y = np.linspace(0, 1, 200)
     errors = np.sin(np.arange(200)) * (1 + 2 * (y > 0.5))
@@ -119,13 +126,13 @@ def test_several_columns_take_a_key_each():
 
 
 def test_an_unknown_reference_is_refused_with_the_groups():
-    with pytest.raises(ValueError, match="'Train', which is not one of the groups.*'later'"):
+    with pytest.raises(ValueError, match=r"'Train', which is not one of the groups.*'later'"):
         evaluate(**drifting(100), reference="Train")
 
 
 def test_a_reference_without_weight_is_refused():
     columns = drifting(100)
-    with pytest.raises(ValueError, match="reference .* no weight"):
+    with pytest.raises(ValueError, match=r"reference .* no weight"):
         evaluate(**columns, sample_weight=columns["by"] != "train", reference="train")
 
 

@@ -1,60 +1,56 @@
 """The rows by bins of their scores: for calibration, and for the stability index."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from .._meaning.options import USUAL_CONFIDENCE
 from .._report.tables import SHARE, Table, bases_of_bins, calibration_table, ends_of_bins
 from .._types import Array
-
-if TYPE_CHECKING:
-    from .reporting import Outcome
+from .findings import Findings
 
 
-def calibration(outcome: "Outcome", by_group: bool) -> Table:
-    options, scale, cuts = outcome.plan.options, outcome.plan.scale, None
+def calibration(findings: Findings, by_group: bool) -> Table:
+    options, scale, cuts = findings.plan.options, findings.plan.scale, None
     if options.binning == "quantile":
-        last_scores = _last_scores(outcome, by_group)
+        last_scores = _last_scores(findings, by_group)
         cuts = last_scores[:, :-1].ravel()
-        sums = _tally(outcome, by_group, cuts, options.quantiles)
+        sums = _tally(findings, by_group, cuts, options.quantiles)
         bounds = {"highest_score" if scale.is_low else "lowest_score": scale.rising(last_scores)}
     else:
-        sums = outcome.finished.bins(by_group)
+        sums = findings.finished.bins(by_group)
         edges = np.array(options.edges or np.arange(options.quantiles + 1) / options.quantiles)
         bounds = {"above": edges[:-1], "up_to": edges[1:]}
-    bases = _bases(outcome, by_group, sums, cuts)
+    bases = _bases(findings, by_group, sums, cuts)
     ends = None if bases is None else ends_of_bins(bases, options.confidence or USUAL_CONFIDENCE)
     return calibration_table(sums, bounds, ends)
 
 
-def weights_in_bins_of(outcome: "Outcome", group: int) -> Array:
+def weights_in_bins_of(findings: Findings, group: int) -> Array:
     """The weight of every group in each of one group's bins, of which the outer ones are open."""
-    groups, last_scores, *_ = outcome.finished.gains(True)[0]
+    groups, last_scores, *_ = findings.finished.gains(True)[0]
     cuts = last_scores[groups == group][:-1]
-    return _tally(outcome, True, cuts, len(cuts) + 1)[..., 0]
+    return _tally(findings, True, cuts, len(cuts) + 1)[..., 0]
 
 
-def _last_scores(outcome: "Outcome", by_group: bool) -> Array:
+def _last_scores(findings: Findings, by_group: bool) -> Array:
     """By group and bin. Where ties leave a group fewer bins, its last score is repeated."""
-    (groups, scores, *_), weights = outcome.finished.gains(by_group)
+    (groups, scores, *_), weights = findings.finished.gains(by_group)
     starts = np.searchsorted(groups, np.arange(len(weights) // 2 + 1))
-    places = starts[:-1, None] + np.arange(outcome.plan.options.quantiles)
+    places = starts[:-1, None] + np.arange(findings.plan.options.quantiles)
     return scores[np.minimum(places, starts[1:, None] - 1)]  # type: ignore[no-any-return]
 
 
-def _tally(outcome: "Outcome", by_group: bool, cuts: Array, bins: int) -> Array:
-    revisit = outcome.state.revisit or outcome.accumulator.revisit
+def _tally(findings: Findings, by_group: bool, cuts: Array, bins: int) -> Array:
+    revisit = findings.state.revisit or findings.accumulator.revisit
     return revisit(by_group, cuts, bins).reshape(-1, bins, 3)
 
 
-def _bases(outcome: "Outcome", by_group: bool, sums: Array, cuts: Array | None) -> Array | None:
+def _bases(findings: Findings, by_group: bool, sums: Array, cuts: Array | None) -> Array | None:
     """Of each bin's share of positives. With weights or clusters, they take the bootstrap."""
     bases = bases_of_bins(sums[..., 0], sums[..., 1])
-    if outcome.plan.is_plain:
+    if findings.plan.is_plain:
         return bases
-    bootstrap = outcome.bootstrap([], by_group)
-    if bootstrap.resampler is None or not outcome.plan.options.confidence:
+    bootstrap = findings.bootstrap([], by_group)
+    if bootstrap.resampler is None or not findings.plan.options.confidence:
         return None
     if cuts is not None:
         bootstrap.resampler.rebin(cuts, sums.shape[1])

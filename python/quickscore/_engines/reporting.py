@@ -9,15 +9,10 @@ from .. import _core
 from .._errors import InputError
 from .._formulas import divide
 from .._inference import intervals
-from .._inference.bootstrap import Bootstrap
 from .._inference.cutoff import Goal, choose_cutoff
 from .._inference.intervals import Uncertainty
 from .._inference.stability import psi, stability_table
-from .._input.numbers import require_some_weight
-from .._meaning import scores as score_rules
 from .._meaning.keys import find_group
-from .._meaning.shapes import needs_task
-from .._meaning.task import Seen, task_notes
 from .._report import notes as explanations
 from .._report.cutoff import Cutoff
 from .._report.queries import Queries
@@ -27,53 +22,14 @@ from .._report.tables import ClassTable, gains_table
 from .._sources.counts import MAX_COUNT
 from .._types import Array
 from . import binning
-from .classes import arrange_classes, select_metrics
-from .state import State
+from .findings import Findings
 
 
-class Outcome:
-    """What the engine finds once all rows are in."""
-
-    def __init__(self, state: State, rows: _core.Accumulator | None = None) -> None:
-        """Given `rows`, the state only says what they mean."""
-        plan, reading, accumulator = state.leading()
-        self.state, self.plan, self.reading = state, plan, reading
-        self.accumulator = accumulator = rows or accumulator
-        if plan.outputs and state.task is None and Seen.FRACTION not in state.evidence.seen:
-            raise needs_task()
-        self.notes = task_notes(state.task, state.evidence)
-        if accumulator.ignored:
-            self.notes.insert(
-                0,
-                explanations.ignored(accumulator.ignored, plan.options.ignore, plan.is_multilabel),
-            )
-        if state.dropped or state.files.skipped:
-            self.notes[:0] = explanations.left_out(state.dropped, state.files.skipped)
-        in_unit_range, add_up_to_one = accumulator.are_probabilities()
-        if plan.weighted:
-            _require_usable(accumulator.weight)
-        self.classes = classes = arrange_classes(plan, reading, accumulator, self.notes)
-        if plan.binary_scores and "y_pred" in plan.roles:
-            score_rules.refuse_confidences(*accumulator.extremes(), plan.scale)
-        self.has_probabilities = plan.scale.has_probabilities(in_unit_range)
-        self.selected = select_metrics(plan, reading, classes.task, in_unit_range, add_up_to_one)
-        arrangement = classes.order, classes.averaged, classes.ignored, self.selected.places
-        swept = state.sweep and state.sweep(state)
-        self.finished = accumulator.finish(arrangement, swept, state.revisit)
-        # Once there is a report: the engine's numbers for its groups, and for all rows and then
-        # by those numbers, what their intervals were made from.
-        self.order: Array | None = None
-        self.uncertainties: list[dict[str, Uncertainty]] = []
-
-    def backwards(self) -> str | None:
-        """What to say if the positives score lower beyond doubt."""
-        auc, weights = (self.plan.binary_scores and self.finished.ranking) or (1, (0, 0))
-        if not auc < 0.5 or self.plan.scale.positive_when is not None:
-            return None
-        # Weighted rows count as the number of equal rows that would vary as much.
-        pairs = zip(weights, self.accumulator.weight_norms(), strict=True)
-        rows = [(weight / norm) ** 2 if self.plan.weighted else weight for weight, norm in pairs]
-        return score_rules.backwards(auc, rows, self.plan.scale)
+class Outcome(Findings):
+    # Once there is a report: the engine's numbers for its groups, and for all rows and then by
+    # those numbers, what their intervals were made from.
+    order: Array | None = None
+    uncertainties: tuple[dict[str, Uncertainty], ...] = ()
 
     def cutoff(self, goal: Goal) -> Cutoff:
         if not self.plan.binary_scores:
@@ -157,21 +113,13 @@ class Outcome:
             self.state.key_types[-1],
             places,
             order,
-            self._resampled_bytes(by_group),
+            self.resampled_bytes(by_group),
             is_listed,
             *self.finished.query_counts(by_group),
         )
         if is_listed and not by_group:
             queries.require_each()
         return queries
-
-    def _resampled_bytes(self, by_group: bool) -> int:
-        """The memory limit that keeps every row or query."""
-        plan = self.plan
-        count = (
-            self.finished.query_counts(by_group)[0] if plan.has_queries else self.accumulator.rows
-        )
-        return plan.compiled(self.reading).limit_to_retain(count)
 
     def _drawable(self, weight: float) -> Drawable:
         plan, selected = self.plan, self.selected
@@ -208,37 +156,12 @@ class Outcome:
             table = self._drawable(0).class_table.of(self.finished.classes(by_group))
             results.add_table("classes", table, order, plan.weighted)
         if plan.options.confidence is not None:
-            found = self._uncertainties(by_group, notes)
+            found = self.find_uncertainties(by_group, notes)
             intervals.add_intervals(results, found, order, plan.options.confidence)
             where = " in some groups" * by_group
             notes += intervals.delong_cautions(found, where) + intervals.doubts(results, where)
-            self.uncertainties.append(found)
+            self.uncertainties += (found,)
         return results
-
-    def _uncertainties(self, by_group: bool, notes: list[str]) -> dict[str, Uncertainty]:
-        plan, has_two_classes, found = self.plan, len(self.classes.order) == 2, {}
-        for index, name in enumerate(self.selected.names):
-            method = plan.interval_method(name, has_two_classes)
-            if method and name not in self.selected.unranked:
-                own = _core.Metric(name, plan.special_task)
-                model = _core.Model(own, has_two_classes, self.has_probabilities)
-                model = model.normal() if method == "delong" else model
-                found[name] = Uncertainty(model, self.finished.bases(by_group, index), method)
-        if names := [name for name, own in found.items() if own.method == "bootstrap"]:
-            notes += intervals.add_spread(found, self.bootstrap(names, by_group))
-        return found
-
-    def bootstrap(self, names: list[str], by_group: bool) -> Bootstrap:
-        plan, classes, finished = self.plan, self.classes, self.finished
-        places = list(map(plan.gathered(self.reading).index, names))
-        arrangement = classes.order, classes.averaged, classes.ignored, places
-        resampler, row_weights = self.accumulator.resampler(by_group, arrangement, finished), None
-        if "cluster" in plan.roles:
-            groups = np.arange(self.accumulator.groups)
-            rows, weight, *_ = finished.groups(groups) if by_group else finished.overall
-            row_weights = np.array(weight / rows, ndmin=1).tolist()
-        size = 0 if plan.aim.is_spread and not plan.has_queries else self._resampled_bytes(by_group)
-        return Bootstrap(resampler, names, plan.options, row_weights, size, plan.has_queries)
 
     def _add_stability(self, groups: Results, order: Array, keys: tuple[Any, ...]) -> None:
         reference = find_group(keys, list(groups.by.values()))
@@ -264,9 +187,3 @@ class Outcome:
         if len(ranks) == 1:
             order[ranks[0]] = np.arange(len(order))
         return order, GroupKeys(types, *accumulator.keys(order))
-
-
-def _require_usable(weight: float) -> None:
-    require_some_weight(weight)
-    if not math.isfinite(weight):
-        raise InputError("sample_weight", "adds up to more than a float can hold: rescale it")

@@ -82,14 +82,15 @@ def _columns(report: "Report", role: str, model: str | None = None) -> str:
         whole, start = role, f"{role}["
     else:
         whole, start = f"{role}[{model!r}]", f"{role}[({model!r}, "
-    columns = [
-        column.removeprefix("column ")
+    described = [
+        column.split(" ", 1)
         for argument, column in report.origin.names.items()
         if argument == whole or argument.startswith(start)
     ]
-    if not columns:
+    if not described:
         return "an array"
-    return f"column{'s' * (len(columns) > 1)} {_listed(columns, len(columns))}"
+    kind, names = described[0][0], [own for _, own in described]
+    return f"{kind}{'s' * (len(names) > 1)} {_listed(names, len(names))}"
 
 
 def _listed(names: list[str], total: int) -> str:

@@ -231,6 +231,13 @@ def _sliced(
 ) -> Iterator[Batch]:
     names = {} if data is None else column_names(wanted)
     own_names = table_names(data) if names else None
+    if data is None:
+        paths = {slot: own for slot, own in wanted.items() if isinstance(own, str | os.PathLike)}
+        names = {
+            argument_name(slot): f"file {show(os.path.basename(path))}"
+            for slot, path in paths.items()
+            if os.fspath(path).endswith(".npy")
+        }
     periods = periods_among(wanted, own_names) if own_names else {}
     try:
         columns = {
