@@ -92,6 +92,10 @@ impl Basis {
             true => [centre * (-down).exp(), centre * up.exp()],
             false => [centre - down, centre + up],
         };
+        // One rate may matter only once another has moved, so they also all move together.
+        let corners = trials.map(|own| own.ends(z / 3.0_f64.sqrt(), factor));
+        let corners = (0..8).map(|corner| value([0, 1, 2].map(|at| corners[at][corner >> at & 1])));
+        let ends = corners.fold(ends, |[low, high], own| [low.min(own), high.max(own)]);
         (ends, deviation * factor.sqrt())
     }
 }

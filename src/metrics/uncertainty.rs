@@ -205,18 +205,19 @@ impl Requested {
     fn jackknife(&self, stats: &dyn Stats, estimate: f64) -> Basis {
         /// In a larger class the bias is nothing, and rounding would swamp it.
         const MAX_BIASED: f64 = 1e5;
-        /// As the two classes see it. Some shares count it on both sides.
-        const MISTAKE: Outcomes = Outcomes {
-            tp: 0.0,
-            fp: 1.0,
-            fn_: 1.0,
-            tn: 0.0,
-        };
         let is_recalls = self.interval() == Interval::Recalls;
         let fraction = |class| match self.metric.formula {
             Formula::OfClass(formula) => formula(class, self.parameter),
             _ => formulas::recall(class),
         };
+        // What a mistake of each kind adds to the denominator. The more, the fewer trials it has.
+        let mistakes = [[1.0, 0.0], [0.0, 1.0]].map(|[fp, fn_]| Outcomes {
+            fp,
+            fn_,
+            ..Outcomes::default()
+        });
+        let [first, second] = mistakes.map(|own| fraction(own).1);
+        let (both, costlier) = (first + second, first.max(second));
         let weight = |class: Outcomes| match self.average {
             Some(Average::Weighted) => class.actual(),
             _ => f64::from(!is_recalls || class.actual() > 0.0),
@@ -253,8 +254,8 @@ impl Requested {
                     .sum::<f64>();
             }
             let trials = match self.interval() {
-                Interval::Harmonic => involved(class),
-                _ => fraction(class).1 / fraction(MISTAKE).1,
+                Interval::Harmonic => involved(class) * both / (2.0 * costlier),
+                _ => fraction(class).1 / both,
             };
             mean.add(value(class).unwrap_or(0.0), trials, weight(class));
             whole += weight(class);
