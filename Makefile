@@ -13,7 +13,7 @@ test: build
 # The oldest scikit-learn that can be patched stands apart from the one that the other tests use.
 test-integrations: build
 	$(BIN)/python -m pip install --quiet --group integrations
-	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/oldest scikit-learn==1.6.1
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/oldest scikit-learn==1.7.2
 	$(BIN)/pytest tests/integrations
 	PYTHONPATH=.venv/oldest $(BIN)/pytest tests/dropin/test_patching.py tests/dropin/test_scorers.py
 

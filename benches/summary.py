@@ -68,5 +68,5 @@ def duration(seconds: float | None) -> str:
 def aligned(lines: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for name, *cells in lines:
-        padded = map(str.rjust, cells, widths[1:])
+        padded = map(str.rjust, cells, widths[1:], strict=True)
         yield "  ".join([name.ljust(widths[0]), *padded]).rstrip()

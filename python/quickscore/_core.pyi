@@ -5,12 +5,12 @@ that continue one another. Errors call the first two arguments `y_true` and `y_p
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, final
 
 from ._types import Array, Classes, Values
 
-Column: TypeAlias = Any
-Weights: TypeAlias = Column | None
+type Column = Any
+type Weights = Column | None
 
 __version__: str
 MAX_MATRIX_CLASSES: int
@@ -287,14 +287,14 @@ class Plan:
         """The memory limit under which so many rows, or queries, are kept for the bootstrap."""
 
 # Labels or group keys: a column of whole numbers, or one of codes with a list or `Texts`.
-Keys: TypeAlias = Any
+type Keys = Any
 # Keys as their kinds, their numbers or the ends of their text, and all text.
-Packed: TypeAlias = tuple[Array, Array, Array]
+type Packed = tuple[Array, Array, Array]
 # The classes in order (-1 for one that never occurred), those that averages cover, the place of one
 # that they never cover (or -1), and the metrics.
-Arrangement: TypeAlias = tuple[list[int], list[bool] | None, int, list[int]]
+type Arrangement = tuple[list[int], list[bool] | None, int, list[int]]
 # The series, scores, false positives and true positives of some steps.
-Points: TypeAlias = tuple[Array, Array, Array, Array]
+type Points = tuple[Array, Array, Array, Array]
 
 @final
 class Accumulator:
@@ -429,7 +429,7 @@ class Finished:
     def sketch(self, by_group: bool) -> Points: ...
 
 # What `Resampler.run` gave, which figure to read of it, and for clusters the mean weight of a row.
-Figure: TypeAlias = tuple[Array, list[int], int, list[float] | None]
+type Figure = tuple[Array, list[int], int, list[float] | None]
 
 @final
 class Model:

@@ -11,9 +11,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
-
-T = TypeVar("T", bound=BaseException)
+from typing import Any
 
 
 class UndefinedMetricWarning(UserWarning):
@@ -148,7 +146,7 @@ def _joined(ours: type, theirs: type) -> Any:
     return type(ours.__name__, (ours, theirs), {"__module__": ours.__module__})
 
 
-def _also_theirs(ours: type[T], module: str) -> type[T]:
+def _also_theirs[T: BaseException](ours: type[T], module: str) -> type[T]:
     theirs = getattr(sys.modules.get(module), ours.__name__, None)
     kind: type = ours
     return ours if theirs is None else _joined(kind, theirs)

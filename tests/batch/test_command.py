@@ -96,7 +96,10 @@ def test_ctrl_c_ends_a_wait_for_input():
         assert (process.wait(15), process.stderr.read()) == (130, b"")
 
 
-@pytest.mark.parametrize("more", [["--tables", "gains"], ["--score", "label", "--by", "label"]])
-def test_csv_output_does_not_leave_out_what_was_asked_for(more, capsys):
-    assert main(["rows.csv", *FLAGS, *more, "--format", "csv"]) == 1
+def test_csv_output_does_not_leave_out_what_was_asked_for(capsys):
+    as_csv = ["rows.csv", *FLAGS, "--format", "csv"]
+    assert main([*as_csv, "--tables", "gains"]) == 1
     assert "use --format json" in capsys.readouterr().err
+    assert main([*as_csv, "--score", "label", "--by", "label"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert {line.rpartition(",group,")[2] for line in lines if ",group," in line} == {"0", "1"}

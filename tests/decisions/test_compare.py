@@ -232,9 +232,17 @@ def test_metrics_that_one_model_lacks_are_named():
 
 def test_too_few_rows_get_a_note():
     found = compare(y_true=[0, 0, 0, 1], y_score=[[0.1, 0.9, 0.2, 0.6], [0.3, 0.1, 0.2, 0.7]])
-    tested = [row.metric for row in found.differences if not math.isnan(row.p_value)]
-    assert tested == ["accuracy", "recall", "fpr"]
+    untested = [row.metric for row in found.differences if math.isnan(row.p_value)]
+    assert untested == ["roc_auc", "log_loss", "brier"]
+    assert all(row.low < 0 < row.high for row in found.differences if row.metric not in untested)
     assert [note.startswith("Too few rows") for note in found.notes] == [True, True]
+
+
+def test_too_few_rows_to_resample_give_a_p_value_that_agrees_with_the_interval():
+    truth = np.arange(9) % 2
+    found = compare(y_true=truth, y_pred=[1 - truth, truth], metrics=["balanced_accuracy"])
+    (row,) = found.differences
+    assert (row.low > 0, row.p_value < 0.05, row.p_is_bound) == (True, True, False)
 
 
 def test_a_test_without_variation_gets_a_note():

@@ -11,6 +11,7 @@ from .calls import METRICS, call
 from .outcomes import ERRORS, assert_same, outcome
 
 SEEDS = 80
+UNSET = "average", "warn"
 
 
 def has_one_true_class(arrays, options):
@@ -39,6 +40,15 @@ DIFFERS = {
     "multilabel_confusion_matrix": never_right,
     "precision_recall_fscore_support": never_right,
 }
+
+
+def same_dtype(name, arrays, weights):
+    """Elsewhere scikit-learn takes the predictions' float type. test_differences.py pins ours."""
+    dtypes = {own.dtype for own in (*arrays, weights) if own is not None}
+    is_mixed = len(dtypes) > 1 and "multioutput" in inspect.signature(METRICS[name]).parameters
+    return np.dtype("f4") not in dtypes or not (
+        is_mixed or name == "confusion_matrix_at_thresholds"
+    )
 
 
 def without_last_digits(report):
@@ -76,7 +86,9 @@ def test_same_outcome(name):
             assert without_last_digits(got.value) == without_last_digits(want.value), context
         else:
             narrow = any(array.dtype in (np.float32, np.int16) for array in arrays)
-            assert_same(got.value, want.value, 1e-4 if narrow else 1e-10)
+            assert_same(
+                got.value, want.value, 1e-4 if narrow else 1e-10, same_dtype(name, arrays, weights)
+            )
         values_compared += 1
     assert values_compared >= SEEDS // 3
 
@@ -106,6 +118,10 @@ def test_every_function_is_covered():
 def test_same_signature(name):
     def parameters(function):
         found = inspect.signature(function).parameters.values()
-        return [(each.name, each.kind, repr(each.default)) for each in found]
+        # scikit-learn's default of "warn" for `average` is None, with a warning that it may change.
+        return [
+            (own.name, own.kind, repr(None if (own.name, own.default) == UNSET else own.default))
+            for own in found
+        ]
 
     assert parameters(METRICS[name]) == parameters(getattr(sklearn_metrics, name))

@@ -95,3 +95,13 @@ def test_integer_weights_add_up_beyond_int64():
 def test_scores_that_float64_cannot_tell_apart_are_refused():
     with pytest.raises(ValueError, match="y_score has scores that differ by less"):
         qs.roc_auc_score([0, 1, 0], [2**63 + 1, 2**63 + 2, -1])
+
+
+def test_results_are_not_narrowed_to_the_type_of_the_predictions():
+    truth, guess = np.array([[2.0**24 + 1], [0.0]]), np.zeros((2, 1), np.float32)
+    errors = qs.mean_absolute_error(truth, guess, multioutput="raw_values")
+    assert (errors.dtype, errors.tolist()) == (np.float64, [2**23 + 0.5])
+    narrow = qs.mean_absolute_error(guess + 1, guess, multioutput="raw_values")
+    assert narrow.dtype == np.float32
+    *counts, thresholds = qs.confusion_matrix_at_thresholds([0, 1], np.float32([0.25, 0.5]))
+    assert ({own.dtype.name for own in counts}, thresholds.dtype) == ({"float64"}, np.float32)

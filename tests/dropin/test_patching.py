@@ -31,7 +31,9 @@ def functions_in_use():
 
 def test_a_search_in_two_processes_uses_our_function():
     def search(jobs):
-        return GridSearchCV(MODEL, {"C": [0.01, 1]}, scoring="roc_auc", n_jobs=jobs).fit(X, Y)
+        return GridSearchCV(
+            MODEL, {"fit_intercept": [False, True]}, scoring="roc_auc", n_jobs=jobs
+        ).fit(X, Y)
 
     expected = search(1).cv_results_["mean_test_score"]
     qs.patch_sklearn()
@@ -70,7 +72,9 @@ def test_a_module_that_was_imported_meanwhile_is_unpatched_too(monkeypatch):
 
 def test_a_function_in_place_of_a_scorer_is_explained():
     with pytest.raises(ValueError, match=r"given a model.*make_scorer\(f1_score\)"):
-        GridSearchCV(MODEL, {"C": [1]}, scoring=qs.f1_score, error_score="raise").fit(X, Y)
+        GridSearchCV(
+            MODEL, {"fit_intercept": [True]}, scoring=qs.f1_score, error_score="raise"
+        ).fit(X, Y)
 
 
 def test_a_function_with_another_parameter_stays(monkeypatch):

@@ -78,7 +78,7 @@ def problem():
 def test_model_selection(problem, name, options):
     def results(library, jobs):
         how = {"scoring": metrics.make_scorer(getattr(library, name), **options), "n_jobs": jobs}
-        search = GridSearchCV(LogisticRegression(), {"C": [0.001, 1]}, **how).fit(*problem)
+        search = GridSearchCV(LogisticRegression(), {"alpha": [1000, 1]}, **how).fit(*problem)
         folds = cross_val_score(LogisticRegression(), *problem, **how)
         return [*folds, *search.cv_results_["mean_test_score"]]
 

@@ -44,7 +44,9 @@ def test_each_name_scores_as_in_sklearn(name):
 def test_a_search_in_two_processes():
     model, y = problem("roc_auc")
     ours, theirs = (
-        GridSearchCV(model, {"C": [0.01, 1]}, scoring=scoring, n_jobs=jobs).fit(X, y).cv_results_
+        GridSearchCV(model, {"fit_intercept": [False, True]}, scoring=scoring, n_jobs=jobs)
+        .fit(X, y)
+        .cv_results_
         for scoring, jobs in [(qs.get_scorer("roc_auc"), 2), ("roc_auc", 1)]
     )
     assert ours["mean_test_score"] == pytest.approx(theirs["mean_test_score"], rel=1e-12)

@@ -145,7 +145,7 @@ class Evaluator:
             self._layout, self._takes_as_given = reading.layout, rows is None
             self._state, self._repeater = state, repeater
 
-    def merge(self, other: "Evaluator") -> Self:
+    def merge(self, other: Evaluator) -> Self:
         """Adds the rows of an evaluator with the same options, which is left as it is."""
         if not isinstance(other, Evaluator):
             raise InputTypeError("other", f"must be an Evaluator, not {type(other).__name__}")

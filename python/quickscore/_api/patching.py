@@ -55,7 +55,7 @@ def _named_scorers(metrics: Any) -> list[Any]:
         scorers = {name: metrics._scorer._SCORERS[name] for name in metrics.get_scorer_names()}
         if all(inspect.isfunction(scorer._score_func) for scorer in scorers.values()):
             return list(scorers.values())
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         pass
     raise RuntimeError(
         "this version of scikit-learn keeps its scorers in a way that quickscore does not know, so "

@@ -36,7 +36,7 @@ def _last_scores(findings: Findings, by_group: bool) -> Array:
     (groups, scores, *_), weights = findings.finished.gains(by_group)
     starts = np.searchsorted(groups, np.arange(len(weights) // 2 + 1))
     places = starts[:-1, None] + np.arange(findings.plan.options.quantiles)
-    return scores[np.minimum(places, starts[1:, None] - 1)]  # type: ignore[no-any-return]
+    return scores[np.minimum(places, starts[1:, None] - 1)]
 
 
 def _tally(findings: Findings, by_group: bool, cuts: Array, bins: int) -> Array:

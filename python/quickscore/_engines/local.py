@@ -101,7 +101,7 @@ def gather(
         batches.close()
 
 
-def complete(batches: Any, reading: Reading) -> Generator[Batch, None, None]:
+def complete(batches: Any, reading: Reading) -> Generator[Batch]:
     """The batches as the engine takes them. Closing them stops their reader."""
     with contextlib.closing(batches):
         for batch in batches:

@@ -72,12 +72,12 @@ class State:
             reason = f"{accumulator.ignored:,} have the ignored label, and no other is complete"
         raise InputError("the data", f"has no rows: {reason or 'there is nothing to score'}")
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         state = object.__new__(State)
         vars(state).update(vars(self))
         return state
 
-    def trial(self) -> "State":
+    def trial(self) -> State:
         """A copy to stage one batch or merge in. That counts only if the copy replaces this state,
         so Ctrl-C at any moment before then leaves nothing added."""
         trial, self.is_on_trial = self.copy(), True
@@ -89,12 +89,12 @@ class State:
             accumulator.settle(not self.is_on_trial)
         self.is_on_trial = False
 
-    def with_each(self, change: Callable[[_core.Accumulator], _core.Accumulator]) -> "State":
+    def with_each(self, change: Callable[[_core.Accumulator], _core.Accumulator]) -> State:
         state = self.copy()
         state.accumulators = {reading: change(own) for reading, own in self.accumulators.items()}
         return state
 
-    def fork(self, more_rows: int = 0) -> "State":
+    def fork(self, more_rows: int = 0) -> State:
         """A copy to add about so many rows to. It shares the scores that are held."""
         return self.with_each(lambda accumulator: accumulator.fork(more_rows))
 
@@ -299,7 +299,7 @@ class State:
             self.accumulators = self._accumulators(readings(self.task, evidence), self.plan)
         self.evidence = evidence
 
-    def stage_merge(self, other: "State") -> None:
+    def stage_merge(self, other: State) -> None:
         # Columns of scores are compared by their classes, however those came to be known.
         known = (plan := other.plan or self.plan) and plan.columns
         is_excused = known and None in (self.options.labels, other.options.labels)

@@ -30,7 +30,7 @@ class Resamples(NamedTuple):
     # If clusters are drawn, the mean weight of a row in each group.
     row_weights: list[float] | None
 
-    def figure(self, index: int) -> "_core.Figure":
+    def figure(self, index: int) -> _core.Figure:
         return self.draws, self.units, index, self.row_weights
 
     def ece_noise(self, metrics: int) -> Array:

@@ -31,7 +31,7 @@ class Uncertainty(NamedTuple):
     bases: Array
     method: str
 
-    def of(self, groups: Array | slice) -> "Uncertainty":
+    def of(self, groups: Array | slice) -> Uncertainty:
         return self._replace(bases=self.bases[groups])
 
 

@@ -73,14 +73,14 @@ class Sample:
             chosen = chosen * counts
         elif len(ends) == 1:
             return np.array([np.count_nonzero(chosen)])
-        return np.add.reduceat(chosen, np.r_[0, ends[:-1]], dtype=float)[self.order]
+        return np.add.reduceat(chosen, np.r_[0, ends[:-1]], dtype=float)[self.order]  # type: ignore[no-any-return]
 
-    def predicts_as(self, other: "Sample") -> bool:
+    def predicts_as(self, other: Sample) -> bool:
         ours, theirs = (
             [own for part in ("flags", "codes", "values", "scores") for own in side.rows[part]]
             for side in (self, other)
         )
-        return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+        return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs, strict=True))
 
 
 def delong(sample: Sample, baseline: Sample, name: str, confidence: float) -> Tests:
@@ -158,4 +158,5 @@ def _resampled(
     low = np.minimum(low, np.fmin(low, methods.percentiles(least, confidence)[0]))
     high = np.maximum(high, np.fmax(high, methods.percentiles(most, confidence)[1]))
     (p_value, is_bound), wary = methods.bootstrap_p_value(least, most), methods.normal_p_value(wary)
+    p_value[np.isnan(least).all(1)] = 0
     return Tests(low, high, np.maximum(p_value, wary), is_bound & (wary < p_value))

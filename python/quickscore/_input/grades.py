@@ -56,4 +56,4 @@ def ranks_of(values: Any, grades: Grades, argument: str) -> Array:
     assert isinstance(form, Coded)
     names = form.names if isinstance(form.names, list) else form.names.tolist()
     rank = {grade: number for number, grade in enumerate(grades, 1)}
-    return np.array([rank[str(name)] for name in names], np.int32).take(np.asarray(form.codes))
+    return np.array([rank[str(name)] for name in names], np.int32).take(np.asarray(form.codes))  # type: ignore[no-any-return]

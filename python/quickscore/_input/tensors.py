@@ -14,7 +14,7 @@ def array_of_tensor(tensor: Any, argument: str) -> Any:
     # Asking first whether this will work would take longer than it does.
     try:
         return tensor.numpy()
-    except (RuntimeError, TypeError):
+    except RuntimeError, TypeError:
         tensor = tensor.detach()
     try:
         tensor, name = tensor.cpu().resolve_neg(), str(tensor.dtype)

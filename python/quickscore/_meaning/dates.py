@@ -5,6 +5,7 @@ import contextlib
 import datetime
 import functools
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from .._errors import InputError, show
 from .._input.forms import encode_fixed_width
 from .._types import Array
 
-NO_DAY = np.datetime64("NaT", "D")
+NO_DAY, ONE_DAY = np.datetime64("NaT", "D"), np.timedelta64(1, "D")
 # Few enough texts to stay in cache, and more letters than any date has.
 BLOCK_TEXTS, MAX_LETTERS = 2**14, 80
 
@@ -45,8 +46,9 @@ class Spans(NamedTuple):
 
 
 def spans_of_times(times: Array) -> Spans:
-    first = times.astype("M8[D]", copy=False)
-    return Spans(first, np.maximum(first, (times + 1).astype("M8[D]") - 1))
+    unit: Any = np.datetime_data(times.dtype)
+    first, step = times.astype("M8[D]", copy=False), np.timedelta64(1, unit)
+    return Spans(first, np.maximum(first, (times + step).astype("M8[D]") - ONE_DAY))
 
 
 def spans_of_objects(dates: Sequence[Any]) -> Spans:
@@ -106,7 +108,7 @@ def _spans_of_fields(fields: dict[str, Array]) -> Spans:
     first, last = spans_of_times(months if "m" in fields else months.astype("M8[Y]"))
     checks = [(own >= LIMITS[name][0]) & (own <= LIMITS[name][1]) for name, own in fields.items()]
     if "d" in fields:
-        days = first + (fields["d"] - 1)
+        days = first + (fields["d"] - 1) * ONE_DAY
         first, last, checks = days, days, [*checks, days <= last]
     exists = np.logical_and.reduce(checks)
     return Spans(np.where(exists, first, NO_DAY), np.where(exists, last, NO_DAY))
@@ -153,7 +155,9 @@ def format_unit(date_format: str) -> str:
     """Whether a format tells the day, or only the month or year. One that tells none is refused."""
     moment = datetime.datetime(2026, 11, 23, 14, 35, 46, tzinfo=datetime.UTC)
     try:
-        day = datetime.datetime.strptime(moment.strftime(date_format), date_format).date()
+        # strptime warns of a day without a year, which is refused below.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            day = datetime.datetime.strptime(moment.strftime(date_format), date_format).date()
     except (ValueError, re.error) as error:
         raise InputError("date_format", f"is not one that strptime can read: {error}") from None
     for unit in "DMY":

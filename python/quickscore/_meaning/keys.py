@@ -24,7 +24,7 @@ class KeyType(NamedTuple):
     # The categories of a categorical, in their own order.
     order: tuple[Any, ...] | None = None
 
-    def combined(self, other: "KeyType", argument: str) -> "KeyType":
+    def combined(self, other: KeyType, argument: str) -> KeyType:
         """Refuses keys that look the same and yet would make separate groups."""
         kinds = self.kinds | other.kinds
         if len(kinds) > 1 and not kinds <= {"bools", "numbers", "floats"}:

@@ -64,11 +64,11 @@ class Options:
         return self.bins if isinstance(self.bins, int) else USUAL_BINS
 
     @classmethod
-    def checked(cls, given: dict[str, Any]) -> "Options":
+    def checked(cls, given: dict[str, Any]) -> Options:
         """From a function's arguments, of which others are ignored."""
-        return checked_options(*map(given.get, CHECKS, DEFAULTS))
+        return checked_options(*map(given.get, CHECKS, DEFAULTS, strict=True))
 
-    def differences(self, other: "Options") -> list[str]:
+    def differences(self, other: Options) -> list[str]:
         """The options that keep two summaries from merging."""
 
         def value(options: Options, name: str) -> object:

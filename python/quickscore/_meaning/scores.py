@@ -78,7 +78,7 @@ class Scale(NamedTuple):
     def probabilities(self, scores: Array) -> Array:
         """Of being positive."""
         if self.score_type == "logit":
-            return np.exp(-np.logaddexp(0, -self.rising(scores)))
+            return np.exp(-np.logaddexp(0, -self.rising(scores)))  # type: ignore[no-any-return]
         return 1 - scores if self.is_low else scores
 
     def predicts_positive(self, scores: Array) -> list[bool]:
@@ -87,7 +87,7 @@ class Scale(NamedTuple):
         cut = rounded(self.boundary, scores.dtype) if is_float else self.whole_boundary
         return [score < cut if self.is_low else score > cut for score in scores.tolist()]
 
-    def cutting_at(self, score: float) -> "Scale":
+    def cutting_at(self, score: float) -> Scale:
         """This scale with a boundary at the score, or as near to it as a threshold can say."""
         if self.score_type == "logit":
             odds = math.exp(-abs(score))

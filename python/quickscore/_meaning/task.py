@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from .._input.forms import Coded
 from .._types import Array
 from .spelling import is_spelt_as_float, label_of, yes_or_no
 
-Task: TypeAlias = Literal["classification", "multilabel", "regression", "ranking"]
+type Task = Literal["classification", "multilabel", "regression", "ranking"]
 # The ways to read the two columns: as amounts, as labels that differ wherever their spellings do,
 # as two classes however each is spelt, as a 0 or 1 for each of several labels, or as relevances.
-Reading: TypeAlias = Literal["amounts", "labels", "yes or no", "multilabel", "ranking"]
+type Reading = Literal["amounts", "labels", "yes or no", "multilabel", "ranking"]
 
 MIXED_TASKS = "and {y_true} hold both amounts and class labels: say which they are with task="
 
@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
     # Every spelling of yes or no, other than the numbers.
     words: frozenset[str] = frozenset()
 
-    def __or__(self, other: "Evidence") -> "Evidence":
+    def __or__(self, other: Evidence) -> Evidence:
         return Evidence(self.seen | other.seen, self.words | other.words)
 
     def has_synonyms(self) -> bool:

@@ -101,7 +101,7 @@ class MergedCounts(MatrixCounts):
         self.outcomes = outcomes
 
     @classmethod
-    def merged(cls, parts: list["MergedCounts"]) -> "MergedCounts":
+    def merged(cls, parts: list[MergedCounts]) -> MergedCounts:
         labels = np.unique(np.concatenate([part.labels() for part in parts]))
         outcomes = np.zeros((3, len(labels)))
         matrix = None if parts[0]._matrix is None else np.zeros((len(labels), len(labels)))
@@ -220,7 +220,7 @@ def count(
     if sample_weight is None and type(y_true) is type(y_pred) is np.ndarray:
         try:
             return _core.count_labels(y_true, y_pred, None, with_matrix)
-        except (TypeError, InputError):
+        except TypeError, InputError:
             pass  # The general road below converts what it can, and explains the rest.
     if isinstance(y_pred, MatrixCounts | Multilabel):
         return y_pred

@@ -3,7 +3,7 @@ least that high."""
 
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from .. import _core
 from .._errors import BadValueError, InputError, warn, warn_undefined
@@ -12,9 +12,6 @@ from .._input.labels import Labels, read_labels
 from .._input.numbers import read_numbers, read_scores, read_weights, require_some_weight
 from .._types import Array, ArrayLike, Classes, Label
 from .parameters import checked
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 def trace(
@@ -132,8 +129,8 @@ def det_curve(
     return fpr, fnr, thresholds
 
 
-def _options_by_position(function: Callable[P, R]) -> Callable[P, R]:
-    """scikit-learn 1.9 still takes this function's keyword options by position."""
+def _options_by_position[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """scikit-learn still takes this function's keyword options by position."""
 
     @functools.wraps(function)
     def call(*args: Any, **options: Any) -> R:

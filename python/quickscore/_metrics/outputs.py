@@ -1,7 +1,7 @@
 """What the regression metrics share: reading their arguments, and combining several outputs."""
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .._errors import InputError, warn_undefined
 from .._input.numbers import read_numbers, read_weights, refuse_zero_total
 from .._types import ArrayLike, Values
 
-Multioutput: TypeAlias = Literal["raw_values", "uniform_average"] | ArrayLike
+type Multioutput = Literal["raw_values", "uniform_average"] | ArrayLike
 
 
 def read(

@@ -5,21 +5,18 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import InputError, OnDaskError, invalid_parameter, show
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class Rule(NamedTuple):
     accepts: Callable[[Any], object]
     description: str
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         first, second = self.accepts, other.accepts
         return Rule(
             lambda value: first(value) or second(value),
@@ -92,7 +89,7 @@ RULES: dict[str, Rule] = {
 }
 
 
-def checked(**own_rules: Rule) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def checked[**P, R](**own_rules: Rule) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Checks the options that a caller passes, and gives errors the function's own argument names.
 
     A call with two arrays and nothing else, whose whole budget is a microsecond, checks nothing.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def differences_grid(
-    title: str, rows: list["Difference"], confidence: float, part: Part, most: int | None = None
+    title: str, rows: list[Difference], confidence: float, part: Part, most: int | None = None
 ) -> Grid:
     """From the rows of one model, with those of each metric together."""
     shown = rows[:most]
@@ -30,7 +30,7 @@ def differences_grid(
     return grid_of(title, beside(by, columns), len(by) + 1, part, more_rows(len(rows), most))
 
 
-def stability_grid(report: "Report", groups: Results, most: int | None) -> Grid:
+def stability_grid(report: Report, groups: Results, most: int | None) -> Grid:
     whole, places = (
         groups.tables["stability"],
         {own: at for at, own in enumerate(ordered([report]))},
@@ -64,8 +64,8 @@ def _tests(table: dict[str, list[Any]], confidence: float) -> dict[str, list[Any
     differences = _by_metric(estimates, table, "difference", "low", "high")
     return {
         f"difference ({percent(confidence)} interval)": differences,
-        "p-value": list(map(p_value, table["p_value"], are_bounds)),
-        "Holm p": list(map(p_value, table["p_holm"], are_bounds)),
+        "p-value": list(map(p_value, table["p_value"], are_bounds, strict=True)),
+        "Holm p": list(map(p_value, table["p_holm"], are_bounds, strict=True)),
     }
 
 

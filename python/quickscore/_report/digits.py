@@ -22,7 +22,7 @@ def number(value: float) -> str:
 
 
 def numbers(values: Sequence[float]) -> list[str]:
-    return list(map(_written, values, _styles(list(map(abs, values)))))
+    return list(map(_written, values, _styles(list(map(abs, values))), strict=True))
 
 
 def estimates(

@@ -47,7 +47,7 @@ def _each_group(results: Results) -> list[dict[str, Any]]:
     return records(columns, count)
 
 
-def as_dict(report: "Report") -> dict[str, Any]:
+def as_dict(report: Report) -> dict[str, Any]:
     overall = _each_group(report.overall)[0]
     found = {
         "format": FORMAT,
@@ -78,7 +78,7 @@ def as_dict(report: "Report") -> dict[str, Any]:
     return found | {name: overall[name] for name in report.overall.tables}
 
 
-def class_columns(report: "Report") -> dict[str, list[Any]]:
+def class_columns(report: Report) -> dict[str, list[Any]]:
     return {key: own.tolist() for key, own in report.drawable.classes.items() if key != "group"}
 
 
@@ -122,9 +122,7 @@ def with_keys(keys: GroupKeys, groups: list[int], columns: dict[str, Any]) -> di
     return beside({key: list(map(own.__getitem__, groups)) for key, own in by.items()}, columns)
 
 
-def flat_columns(
-    report: "Report", keys: tuple[Any, dict[str, Any]] | None = None
-) -> dict[str, Any]:
+def flat_columns(report: Report, keys: tuple[Any, dict[str, Any]] | None = None) -> dict[str, Any]:
     """A row for all of the data, then one for each group. "scope" tells them apart. `keys` may give
     that column and those of the group keys in another form."""
     columns = report.overall.columns()

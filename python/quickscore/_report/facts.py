@@ -26,13 +26,13 @@ OF_ROWS = {
 }
 
 
-def default_title(reports: dict[str, "Report"]) -> str:
+def default_title(reports: dict[str, Report]) -> str:
     files = next(iter(reports.values())).files
     title = "Model comparison" if len(reports) > 1 else "Model evaluation"
     return f"{title}: {_short(files.paths)[0]}" if len(files.paths) == 1 else title
 
 
-def facts(reports: dict[str, "Report"]) -> list[tuple[str, str]]:
+def facts(reports: dict[str, Report]) -> list[tuple[str, str]]:
     """Given the reports by the name of their model, which is empty for a lone report."""
     first = next(iter(reports.values()))
     (options, roles, _), files = first.origin, first.files
@@ -63,7 +63,7 @@ def facts(reports: dict[str, "Report"]) -> list[tuple[str, str]]:
     return [*found, ("Written", written)]
 
 
-def without_folders(notes: list[str], report: "Report") -> list[str]:
+def without_folders(notes: list[str], report: Report) -> list[str]:
     """A note names the files that were skipped by their whole paths."""
     skipped = report.files.skipped
     short = dict(zip(skipped, _short([*skipped, *report.files.paths]), strict=False))
@@ -76,7 +76,7 @@ def without_folders(notes: list[str], report: "Report") -> list[str]:
     return list(map(shortened, notes))
 
 
-def _columns(report: "Report", role: str, model: str | None = None) -> str:
+def _columns(report: Report, role: str, model: str | None = None) -> str:
     """A role may have several columns, as in "by['month']" or "y_score[('new', 'cat')]"."""
     if model is None:
         whole, start = role, f"{role}["

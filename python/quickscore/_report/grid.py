@@ -41,7 +41,7 @@ class Column(NamedTuple):
     def spans(self) -> list[str]:
         return [span for _, span in self.estimates if span]
 
-    def aligned(self, blank: str) -> "Column":
+    def aligned(self, blank: str) -> Column:
         """With blanks after the estimates that have fewer decimals, so that the points line up."""
         decimals = [len(value.partition(".")[2]) for value, _ in self.estimates]
         most = max(decimals, default=0)
@@ -112,7 +112,7 @@ def blocks(widths: Sequence[float], room: float) -> list[slice]:
     cuts = starts(room)
     while len(cuts) > 1 and room > 0 and len(tighter := starts(room := room - 1)) == len(cuts):
         cuts = tighter
-    return list(map(slice, cuts, [*cuts[1:], len(widths)]))
+    return list(map(slice, cuts, [*cuts[1:], len(widths)], strict=True))
 
 
 def ems(text: str) -> float:

@@ -76,7 +76,7 @@ def page(
     heading: str,
     grids: list[Grid],
     notes: list[str],
-    reports: dict[str, "Report"],
+    reports: dict[str, Report],
 ) -> str:
     from .pictures import pictures
 

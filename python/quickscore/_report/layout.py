@@ -22,7 +22,7 @@ NOUNS = {"multilabel": ("label", "labels"), "regression": ("output", "outputs")}
 PSI = "psi says how far the scores have shifted from those of the reference: 0 is not at all."
 
 
-def heading(report: "Report") -> str:
+def heading(report: Report) -> str:
     task = report.task.capitalize() + " classification" * (report.task not in WITHOUT_CLASSES)
     parts = [f"{task}, {report.rows:,} row{'s' * (report.rows != 1)}"]
     if queries := report.queries:
@@ -35,7 +35,7 @@ def heading(report: "Report") -> str:
     return "; ".join([*parts, *rule(report)])
 
 
-def rule(report: "Report") -> list[str]:
+def rule(report: Report) -> list[str]:
     """How scores were turned into classes, if that needs saying."""
     if report.scale is None:
         return []
@@ -48,7 +48,7 @@ def rule(report: "Report") -> list[str]:
     ] * report.scale.is_low
 
 
-def grids(report: "Report", most: int | None) -> list[Grid]:
+def grids(report: Report, most: int | None) -> list[Grid]:
     found = (
         [_classes(report)] if len(report.drawable.class_table.labels) > 1 or report.labels else []
     )
@@ -61,7 +61,7 @@ def grids(report: "Report", most: int | None) -> list[Grid]:
     return in_order(found + detail_grids(report, most))
 
 
-def detail_grids(report: "Report", most: int | None) -> list[Grid]:
+def detail_grids(report: Report, most: int | None) -> list[Grid]:
     """With at most so many rows in each."""
     found = [_table(report, report.overall, table, None) for table in report.overall.tables]
     if report.lists_queries:
@@ -78,7 +78,7 @@ def detail_grids(report: "Report", most: int | None) -> list[Grid]:
     return found
 
 
-def class_names(report: "Report") -> list[str]:
+def class_names(report: Report) -> list[str]:
     if report.task != "binary":
         return list(map(name, report.labels))
     sides = zip(("negative", "positive"), report.labels, strict=True)
@@ -91,7 +91,7 @@ def metrics_grid(section: Section, task: str, columns: list[Column], footer: str
     return Grid(f"Metrics{section.suffix}", keys, columns, section.part, footer, meanings)
 
 
-def metric_cells(reports: list["Report"], metric: str) -> list[Estimate]:
+def metric_cells(reports: list[Report], metric: str) -> list[Estimate]:
     """Each report's value and interval in one style, or a blank if it lacks the metric."""
     values = [report.metrics.get(metric, math.nan) for report in reports]
     intervals = [report.intervals.get(metric, {}) for report in reports]
@@ -100,11 +100,11 @@ def metric_cells(reports: list["Report"], metric: str) -> list[Estimate]:
     return [cell if metric in report.metrics else Estimate("", "") for report, cell in cells]
 
 
-def about_intervals(report: "Report") -> str:
+def about_intervals(report: Report) -> str:
     return f"Values are shown with {percent(report.confidence or USUAL_CONFIDENCE)} intervals."
 
 
-def _classes(report: "Report") -> Grid:
+def _classes(report: Report) -> Grid:
     """The commonest classes or labels, or the first outputs."""
     table, shares = report.drawable.classes, report.class_shares
     shown = np.sort(np.argsort(-table["rows"], kind="stable")[:SHOWN_CLASSES])
@@ -121,7 +121,7 @@ def _classes(report: "Report") -> Grid:
     return grid_of(many.capitalize(), columns, 1, Part.SUMMARY, *sentences)
 
 
-def _confusion(report: "Report") -> Grid:
+def _confusion(report: Report) -> Grid:
     assert report.drawable.matrix is not None
     tn, fp, fn, tp = numbers(report.drawable.matrix.ravel().tolist())
     columns = [
@@ -132,7 +132,7 @@ def _confusion(report: "Report") -> Grid:
     return Grid("Confusion matrix", keys, columns, Part.CUTOFF)
 
 
-def _metrics(report: "Report", section: Section) -> Grid:
+def _metrics(report: Report, section: Section) -> Grid:
     columns = [Column("value", [metric_cells([report], metric)[0] for metric in section.names])]
     if report.confidence and (intervals := report.intervals):
         methods = [intervals.get(metric, {}).get("method", "") for metric in section.names]
@@ -141,7 +141,7 @@ def _metrics(report: "Report", section: Section) -> Grid:
     return metrics_grid(section, report.task, columns)
 
 
-def _groups(report: "Report", groups: Results, section: Section, most: int | None) -> Grid:
+def _groups(report: Report, groups: Results, section: Section, most: int | None) -> Grid:
     has_psi = section.part == Part.SUMMARY and "psi" in groups.metrics
     columns: dict[str, list[Any]] = {"rows": groups.rows[:most].tolist()}
     for metric in ["psi"] * has_psi + section.names:
@@ -161,7 +161,7 @@ def _groups(report: "Report", groups: Results, section: Section, most: int | Non
     )
 
 
-def _table(report: "Report", results: Results, table: str, most: int | None) -> Grid:
+def _table(report: Report, results: Results, table: str, most: int | None) -> Grid:
     columns, own = table_columns(results, table, most), results.tables[table]
     has_intervals = "low" in own and not np.isnan(own["low"]).all()
     if "low" in own:

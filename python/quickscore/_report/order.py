@@ -19,7 +19,7 @@ class Section(NamedTuple):
     suffix: str = ""
 
 
-def sections(reports: Iterable["Report"]) -> list[Section]:
+def sections(reports: Iterable[Report]) -> list[Section]:
     """Metrics that were asked for keep their order. Of the default ones, those that need no cutoff
     come first, since the default cutoff says little about a rare class."""
     first, *_ = reports = list(reports)
@@ -35,5 +35,5 @@ def sections(reports: Iterable["Report"]) -> list[Section]:
     return [Section(free + cut)]
 
 
-def ordered(reports: Iterable["Report"]) -> list[str]:
+def ordered(reports: Iterable[Report]) -> list[str]:
     return [name for section in sections(reports) for name in section.names]

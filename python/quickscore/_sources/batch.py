@@ -36,7 +36,7 @@ class FileTally(NamedTuple):
     # The paths of the first few that were read.
     paths: tuple[str, ...] = ()
 
-    def plus(self, other: "FileTally") -> "FileTally":
+    def plus(self, other: FileTally) -> FileTally:
         paths = (self.paths + other.paths)[:NAMED_FILES]
         return FileTally(self.read + other.read, self.skipped + other.skipped, paths)
 
@@ -71,7 +71,7 @@ class Batch:
             raise InputError(role, "must be given in the same form for every batch")
         return self.columns[role, None]
 
-    def only(self, kept: Array) -> "Batch":
+    def only(self, kept: Array) -> Batch:
         """The rows with these numbers, which keep their places."""
         return replace(
             self,

@@ -46,7 +46,7 @@ class Marks:
                 if len(self.others) < MAX_OTHERS:
                     self.others.add(label)
 
-    def merge(self, other: "Marks") -> None:
+    def merge(self, other: Marks) -> None:
         self.notice(other.others)
         self.has_word |= other.has_word
 

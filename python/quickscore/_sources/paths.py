@@ -87,7 +87,7 @@ def find_files(data: Any) -> Found:
             skipped += filter(is_passed_over, paths)
             paths = kept
     refuse_copies(filter(set(searched).__contains__, paths))
-    files = list(map(File, paths, _all_folder_keys(paths)))
+    files = list(map(File, paths, _all_folder_keys(paths), strict=True))
     return Found(files, sorted(set(skipped).difference(paths)))
 
 

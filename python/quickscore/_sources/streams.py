@@ -13,7 +13,12 @@ from .formats import HEAD_BYTES, not_read
 from .paths import File
 
 CHUNK_BYTES = 2**18
-CODECS = "gzip", "bzip2", "xz", "zstd", "lz4"
+DECOMPRESSORS = {
+    "bzip2": ("compression.bz2", "BZ2Decompressor"),
+    "xz": ("compression.lzma", "LZMADecompressor"),
+    "zstd": ("compression.zstd", "ZstdDecompressor"),
+}
+CODECS = "gzip", *DECOMPRESSORS, "lz4"
 # The part that lists the sheets: of .xlsx, .xlsb and .ods.
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
@@ -83,12 +88,11 @@ def seekable_copy(stream: IO[bytes], stack: contextlib.ExitStack) -> IO[bytes]:
 
 def decompressed(stream: IO[bytes], codec: str) -> Any:
     if codec == "gzip":
-        return importlib.import_module("gzip").open(stream)
-    if codec == "bzip2":
-        return _Chunks(_each_stream(stream, importlib.import_module("bz2").BZ2Decompressor))
-    if codec == "xz":
-        return _Chunks(_each_stream(stream, importlib.import_module("lzma").LZMADecompressor))
-    return import_extra("pyarrow", "files").CompressedInputStream(stream, codec)
+        return importlib.import_module("compression.gzip").open(stream)
+    if codec == "lz4":
+        return import_extra("pyarrow", "files").CompressedInputStream(stream, codec)
+    module, decompressor = DECOMPRESSORS[codec]
+    return _Chunks(_each_stream(stream, getattr(importlib.import_module(module), decompressor)))
 
 
 def _each_stream(packed: IO[bytes], new_decompressor: Any) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ class Totals(NamedTuple):
     terms: float = 0
     sum: float = 0
 
-    def plus(self, other: "Totals", sign: int = 1) -> "Totals":
+    def plus(self, other: Totals, sign: int = 1) -> Totals:
         return Totals(*(own + sign * more for own, more in zip(self, other, strict=True)))
 
     def explain(self, number: float, text: str) -> bool:
@@ -77,7 +77,7 @@ class TotalRows:
         self.first = self.first or end(0, "".join(_filled_lines(start)[:1]))
         rows = range(batch.rows)[-LAST_ROWS:]
         texts = ([""] * len(rows) + _filled_lines(finish))[-len(rows) :]
-        self.last = [*self.last, *map(end, rows, texts)][-LAST_ROWS:]
+        self.last = [*self.last, *map(end, rows, texts, strict=True)][-LAST_ROWS:]
 
     def refuse(self) -> None:
         """To be called once all rows are in."""

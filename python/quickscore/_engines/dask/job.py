@@ -58,7 +58,7 @@ def gathered_on_dask(
         job.release()
 
 
-def _gathered(job: "Job", partitions: list[Partition], empty: State, reading: Reading) -> State:
+def _gathered(job: Job, partitions: list[Partition], empty: State, reading: Reading) -> State:
     """Starts again whenever a partition needs to know the labels of the others."""
     labels, needed_labels, marks = None, 0, reading.marks or Marks(False)
     marks.look_ahead = _ask_for_marks

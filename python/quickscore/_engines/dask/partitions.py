@@ -98,7 +98,7 @@ def _row_groups(path: str) -> list[Any]:
     explain."""
     try:
         metadata = import_extra("pyarrow.parquet", "files").read_metadata(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return [None]
     sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
     starts = list(itertools.accumulate(sizes, initial=0))

@@ -19,7 +19,7 @@ FAN_IN = 16
 def active_client() -> Any:
     try:
         return sys.modules["distributed"].get_client()
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
 
 
