@@ -435,6 +435,8 @@ type Figure = tuple[Array, list[int], int, list[float] | None]
 class Model:
     """How a metric varies from one sample to the next."""
 
+    # From its least value to its greatest.
+    span: float
     def __new__(cls, metric: Metric, has_two_classes: bool, has_probabilities: bool) -> Model: ...
     def normal(self) -> Model:
         """One whose interval reaches equally far to each side, as textbooks have it."""

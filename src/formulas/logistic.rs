@@ -212,9 +212,11 @@ impl Fit {
         );
         self.trial = [0, 1].map(|at| self.trial[at] + step[at] * (LONGEST / size).min(1.0));
         // Where the classes do not overlap, long steps go on for ever and gain nothing.
-        if !gain.is_finite() || (gain < 1e-13 && size > 1e-2) {
+        // And where every score is certain, only rounding steers them.
+        let has_settled = size < 1e-7;
+        if !gain.is_finite() || (gain < 1e-13 && size > 1e-2) || (has_settled && level < 1e-13) {
             self.found = Some(Coefficient::default());
-        } else if size < 1e-7 {
+        } else if has_settled {
             self.found = Some(Coefficient {
                 value: self.trial[self.line as usize],
                 deviation: (curvature * sums.weight).sqrt().recip(),

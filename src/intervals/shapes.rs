@@ -88,7 +88,9 @@ pub(super) fn skewed_reach(skewness: f64, [towards, away]: [f64; 2], t: f64) -> 
     [-1.0, 1.0].map(|side: f64| {
         let slope = skewness * if side * skewness > 0.0 { towards } else { away };
         let shift = t * t * slope / 2.0;
-        shift + side * t.hypot(shift)
+        // The product of the two roots is known, which spares the shorter one a cancellation.
+        let far = shift.abs() + t.hypot(shift);
+        side * if side * shift < 0.0 { t * t / far } else { far }
     })
 }
 

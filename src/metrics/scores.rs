@@ -182,7 +182,7 @@ pub const METRICS: &[Metric] = &[
         names: &["calibration_intercept"],
         meaning: "what the predicted log odds lack, at a slope of 1: 0 is right, and more is an underestimate",
         formula: Coefficient(Line::Intercept),
-        undefined_when: "there is only one class, or every score is certain and right",
+        undefined_when: "there is only one class, or every score is certain, and too high as often as too low",
         ..CALIBRATION
     },
     Metric {

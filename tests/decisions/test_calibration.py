@@ -145,6 +145,17 @@ def test_a_slope_that_no_line_gives_is_undefined(y, p):
     assert "calibration_slope is undefined" in " ".join(report.notes)
 
 
+@pytest.mark.parametrize("counts", [[20, 15, 15, 21], [40, 5, 5, 50]])
+def test_certain_scores_that_err_equally_both_ways_have_no_intercept(counts):
+    y, p, asked = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1.0]), ["calibration_intercept"]
+    for report in (
+        evaluate(y_true=y, y_score=p, count=counts, metrics=asked),
+        evaluate(y_true=y.repeat(counts), y_score=p.repeat(counts), metrics=asked),
+    ):
+        assert math.isnan(report["calibration_intercept"])
+        assert "too high as often as too low" in report.notes[0]
+
+
 def test_flags(tmp_path, capsys):
     y, p = scored(200)
     path, flags = parquet(tmp_path, y=y, p=p), "--true y --score p --tables calibration"

@@ -245,6 +245,21 @@ def test_too_few_rows_to_resample_give_a_p_value_that_agrees_with_the_interval()
     assert (row.low > 0, row.p_value < 0.05, row.p_is_bound) == (True, True, False)
 
 
+@pytest.mark.parametrize("auc_interval", ["score", "delong"])
+def test_the_interval_of_a_difference_stays_possible(auc_interval):
+    models = [[0.1, 0.9, 0.5, 0.6], [0.1, 0.2, 0.8, 0.9]]
+    found = compare(
+        y_true=[0, 0, 1, 1], y_score=models, metrics=["roc_auc"], auc_interval=auc_interval
+    )
+    assert found.differences[0].high == 1
+
+
+def test_an_interval_claims_no_more_than_resamples_that_are_often_undefined():
+    models = [[0] * 3 + [1] * 27, [1, 1, 0, 1] + [0] * 26]
+    (row,) = compare(y_true=[1] * 3 + [0] * 27, y_pred=models, metrics=["precision"]).differences
+    assert (row.p_value > 0.05, row.low) == (True, 0)
+
+
 def test_a_test_without_variation_gets_a_note():
     found = compare(y_true=[1.5] * 20, y_pred=[[2.5] * 20, [3.5] * 20], metrics=["mae"])
     assert "overstates" in found.notes[0]

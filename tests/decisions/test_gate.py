@@ -90,9 +90,11 @@ def test_a_requirement_brings_its_metric_and_interval(command):
 
 
 def test_models_are_tested_by_their_differences(command):
-    assert command("--score q --require roc_auc>=0.25")[0] == 0
+    status, _, errors = command("--score q --require roc_auc>=0.25")
+    assert (status, errors) == (0, "Note: roc_auc>=0.25: tested on each model less 'p'.\n")
+    assert command("--score q --require positive_rate<1")[0] == 1
     status, _, errors = command("--score q --score none --require roc_auc>0")
-    assert (status, errors.partition(": ")[2]) == (
+    assert (status, errors.partition("quickscore: ")[2]) == (
         3,
         "roc_auc>0 is not met: roc_auc of 'none' less 'p' is -0.25\n",
     )

@@ -211,3 +211,9 @@ def test_flags(tmp_path, capsys):
     options = {"confidence": 0.9, "cluster": "day", "resamples": 99, "seed": 3}
     expected = evaluate(path, y_true="y", y_score="p", **options)
     assert command(capsys, path, flags)["intervals"] == expected.intervals
+
+
+def test_a_width_that_is_only_rounding_is_pointed_out():
+    columns = {"y_true": [0, 1] * 5, "y_score": [0.27, 0.73] * 5}
+    (note,) = evaluate(**columns, metrics=["brier", "log_loss"], confidence=0.95).notes
+    assert "brier, log_loss has no width" in note

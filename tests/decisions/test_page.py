@@ -108,6 +108,12 @@ def test_many_models_with_long_names_fit(saved):
     assert metric("roc_auc").meaning in page.text
 
 
+def test_the_page_names_the_period_of_a_column(saved):
+    table = {"y": [0, 1], "p": [0.2, 0.6], "day": ["2026-01-05", "2026-02-05"]}
+    page = saved(evaluate(table, y_true="y", y_score="p", by="day:month"))
+    assert page.facts["Groups"] == "column 'day:month'"
+
+
 def test_the_page_says_where_its_figures_came_from(saved, tmp_path):
     y, p = scored(200)
     path = parquet(tmp_path, bad=y, pd=p, loan=1 + p, a=y % 2, b=p > 0.5, who=np.arange(200) // 2)

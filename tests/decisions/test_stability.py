@@ -4,6 +4,7 @@ import datetime
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from quickscore import Evaluator, evaluate
 
@@ -29,6 +30,12 @@ def test_psi_is_over_the_gains_bins_of_the_reference(rows, limit, decimals, weig
     )
     groups = {own["by"]["group"]: own for own in report.to_dict()["groups"]}
     cuts = sorted(row["lowest_score"] for row in groups["train"]["gains"][:-1])
+    train, weights = p[by == "train"], w[by == "train"]
+    lowest = [row["lowest_score"] for row in groups["train"]["gains"]]
+    for score, upper in zip(lowest, [np.inf, *lowest], strict=False):
+        has_rarer = ((train > score) & (train < upper)).any()
+        if has_rarer and weights[train == score].sum() >= weights.sum() / 5:
+            cuts = sorted([*cuts, score + 1e-9])
     shares = {
         key: np.bincount(np.searchsorted(cuts, p, "right"), w * (by == key)) / w[by == key].sum()
         for key in groups
@@ -43,6 +50,54 @@ def test_an_empty_bin_counts_as_half_a_row():
     columns = {"y_true": [0, 1] * 10, "y_score": [1] * 5 + [2] * 5 + [7] * 10}
     report = evaluate(**columns, by=[0] * 10 + [1] * 10, reference=0)
     assert report.groups.metrics["psi"][1] == pytest.approx(0.5 * math.log(2) + 0.45 * math.log(10))
+
+
+def psi_of(scores, before, after, **options):
+    columns = {"y_true": np.arange(len(scores)) % 2, "y_score": scores, "count": before + after}
+    by = [0] * len(before) + [1] * len(after)
+    return evaluate(**columns, by=by, reference=0, **options).groups.metrics["psi"][1]
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64, np.uint8, bool])
+@pytest.mark.parametrize("common", [0, 1])
+def test_one_very_common_score_hides_no_shift(dtype, common):
+    scores = np.array([common, 1 - common] * 2, dtype)
+    assert psi_of(scores, [95, 5], [5, 95]) == pytest.approx(1.8 * math.log(19))
+
+
+@pytest.mark.parametrize("positive_when", ["high", "low"])
+def test_each_grade_is_a_bin(positive_when):
+    grades = pd.Categorical([*"ABCDE"] * 2, [*"ABCDE", "unused"], ordered=True)
+    counts = [400, 300, 200, 95, 5], [800, 600, 400, 10, 190]
+    found = psi_of(grades, *counts, positive_when=positive_when)
+    assert found == pytest.approx(0.18 * math.log(19))
+
+
+def test_psi_is_undefined_with_one_bin():
+    report = evaluate(y_true=[0, 1] * 2, y_score=[0.1, 0.1, 0.2, 0.9], by=[*"aabb"], reference="a")
+    assert np.isnan(report.groups.metrics["psi"]).all()
+    assert "only one bin" in str(report)
+
+
+def test_an_interval_held_at_zero_by_a_bound_is_no_evidence():
+    columns = {"y_true": [0.0] * 8, "y_pred": [0, 0, 0, 0, 1.5, 0, 0, 0], "by": [*"aaaaabbb"]}
+    table = evaluate(**columns, reference="a", metrics=["mae", "rmse"]).table("stability")
+    assert min(table["p_value"]) > 0.05
+
+
+@pytest.mark.parametrize(
+    ("keys", "text"),
+    [
+        ([False, True], "true"),
+        (np.array(["2026-01-04", "2026-01-05"], "M8[us]"), "2026-01-05"),
+        (np.array(["2026-01-04", "2026-01-05T08:00"], "M8[us]"), "2026-01-05T08:00"),
+    ],
+)
+def test_a_reference_may_be_spelt_as_in_a_flag(keys, text):
+    columns = {"y_true": [0, 0, 1, 1], "y_score": [1, 2, 3, 4], "by": np.tile(keys, 2)}
+    assert evaluate(**columns, reference=text).groups.metrics["psi"][1] == 0
+    with pytest.raises(ValueError, match=r"they are (False, True|'2026-01-04 00:00:00', )"):
+        evaluate(**columns, reference="other")
 
 
 def test_large_groups_get_the_test_of_two_independent_samples():

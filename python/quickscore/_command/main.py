@@ -25,7 +25,7 @@ from .._sources.reading import FILE_OPTIONS, Reading
 from .._sources.tables import can_read_again, read, slots_of
 from .arguments import message, number, parser, with_flags
 from .outputs import check_outputs, choose_format
-from .requirements import provide_for, unmet
+from .requirements import provide_for, scope_note, unmet
 
 UNMET = 3
 # What a shell reports for a program ended by SIGPIPE.
@@ -137,6 +137,8 @@ def run(given: dict[str, Any]) -> list[str]:
     if form == "csv":
         for note in getattr(result, "notes", ()):
             print(f"Note: {note}", file=sys.stderr)
+    if scope := scope_note(requirements, result):
+        print(f"Note: {printable(scope)}", file=sys.stderr)
     return list(unmet(requirements, result))
 
 

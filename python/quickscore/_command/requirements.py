@@ -96,6 +96,8 @@ def provide_for(
             problem = None if "reference" in given else "psi needs by= and reference="
         elif compares and metric(own.metric).is_count:
             problem = "models are not compared by counts"
+        elif compares and own.among(["positive_rate"]):
+            problem = "it is the same for every model"
         elif "metrics" in given:
             given["metrics"] += [] if own.among(map(str.lower, given["metrics"])) else [own.metric]
         elif not own.among(_usual_metrics(given)):
@@ -114,6 +116,14 @@ def _usual_metrics(given: dict[str, Any]) -> list[str]:
     tasks += ["regression"] * (stated is None and not is_scored)
     names = (name for task in tasks for name in DEFAULTS[task].split())
     return [name for name in names if is_scored or not metric(name).needs_scores]
+
+
+def scope_note(requirements: list[Requirement], result: object) -> str | None:
+    """A bound meant for a model's own loss would hold for nearly any difference."""
+    texts = [own.text for own in requirements if own.metric != PSI]
+    if not (texts and isinstance(result, Comparison)):
+        return None
+    return f"{', '.join(texts)}: tested on each model less {show(next(iter(result.models)))}."
 
 
 def unmet(requirements: list[Requirement], result: Report | Comparison | Cutoff) -> Iterator[str]:
@@ -138,7 +148,7 @@ def _failures(own: Requirement, result: Report | Comparison | Cutoff) -> Iterato
         }
     for name, value in values.items():
         if value is None:
-            yield f"{name} is not among the results"
+            yield f"{name} is not among the results: list it in --metrics"
         elif not own.holds(value):
             yield f"{name} is {own.shown(value)}"
 

@@ -25,10 +25,28 @@ def calibration(findings: Findings, by_group: bool) -> Table:
 
 
 def weights_in_bins_of(findings: Findings, group: int) -> Array:
-    """The weight of every group in each of one group's bins, of which the outer ones are open."""
+    """The weight of every group in each grade, or else in each of one group's bins, of which the
+    outer ones are open."""
+    plan = findings.plan
     groups, last_scores, *_ = findings.finished.gains(True)[0]
-    cuts = last_scores[groups == group][:-1]
-    return _tally(findings, True, cuts, len(cuts) + 1)[..., 0]
+    if plan.grades:
+        ranks = plan.scale.rising(np.arange(1, len(plan.grades) + 1, dtype=last_scores.dtype))
+        return _tally(findings, True, -np.sort(-ranks)[:-1], len(ranks))[..., 0]
+    # A score so common that it fills a bin would hide the rarer ones that share the bin with it.
+    last_scores = last_scores[groups == group]
+    cuts = np.column_stack([_just_above(last_scores), last_scores]).ravel()[:-1]
+    weights = _tally(findings, True, cuts, len(cuts) + 1)[..., 0]
+    above, tied = weights[:, ::2], weights[:, 1::2]
+    fills_a_bin = tied[group] * plan.options.quantiles >= weights[group].sum()
+    is_parted = fills_a_bin & (above[group] > 0)
+    return np.hstack([above[:, is_parted], tied + above * ~is_parted])
+
+
+def _just_above(scores: Array) -> Array:
+    if scores.dtype.kind == "f":
+        return np.nextafter(scores, np.inf)
+    most = True if scores.dtype == bool else np.iinfo(scores.dtype).max
+    return np.asarray(scores + (scores < most))
 
 
 def _last_scores(findings: Findings, by_group: bool) -> Array:

@@ -84,7 +84,7 @@ class Outcome(Findings):
             notes += explanations.undefined_in_groups(groups, by_group[1] > 0, values, classes.task)
             queries += (self._queries(order),) if queries else ()
             if plan.options.reference:
-                self._add_stability(groups, order, plan.options.reference)
+                self._add_stability(groups, order, plan.options.reference, notes)
         scale = plan.scale if "y_score" in plan.roles else None
         return Report(
             classes.task,
@@ -163,13 +163,17 @@ class Outcome(Findings):
             self.uncertainties += (found,)
         return results
 
-    def _add_stability(self, groups: Results, order: Array, keys: tuple[Any, ...]) -> None:
+    def _add_stability(
+        self, groups: Results, order: Array, keys: tuple[Any, ...], notes: list[str]
+    ) -> None:
         reference = find_group(keys, list(groups.by.values()))
         if self.finished.groups(order[[reference]])[1, 0] == 0:
             raise InputError("reference", "is a group whose rows have no weight")
         if self.plan.binary_scores:
             weights = binning.weights_in_bins_of(self, order[reference])[order]
             groups.metrics["psi"] = psi(weights, groups.rows, reference)
+            if weights.shape[1] < 2:
+                notes.append("psi is undefined, since the reference's scores make only one bin.")
         found = {name: own.of(order) for name, own in self.uncertainties[1].items()}
         confidence = self.plan.options.confidence or 0
         groups.tables["stability"] = stability_table(found, len(order), reference, confidence)

@@ -16,6 +16,8 @@ ESTIMATE, DEVIATION, BIAS = range(3)
 SIZES = slice(5, 7)
 # With fewer rows of a class, DeLong's interval tends to be too narrow.
 FEW_ROWS = 30
+# A variance of 0 rounds to about 1e-16 of a value's square, which leaves about this share as width.
+ROUNDING = 1e-7
 
 TOO_FEW = {
     "delong": "DeLong's method needs two rows of each class",
@@ -67,11 +69,12 @@ def doubts(results: Results, where: str) -> list[str]:
     for name, values in results.metrics.items():
         if name in results.intervals:
             low, high, method = results.intervals[name]
-            if (low < high).all():
+            widths = high - low - ROUNDING * np.abs(values)
+            if (widths > 0).all():
                 continue
             if (np.isnan(low) & np.isfinite(values)).any():
                 lacking.setdefault(method, []).append(name)
-            flat += [name] * bool((low == high).any())
+            flat += [name] * bool((widths <= 0).any())
         elif metric(name).interval == "none" and not metric(name).is_count:
             notes.append(f"{name} has no interval, since new rows may have any larger error.")
     for method, names in lacking.items():

@@ -40,6 +40,14 @@ class Tests(NamedTuple):
     p_value: Array
     p_is_bound: Array
 
+    def within(self, span: float) -> Tests:
+        return self._replace(low=self.low.clip(min=-span), high=self.high.clip(max=span))
+
+    def holding_zero(self, where: Array) -> Tests:
+        ends = self.low.clip(max=0), self.high.clip(min=0)
+        low, high = np.where(where, ends, (self.low, self.high))
+        return self._replace(low=low, high=high)
+
 
 @dataclass
 class Sample:
@@ -98,7 +106,7 @@ def delong(sample: Sample, baseline: Sample, name: str, confidence: float) -> Te
         low, high = np.minimum(low, wider[0]), np.maximum(high, wider[1])
         # Without any variation, DeLong's test would be certain of any difference.
         p_value = np.where(deviation == 0, methods.normal_p_value(wider[2]), p_value)
-    return Tests(low, high, p_value, np.zeros(len(low), bool))
+    return Tests(low, high, p_value, np.zeros(len(low), bool)).within(own.model.span)
 
 
 def mcnemar(sample: Sample, baseline: Sample, name: str, confidence: float) -> Tests:
@@ -113,9 +121,9 @@ def mcnemar(sample: Sample, baseline: Sample, name: str, confidence: float) -> T
     p_value = np.array([methods.mcnemar_p_value(*pair) for pair in pairs])
     low, high = methods.paired_share_interval(gained, lost, rows, confidence)
     # The interval is approximate, and must not claim what the exact test does not.
-    is_doubtful = p_value > 1 - confidence
-    low, high = np.where(is_doubtful, [low.clip(max=0), high.clip(min=0)], [low, high])
-    return Tests(low, high, p_value, np.zeros(len(low), bool))
+    return Tests(low, high, p_value, np.zeros(len(low), bool)).holding_zero(
+        p_value > 1 - confidence
+    )
 
 
 def bootstrap(samples: list[Sample], confidence: float) -> list[dict[str, Tests]]:
@@ -155,8 +163,10 @@ def _resampled(
         least = least - after.ece_noise(len(names))[:, None]
         most = most + before.ece_noise(len(names))[:, None]
     # Where the resamples have no percentiles, the other interval stands alone.
-    low = np.minimum(low, np.fmin(low, methods.percentiles(least, confidence)[0]))
+    lowest = methods.percentiles(least, confidence)[0]
+    low = np.minimum(low, np.fmin(low, lowest))
     high = np.maximum(high, np.fmax(high, methods.percentiles(most, confidence)[1]))
     (p_value, is_bound), wary = methods.bootstrap_p_value(least, most), methods.normal_p_value(wary)
     p_value[np.isnan(least).all(1)] = 0
-    return Tests(low, high, np.maximum(p_value, wary), is_bound & (wary < p_value))
+    found = Tests(low, high, np.maximum(p_value, wary), is_bound & (wary < p_value))
+    return found.holding_zero(np.isnan(lowest) & (p_value > 1 - confidence)).within(own.model.span)

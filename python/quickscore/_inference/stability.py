@@ -14,11 +14,14 @@ COLUMNS = "value", "reference", "difference", "low", "high", "p_value"
 
 
 def psi(weights: Array, rows: Array, reference: int) -> Array:
-    """The population stability index, from the weight of each group in each of the reference's
-    bins."""
-    shares = divide(weights, weights.sum(1, keepdims=True))
+    """The population stability index, from the weight of each group in each bin. One bin could
+    show no change, so it gives NaN."""
+    if weights.shape[1] < 2:
+        return np.full(len(weights), np.nan)
+    shares, is_empty = divide(weights, weights.sum(1, keepdims=True)), weights == 0
     shares = np.where(shares == 0, EMPTY_BIN / rows[:, None], shares)
-    return ((shares - shares[reference]) * np.log(shares / shares[reference])).sum(1)  # type: ignore[no-any-return]
+    terms = (shares - shares[reference]) * np.log(shares / shares[reference])
+    return (terms * ~(is_empty & is_empty[reference])).sum(1)  # type: ignore[no-any-return]
 
 
 def stability_table(

@@ -13,6 +13,8 @@ from .._errors import InputError, show, show_some
 from .._types import Array
 from .spelling import label_of
 
+# The keys that a message shows as Python writes them.
+PLAIN = str | int | float | None
 # Stands for categories that were declared in different orders, so that none of them holds.
 CONFLICTING: tuple[Any, ...] = ()
 
@@ -73,15 +75,24 @@ def observe_keys(keys: Sequence[Any], argument: str, order: Sequence[Any] | None
 def find_group(wanted: Sequence[Any], columns: Sequence[Sequence[Any]]) -> int:
     """The place of the group that has these keys, or else keys that are written so."""
     groups = list(zip(*columns, strict=True))
-    for form in (lambda key: key), str, lambda key: label_of(str(key)):
+    for form in (lambda key: key), str, (lambda key: label_of(str(key))), _bool_or_time:
         forms = [*map(form, wanted)]
         if found := [at for at, keys in enumerate(groups) if [*map(form, keys)] == forms]:
             if len(found) == 1:
                 return found[0]
             break
-    name, known = (wanted[0], list(columns[0])) if len(wanted) == 1 else (wanted, groups)
+    typed = [tuple(key if isinstance(key, PLAIN) else str(key) for key in own) for own in groups]
+    name, known = (wanted[0], [key for (key,) in typed]) if len(wanted) == 1 else (wanted, typed)
     problem = f"is {show(name)}, which is not one of the groups: they are {show_some(known)}"
     raise InputError("reference", problem)
+
+
+def _bool_or_time(key: Any) -> Any:
+    """What a flag's text may stand for."""
+    try:
+        return datetime.datetime.fromisoformat(str(key))
+    except ValueError:
+        return {"true": True, "false": False}.get(str(key).lower(), key)
 
 
 def _time_kind(zone: datetime.tzinfo | None) -> str:

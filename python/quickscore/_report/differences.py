@@ -60,7 +60,7 @@ def _side_by_side(left: list[float], right: list[float]) -> list[tuple[Estimate,
 
 
 def _tests(table: dict[str, list[Any]], confidence: float) -> dict[str, list[Any]]:
-    are_bounds = table.get("p_is_bound") or itertools.repeat(False)
+    are_bounds = table.get("p_is_bound") or [False] * len(table["metric"])
     differences = _by_metric(estimates, table, "difference", "low", "high")
     return {
         f"difference ({percent(confidence)} interval)": differences,

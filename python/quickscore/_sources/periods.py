@@ -39,8 +39,7 @@ def with_periods(batch: Batch, date_format: str | None) -> Batch:
     if not batch.rows or not (batch.periods or date_format):
         return batch
     columns = column_names({slot: name.column for slot, name in batch.periods.items()})
-    batch = dataclasses.replace(batch, names={**batch.names, **columns})
-    with batch.explained():
+    with dataclasses.replace(batch, names={**batch.names, **columns}).explained():
         read = {slot: _read(batch.columns[slot], argument_name(slot)) for slot in batch.periods}
         if date_format and not any(own.are_text or own.codes.max() < 0 for own in read.values()):
             problem = "applies only to the periods of text or numbers, and by= has none"

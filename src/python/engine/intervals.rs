@@ -43,6 +43,11 @@ impl Model {
         Self(metric.0.model(has_two_classes, has_probabilities))
     }
 
+    #[getter]
+    fn span(&self) -> f64 {
+        self.0.range[1] - self.0.range[0]
+    }
+
     fn normal(&self) -> Self {
         Self(intervals::Model {
             shape: Shape::Mean,
