@@ -21,8 +21,11 @@ def delong(y, score):
 
 
 def paired(y, old, new):
-    found = quickscore.compare(y_true=y, y_score={"old": old, "new": new}, metrics=["roc_auc"])
-    return found.differences[0].difference
+    models = {"old": old, "new": new}
+    found = quickscore.compare(y_true=y, y_score=models, metrics=["roc_auc"], memory_limit="4GiB")
+    (row,) = found.differences
+    assert row.p_value >= 0, "the test was left out"
+    return row.difference
 
 
 def both_aucs(y, old, new):
