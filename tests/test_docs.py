@@ -43,7 +43,8 @@ def beside_examples(tmp_path, monkeypatch):
 @each_page
 @pytest.mark.usefixtures("beside_examples")
 def test_examples_print_what_they_show(page):
-    assert not run_examples(page), "only pycon blocks are run"
+    # The script for Spark is run with the integrations.
+    assert all("pyspark" in script for script in run_examples(page)), "only pycon blocks are run"
 
 
 @pytest.mark.usefixtures("beside_examples")

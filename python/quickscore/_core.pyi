@@ -202,9 +202,21 @@ def split_ranges(
     series: Column | None,
     cut_series: list[int],
     cut_scores: Array,
+    columns: list[Column],
     /,
-) -> tuple[list[Array | None], list[int], list[Any]]:
-    """The four columns in order of range, where each range ends, and edge weights."""
+) -> tuple[list[Array], list[int], list[Any]]:
+    """The `columns` in order of range, where each range ends, and edge weights."""
+
+# The flags of the rows of several curves, any counts, and where each curve ends.
+type Curves = tuple[Array, Array, Sequence[int] | Array]
+# A curve, the weight of each class above some of its rows, and that of all its rows.
+type Offset = tuple[int, list[float], list[float]]
+
+def placements(curves: Curves, scores: Column, offsets: list[Offset], /) -> Array:
+    """DeLong's, of each row. `offsets` are for the curves that have more rows elsewhere."""
+
+def gap_sums(curves: Curves, ours: Array, theirs: Array, /) -> Array:
+    """For each curve and class: the rows, the gaps between two placements, and their squares."""
 
 class CsvError(ValueError):
     """Its arguments are the line from zero, the problem, a column or count, and the text found."""
@@ -345,14 +357,17 @@ class Accumulator:
     ) -> Finished:
         """The last two stand in for its own sweeps and passes, if the scores are elsewhere."""
     def resampler(
-        self, by_group: bool, arrangement: Arrangement, finished: Finished
-    ) -> Resampler | None: ...
+        self, by_group: bool, arrangement: Arrangement, finished: Finished | None
+    ) -> Resampler | None:
+        """Queries are known only once they are `finished`."""
     def to_parts(self) -> dict[str, Any]: ...
     @staticmethod
     def from_parts(plan: Plan, parts: dict[str, Any]) -> Accumulator: ...
     def jobs(self) -> list[int]:
         """How many series each sweep has: first those overall, then those by group."""
     def outline(self, sample_size: int) -> Accumulator: ...
+    def places(self, whole: Accumulator) -> Array:
+        """The number that each group has in the `whole` outline."""
     def entries(self, job: int, whole: Accumulator | None) -> dict[str, Array]:
         """In the terms of the `whole` outline. Without one, this outline's own sample."""
     def score_range(self, entries: dict[str, Any], cells: int, limit: int) -> dict[str, Any]:
@@ -364,7 +379,7 @@ class Accumulator:
         all: int,
         first: int,
         count: int,
-        offsets: list[Any],
+        offsets: list[Offset],
     ) -> tuple[Any, ...]: ...
 
 def stage_rows(
@@ -465,6 +480,3 @@ class Resampler:
         group."""
     def rows(self) -> dict[str, Any]:
         """In order of group, with the "ends" of those."""
-    def placements(self) -> Array: ...
-    def paired_variances(self, ours: Array, theirs: Array) -> Array:
-        """Of each group's difference in AUC, from two models' placements."""

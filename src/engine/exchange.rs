@@ -15,9 +15,10 @@ use crate::memory;
 use crate::ranking::{CurvePoints, RankOffset, RankStats, draw, sweep_series};
 
 impl Accumulator {
-    /// A copy whose lanes hold only a sample. Each entry weighs as many as it stands for.
+    /// A copy that retains no rows, and whose lanes hold only a sample. Each entry weighs as many as it stands for.
     pub fn outline(&self, sample_size: usize) -> Result<Self> {
         let mut outline = self.clone();
+        outline.retained = None;
         for lane in &mut outline.lanes {
             let count = (sample_size / self.lanes.len()).max(4).min(lane.held());
             let stands_for = lane.held() as f64 / count as f64;
@@ -100,12 +101,7 @@ impl Accumulator {
     }
 
     /// Where each group stands in the whole. Empty unless `by_group`.
-    pub(super) fn places_in(
-        &self,
-        whole: &Self,
-        objects: Objects,
-        by_group: bool,
-    ) -> Result<Vec<u32>> {
+    pub fn places_in(&self, whole: &Self, objects: Objects, by_group: bool) -> Result<Vec<u32>> {
         let find = |slot: usize, key: Key| Ok(whole.keys[slot].find(key).unwrap_or(0));
         place_groups(if by_group { &self.keys } else { &[] }, objects, find)
     }

@@ -27,7 +27,6 @@ mod lane;
 mod merge;
 mod multilabel;
 mod outcomes;
-mod paired;
 mod pass;
 mod plan;
 mod queries;

@@ -5,7 +5,6 @@ use pyo3::prelude::*;
 use super::arrays::{Array, export, export_owned, optional_vector};
 use super::ranking::with_scored;
 use super::run;
-use crate::column::Owned;
 use crate::groups;
 use crate::ranking::{self, EdgeWeights};
 
@@ -22,10 +21,10 @@ pub fn factorize<'py>(
     Ok((export(py, codes), export(py, distinct)))
 }
 
-type Split<'py> = (Vec<Option<Bound<'py, PyAny>>>, Vec<usize>, Vec<EdgeWeights>);
+type Split<'py> = (Vec<Bound<'py, PyAny>>, Vec<usize>, Vec<EdgeWeights>);
 
 #[pyfunction]
-#[pyo3(signature = (flags, y_score, weights, series, cut_series, cut_scores, /))]
+#[pyo3(signature = (flags, y_score, weights, series, cut_series, cut_scores, columns, /))]
 pub fn split_ranges<'py>(
     flags: &Bound<'py, PyAny>,
     y_score: &Bound<PyAny>,
@@ -33,6 +32,7 @@ pub fn split_ranges<'py>(
     series: Option<&Bound<PyAny>>,
     cut_series: Vec<i64>,
     cut_scores: &Bound<PyAny>,
+    columns: Vec<Bound<PyAny>>,
 ) -> PyResult<Split<'py>> {
     let (truth, cut_array) = (
         Array::new("y_true", flags)?,
@@ -50,31 +50,23 @@ pub fn split_ranges<'py>(
     let cuts: Vec<_> = (0..cut_scores.len())
         .map(|cut| (cut_series[cut], cut_scores.key(cut)))
         .collect();
+    let arrays = columns.iter().map(|column| truth.beside("y_score", column));
+    let arrays = arrays.collect::<PyResult<Vec<_>>>()?;
+    let columns = arrays
+        .iter()
+        .map(Array::vector)
+        .collect::<PyResult<Vec<_>>>()?;
     let (columns, ends, edges) = with_scored(flags, (Some(0), 1), y_score, weights, |scored| {
         let (distribution, edges) = ranking::split(scored, series, &cuts)?;
-        let columns = [
-            Some(scored.classes.labels),
-            Some(scored.scores),
-            scored.weights,
-            series,
-        ];
-        let columns = columns
-            .into_iter()
-            .map(|column| column.map(|column| distribution.apply(column)).transpose());
+        let columns = columns.into_iter().map(|column| distribution.apply(column));
         Ok((
             columns.collect::<crate::fault::Result<Vec<_>>>()?,
             distribution.ends().to_vec(),
             edges,
         ))
     })?;
-    let exported = |column: Option<Owned>| {
-        column
-            .map(|column| export_owned(flags.py(), column))
-            .transpose()
-    };
-    Ok((
-        columns.into_iter().map(exported).collect::<PyResult<_>>()?,
-        ends,
-        edges,
-    ))
+    let exported = columns
+        .into_iter()
+        .map(|column| export_owned(flags.py(), column));
+    Ok((exported.collect::<PyResult<_>>()?, ends, edges))
 }

@@ -9,6 +9,7 @@ mod formulas;
 mod groups;
 mod labels;
 mod multiclass;
+mod placements;
 mod ranking;
 mod sums;
 mod text;
@@ -161,6 +162,8 @@ mod _core {
     };
     #[pymodule_export]
     use super::multiclass::{one_vs_one, reduce_classes};
+    #[pymodule_export]
+    use super::placements::{gap_sums, placements};
     #[pymodule_export]
     use super::ranking::{curve, gains, measure, measure_each, quantile};
     #[pymodule_export]

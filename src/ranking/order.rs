@@ -90,28 +90,3 @@ fn order_bucket<S: Simd>(simd: S, partitioner: &mut Partitioner<i64>, mut rest: 
         }
     }
 }
-
-/// DeLong's placement of each row: the share of the other class that it is on the right side of,
-/// with ties counting half. `flags` are 1 for positives, and any `counts` say how many rows each is.
-pub fn placements(flags: &[u8], scores: Column, counts: &[f64], into: &mut [f64]) -> Result<()> {
-    let order = order(scores)?;
-    let class = |row: usize| usize::from(flags[row] != 0);
-    let add = |[negatives, positives]: [f64; 2], row: usize| {
-        let count = counts.get(row).copied().unwrap_or(1.0);
-        let own = count * class(row) as f64;
-        [negatives + (count - own), positives + own]
-    };
-    let [negatives, positives] = (0..flags.len()).fold([0.0; 2], add);
-    let mut above = [0.0; 2];
-    for tie in order.split_inclusive(|ranked| ranked.ends_tie()) {
-        let rows = tie.iter().map(|ranked| ranked.row());
-        let through = rows.clone().fold(above, add);
-        let shares = [
-            0.5 * (above[1] + through[1]) / positives,
-            (negatives - 0.5 * (above[0] + through[0])) / negatives,
-        ];
-        rows.for_each(|row| into[row] = shares[class(row)]);
-        above = through;
-    }
-    Ok(())
-}

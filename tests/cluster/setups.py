@@ -70,6 +70,18 @@ def assert_same_report(got, want, weighted=False):
     assert_same_values(got.to_dict(), want.to_dict(), () if weighted else ("roc_auc",))
 
 
+def assert_same_tests(got, want):
+    """A cluster has the differences of one machine, and all its tests but the bootstrap."""
+    for part in "differences", "group_differences":
+        for ours, theirs in zip(getattr(got, part), getattr(want, part), strict=True):
+            fields = ["model", "metric", "method", "by", "difference"]
+            if ours.method != "bootstrap":
+                fields += ["low", "high", "p_value"]
+            found, expected = ([getattr(row, name) for name in fields] for row in (ours, theirs))
+            assert found[:4] == expected[:4]
+            assert found[4:] == pytest.approx(expected[4:], rel=1e-7, abs=1e-12, nan_ok=True), ours
+
+
 def assert_same_values(got, want, exact, key=None):
     assert type(got) is type(want), key
     if isinstance(want, dict):

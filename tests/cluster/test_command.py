@@ -9,9 +9,11 @@ from dropin.outcomes import run_python
 from quickscore._command.main import main
 from quickscore._engines.dask import partitions
 from quickscore._sources.paths import find_files
+from quickscore._sources.reading import Reading
 
 from .setups import assert_same_values, table
 
+COMPARISON = ["--score", "cat", "--metrics", "roc_auc,recall"]
 SCORED = ["--true", "y", "--score", "p", "--format", "json"]
 
 
@@ -27,13 +29,15 @@ def run(shared_client, capfd, monkeypatch, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("more", [["--by", "city"], ["--best-threshold", "f1"]], ids=str)
+@pytest.mark.parametrize(
+    "more", [["--by", "city"], ["--best-threshold", "f1"], COMPARISON], ids=str
+)
 @pytest.mark.parametrize("form", ["row groups", "csv", "folders"])
 def test_files(run, tmp_path, form, more):
     frame = table()
     if form == "row groups":
         frame.to_parquet("data", row_group_size=70)
-        assert len(partitions.file_partitions(find_files("data").files, {})) == 3
+        assert len(partitions.file_partitions(find_files("data").files, {}, Reading(1, False))) == 3
     elif form == "csv":
         (tmp_path / "data").mkdir()
         for label, part in frame.groupby("y"):

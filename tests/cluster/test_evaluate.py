@@ -5,8 +5,8 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from quickscore import Evaluator, best_threshold, evaluate
-from quickscore._engines.dask import job as cluster
+from quickscore import Evaluator, evaluate, roc_auc_score
+from quickscore._engines.dask.cluster import DaskCluster
 
 from .setups import SCORED, assert_same_report, cut, of_parts, table
 
@@ -109,6 +109,22 @@ def test_columns_of_one_frame_are_computed_together():
     assert sorted(calls) == [200, 400]
 
 
+@pytest.mark.usefixtures("anywhere")
+def test_frames_with_as_many_partitions_of_other_lengths():
+    frame = table()
+    truth, scores = cut(frame, 100, 300), cut(frame.set_index("amount"), 100, 450)
+    report = evaluate(y_true=truth.y, y_score=scores.p, sample_weight=truth.w)
+    assert_same_report(report, evaluate(frame, **SCORED, sample_weight="w"), weighted=True)
+    assert roc_auc_score(truth.y, scores.p) == roc_auc_score(frame.y, frame.p)
+
+
+@pytest.mark.usefixtures("local")
+def test_frames_with_other_indexes_are_matched_by_position():
+    frame = table()
+    truth, scores = (dd.from_pandas(own, 3) for own in (frame, frame.set_index(frame.index + 50)))
+    assert_same_report(evaluate(y_true=truth.y, y_score=scores.p), evaluate(frame, **SCORED))
+
+
 @pytest.mark.usefixtures("client")
 def test_columns_of_a_shuffled_frame():
     frame = table()[["y", "p", "shop"]]
@@ -171,7 +187,7 @@ def test_no_rows():
 @pytest.mark.usefixtures("anywhere")
 @pytest.mark.parametrize("more", [{}, {"sample_weight": "w", "by": "shop"}], ids=len)
 def test_several_rounds_of_exchange(monkeypatch, more):
-    monkeypatch.setattr(cluster, "FAN_OUT", 2)
+    monkeypatch.setattr(DaskCluster, "fan_out", 2)
     frame = table(100_000)[["y", "p", "w", "shop"]]
     check(cut(frame, 0, 10, 30_000, 70_000), frame, **SCORED, **more, tables=["gains"])
 
@@ -204,9 +220,7 @@ def test_other_mistakes():
 
 
 @pytest.mark.usefixtures("local")
-def test_interfaces_without_dask_say_so():
+def test_an_evaluator_refuses_dask():
     y, p = da.from_array(np.arange(4) % 2, 2), da.linspace(0, 1, 4, chunks=2)
-    with pytest.raises(TypeError, match="Dask"):
-        best_threshold(y, p)
     with pytest.raises(TypeError, match="Dask"):
         Evaluator().update(y_true=y, y_score=p)

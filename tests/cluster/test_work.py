@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from dask.sizeof import sizeof
 from distributed.diagnostics.plugin import SchedulerPlugin
-from quickscore import Evaluator, evaluate, roc_auc_score
-from quickscore._engines import exchange
-from quickscore._engines.dask import job as cluster
-from quickscore._engines.dask.partitions import collection_partitions
+from quickscore import Evaluator, compare, evaluate, roc_auc_score
+from quickscore._engines.cluster import exchange, job, pairs, parts, ranges, sweeps
+from quickscore._engines.dask import cluster
+from quickscore._engines.dask.tasks import step
 from quickscore._engines.reporting import Outcome
 
 from .setups import SCORED, assert_same_report, cut, started, table, wait_until
@@ -37,15 +37,21 @@ def recorded(monkeypatch, owner, name):
 
 @pytest.mark.usefixtures("local")
 def test_steps_are_safe_to_run_twice(monkeypatch):
-    monkeypatch.setattr(cluster, "FAN_OUT", 2)
-    names = "outline merge_outlines split_part split_again place_ranges sweep_range"
-    steps = [recorded(monkeypatch, exchange, name) for name in names.split()]
-    steps.append(recorded(monkeypatch, cluster, "_summarise"))
-    frame = table(70_000)[["y", "p", "w", "shop"]]
+    monkeypatch.setattr(cluster.DaskCluster, "fan_out", 2)
+    owners = {cluster: "_summarise outline", parts: "merge_outlines", exchange: "split_part"}
+    owners |= {ranges: "split", sweeps: "sweep_range", pairs: "changes placed"}
+    steps = [recorded(monkeypatch, own, name) for own in owners for name in owners[own].split()]
+    frame = table(70_000)[["y", "p", "cat", "w", "shop"]]
+    compare(cut(frame, 30_000), y_true="y", y_score=["p", "cat"], metrics=["roc_auc", "recall"])
     options = SCORED | {"by": "shop", "sample_weight": "w"}
     report = evaluate(cut(frame, 10, 30_000), **options)
     assert all(steps)
     assert_same_report(report, evaluate(frame, **options), weighted=True)
+
+
+def most_entries(calls):
+    bundles = ([own for own in given if isinstance(own, ranges.Bundle)] for given, _ in calls)
+    return max(sum(len(bundle.entries.get("labels", ())) for bundle in own) for own in bundles)
 
 
 @pytest.mark.usefixtures("local")
@@ -58,16 +64,23 @@ def test_skew_overloads_no_range(monkeypatch, skew):
         columns["y_score"][is_common] = 0.5
     else:
         columns["by"] = np.where(is_common, 0, rng.integers(50, size=rows))
-    calls = recorded(monkeypatch, exchange, "sweep_range")
-    report = evaluate(**{name: da.from_array(own, 50_000) for name, own in columns.items()})
+    calls = recorded(monkeypatch, sweeps, "sweep_range")
+    spread = {name: da.from_array(own, 50_000) for name, own in columns.items()}
+    report = evaluate(**spread)
     assert_same_report(report, evaluate(**columns))
-    assert max(sum(len(own.get("labels", ())) for own in call[0][2:]) for call in calls) < rows / 5
+    assert most_entries(calls) < rows / 5
+    calls, models = recorded(monkeypatch, pairs, "placed"), [spread.pop("y_score")] * 2
+    compare(**spread, y_score=models, metrics=["roc_auc"])
+    assert most_entries(calls) < rows / 4
 
 
 @pytest.mark.usefixtures("local")
 def test_dask_sees_true_sizes(monkeypatch):
-    monkeypatch.setattr(cluster, "MIN_RANGE_ENTRIES", 1)
-    steps = [recorded(monkeypatch, exchange, name) for name in ("outline", "split_part")]
+    monkeypatch.setattr(job, "MIN_RANGE_ENTRIES", 1)
+    steps = [
+        recorded(monkeypatch, cluster, "outline"),
+        recorded(monkeypatch, exchange, "split_part"),
+    ]
     frame = table(60_000).sort_values("p").assign(shop=np.arange(60_000) // 2)
     evaluate(cut(frame, 30_000), **SCORED, by="shop", memory_limit=1)
     (part,), outline = steps[0][0]
@@ -83,7 +96,7 @@ def test_arguments_are_not_hashed_or_taken_apart():
 
     labels = Opaque([0, 1] * 50)
     with dask.config.set(delayed_pure=True):
-        assert cluster.step(lambda own: own is labels, labels)().compute()
+        assert step(lambda own: own is labels, labels)().compute()
         assert roc_auc_score(labels, da.zeros(100, chunks=30)) == 0.5
 
 
@@ -113,19 +126,18 @@ def on_one_machine(blocks, rows, **options):
     return evaluator.result()
 
 
-def test_no_process_holds_all_scores(client):
-    options = cluster.Options()
-    wanted = {(role, None): column for role, column in generated(16, 50_000).items()}
+def test_no_process_holds_all_scores(client, monkeypatch):
+    seen, report_of = {}, Outcome.report
 
-    reading, bar = cluster.Reading(2**20, False), cluster.Progress(False)
-    partitions = collection_partitions(None, wanted)
-    with cluster.gathered_on_dask(partitions, options, reading, bar) as state:
-        held = client.who_has()
-        holders = [workers[0] for key, workers in held.items() if "_summarise" in str(key)]
-        assert len(holders) == 16
-        assert len(set(holders)) == 2
-        assert len(pickle.dumps(state)) < 16 * 50_000 * 8 / 50
-        assert len(pickle.dumps(Outcome(state).report())) < 16 * 50_000 * 8 / 50
+    def report(outcome):
+        seen.update(held=client.who_has(), state=pickle.dumps(outcome.state))
+        return report_of(outcome)
+
+    monkeypatch.setattr(Outcome, "report", report)
+    found = evaluate(**generated(16, 50_000))
+    holders = [workers[0] for key, workers in seen["held"].items() if "_summarise" in str(key)]
+    assert (len(holders), len(set(holders))) == (16, 2)
+    assert max(len(seen["state"]), len(pickle.dumps(found))) < 16 * 50_000 * 8 / 50
 
 
 def test_the_cluster_is_left_empty(client):

@@ -13,7 +13,8 @@ import pandas as pd
 import polars as pl
 import pytest
 import quickscore as qs
-from quickscore._engines.dask import job
+from quickscore._engines.cluster import job
+from quickscore._engines.dask.cluster import DaskCluster
 
 from .reference import NAMES, ROLES, close, expected, log, ranked, rows_of
 
@@ -111,7 +112,7 @@ def test_large_arrays_are_borrowed_and_spilled():
 @pytest.mark.parametrize("text", [False, True])
 def test_dask(text, monkeypatch):
     monkeypatch.setattr(job, "MIN_RANGE_ENTRIES", 100)
-    monkeypatch.setattr(job, "FAN_OUT", 3)
+    monkeypatch.setattr(DaskCluster, "fan_out", 3)
     table = TABLE | {"w": TABLE["q"] % 3 + 1, "y": TABLE["y"] * np.repeat([1, 0.5], 1500)}
     frame = pd.DataFrame(as_text(table) if text else table)
     given = {"by": "g", "sample_weight": "w", "confidence": 0.9, "resamples": 30}
@@ -250,8 +251,20 @@ def test_dask_keeps_the_figures_of_ranges_that_differ_in_their_queries():
     table = log(200_000, 100)
     table["q"][:16_000] = np.arange(16_000) + 10**7
     with dask.config.set(scheduler="sync"):
-        report = ranked(dd.from_pandas(pd.DataFrame(table), 4), ["mrr"], memory_limit="8MiB")
+        report = ranked(
+            dd.from_pandas(pd.DataFrame(table), 4), ["mrr"], memory_limit="8MiB", tables=["queries"]
+        )
     assert len(report.table("queries")["query"]) == 16_100
+
+
+def test_dask_leaves_the_figures_of_queries_unless_they_are_needed():
+    frame, given = pd.DataFrame(TABLE), {"metrics": ["mrr", "ndcg@3"], "confidence": 0.9}
+    with dask.config.set(scheduler="sync"):
+        report = qs.evaluate(dd.from_pandas(frame, 4), **ROLES, **given)
+    local = qs.evaluate(frame, **ROLES, **given)
+    assert report.intervals["mrr"]["low"] == pytest.approx(local.intervals["mrr"]["low"])
+    with pytest.raises(ValueError, match=r'on the cluster: ask for tables=\["queries"\]'):
+        report.table("queries")
 
 
 def test_dask_partitions_of_which_only_some_have_words_for_queries():
@@ -259,7 +272,7 @@ def test_dask_partitions_of_which_only_some_have_words_for_queries():
     keys[2500::3] = "shoes"
     frame = pd.DataFrame(TABLE | {"q": keys})
     with dask.config.set(scheduler="sync"):
-        spread = ranked(dd.from_pandas(frame, 4), by="g")
+        spread = ranked(dd.from_pandas(frame, 4), by="g", tables=["queries"])
     assert figures(spread) == close(figures(ranked(frame, by="g")))
     assert spread.table("queries")["query"][-1] == "shoes"
 

@@ -5,14 +5,16 @@ import os
 from typing import Any, Literal
 
 from .._engines import precedents
-from .._engines.local import gather, plan_reading
+from .._engines.local import plan_reading
 from .._engines.plan import Aim
 from .._engines.reporting import Outcome
+from .._engines.running import scored
 from .._engines.state import State
 from .._errors import InputError, InputTypeError
 from .._inference.cutoff import Goal
 from .._meaning.options import CHECKS, DEFAULT_MEMORY, DEFAULTS, Options
 from .._report.cutoff import Cutoff
+from .._report.progress import Progress
 from .._sources.reading import FILE_OPTIONS
 from .._sources.tables import slots_of
 from .._types import ArrayLike, Label
@@ -89,12 +91,16 @@ def best_threshold(
         data is not None, y_true=y_true, y_score=y_score, sample_weight=sample_weight, count=count
     )
     reading = plan_reading(options, wanted, **{name: given[name] for name in FILE_OPTIONS})
-    gather(data, wanted, [state := State(options, aim)], reading)
-    if are_arrays:
-        precedents.remember(state, arrays)
-    if state.plan is None and not state.dropped:
-        raise InputError("y_true", "has no rows")
-    return Outcome(state).cutoff(goal)
+
+    def finish(states: list[State]) -> Cutoff:
+        (state,) = states
+        if are_arrays:
+            precedents.remember(state, arrays)
+        if state.plan is None and not state.dropped:
+            raise InputError("y_true", "has no rows")
+        return Outcome(state).cutoff(goal)
+
+    return scored(data, wanted, [State(options, aim)], reading, Progress(False), finish)
 
 
 def _of_evaluator(evaluator: Evaluator, goal: Goal, given: dict[str, Any]) -> Cutoff:

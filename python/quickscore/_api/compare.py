@@ -2,26 +2,27 @@
 
 import dataclasses
 import functools
-import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
-from .._engines.local import gather, plan_reading
+from .._engines.local import plan_reading
 from .._engines.plan import Aim
 from .._engines.reporting import Outcome
+from .._engines.running import scored
 from .._engines.state import State
 from .._errors import InputError, InputTypeError, near_matches, show
 from .._inference.comparing import Model, compared
 from .._inference.paired import Sample, paired_method
+from .._inference.pairs import HeldRows
 from .._meaning.metrics import metric
 from .._meaning.options import DEFAULT_MEMORY, Options
 from .._report.comparison import Comparison
 from .._report.progress import Progress
 from .._sources.batch import Batch, Slot, argument_name
-from .._sources.tables import is_on_dask, slots_of
+from .._sources.tables import own_name, slots_of
 from .._types import ArrayLike, Label
 
 PER_MODEL = "score_type", "positive_when", "threshold"
@@ -108,21 +109,6 @@ def compare(
             raise InputError(argument_name((role, name)), "has no predictions")
         places.append({slot: (role, name if slot[1] is None else (name, slot[1])) for slot in own})
         wanted |= {places[-1][slot]: column for slot, column in own.items()}
-    if is_on_dask(data, wanted):
-        raise InputTypeError(
-            "data", "is on Dask, but paired tests need all rows in one place: use .compute()"
-        )
-
-    def share(batch: Batch) -> Iterator[Batch]:
-        shared = {slot: column for slot, column in batch.columns.items() if slot[0] != role}
-        for place in places:
-            columns, names = dict(shared), dict(batch.names)
-            for slot, source in place.items():
-                argument = argument_name(source)
-                columns[slot] = batch.columns[source]
-                names[argument_name(slot)] = batch.names.get(argument, argument)
-            yield dataclasses.replace(batch, columns=columns, names=names)
-
     for option, choices in by_model.items():
         for name in choices.keys() - models.keys():
             raise InputError(
@@ -143,12 +129,24 @@ def compare(
         sheet=sheet,
     )
     states = [State(own, Aim(is_paired=True)) for own in each]
+
+    def finish(states: list[State]) -> Comparison:
+        return compared(dict(zip(models, map(_model, states), strict=True)), confidence)
+
+    confidence, share = options.confidence, functools.partial(_batch_of_each, role, places)
     with Progress(progress) as bar:
-        gather(data, wanted, states, reading, bar, share)
-    evidence = functools.reduce(operator.or_, (state.evidence for state in states))
-    for state in states:
-        state.share(evidence)
-    return compared(dict(zip(models, map(_model, states), strict=True)), options.confidence)
+        return scored(data, wanted, states, reading, bar, finish, share)
+
+
+def _batch_of_each(role: str, places: list[dict[Slot, Slot]], batch: Batch) -> Iterator[Batch]:
+    shared = {slot: column for slot, column in batch.columns.items() if slot[0] != role}
+    for place in places:
+        columns, names = dict(shared), dict(batch.names)
+        for slot, source in place.items():
+            argument = argument_name(source)
+            columns[slot] = batch.columns[source]
+            names[argument_name(slot)] = batch.names.get(argument, argument)
+        yield dataclasses.replace(batch, columns=columns, names=names)
 
 
 def _model(state: State) -> Model:
@@ -165,11 +163,11 @@ def _model(state: State) -> Model:
         order = outcome.order if by_group else np.zeros(1, np.intp)
         assert order is not None
         positive = classes[1] if report.task == "binary" else -1
-        bootstrap, uncertainties = (
-            outcome.bootstrap(names, by_group),
-            outcome.uncertainties[by_group],
-        )
-        return Sample(bootstrap, order, positive, uncertainties)
+        bootstrap = outcome.bootstrap(names, by_group)
+        rows = state.elsewhere.rows(by_group, positive) if state.elsewhere else None
+        if bootstrap.resampler:
+            rows = HeldRows(bootstrap.resampler, positive)
+        return Sample(bootstrap, rows, order, outcome.uncertainties[by_group])
 
     return Model(report, methods, sample)
 
@@ -188,8 +186,8 @@ def _named(models: Any, role: str, has_table: bool) -> dict[str, Any]:
                 raise InputTypeError(
                     role, "must be a list of the models' columns, or a dict by their names"
                 )
-            name = column if is_name else getattr(column, "name", None)
-            pairs.append((f"model {number}" if name in (None, "") else str(name), column))
+            name = str(column) if is_name else own_name(column)
+            pairs.append((name or f"model {number}", column))
     if len(pairs) < 2 or len(dict(pairs)) < len(pairs):
         raise InputError(role, "must list two or more models with different names")
     return dict(pairs)

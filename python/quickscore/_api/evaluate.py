@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from .._engines import precedents
-from .._engines.local import gather, plan_reading
+from .._engines.local import plan_reading
 from .._engines.reporting import Outcome
+from .._engines.running import scored
 from .._engines.state import State
 from .._meaning.options import DEFAULT_MEMORY, checked_options
 from .._report.progress import Progress
 from .._report.report import Report
-from .._sources.tables import is_on_dask, slots_of
+from .._sources.tables import slots_of
 from .._types import ArrayLike, Label
 
 
@@ -58,8 +59,8 @@ def evaluate(
 
     Args:
         data: A path, glob or folder (CSV, Parquet, Arrow, JSON, workbooks or .npy); a pandas,
-            Polars, Arrow, DuckDB, Dask or Hugging Face table; or a stream of tables. The arguments
-            below then name its columns. Without it, they are arrays.
+            Polars, Arrow, DuckDB, Dask, Spark or Hugging Face table; or a stream of tables. The
+            arguments below then name its columns. Without it, they are arrays.
         y_true: The true labels or amounts. With `task`, a tensor of them; or a matrix, list or dict
             with a column for each label or output.
         y_score: Scores for the positive class; or for each class, as a matrix or a dict by class.
@@ -136,15 +137,11 @@ def evaluate(
         header=header,
         sheet=sheet,
     )
-    with Progress(progress) as bar:
-        if is_on_dask(data, wanted):
-            from .._engines.dask.job import gathered_on_dask
-            from .._engines.dask.partitions import collection_partitions
 
-            partitions = collection_partitions(data, wanted)
-            with gathered_on_dask(partitions, options, reading, bar) as state:
-                return Outcome(state).report()
-        gather(data, wanted, [state := State(options)], reading, bar)
-    if are_arrays:
-        precedents.remember(state, arrays)
-    return Outcome(state).report()
+    def finish(states: list[State]) -> Report:
+        if are_arrays:
+            precedents.remember(states[0], arrays)
+        return Outcome(states[0]).report()
+
+    with Progress(progress) as bar:
+        return scored(data, wanted, [State(options)], reading, bar, finish)

@@ -8,19 +8,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .._api.evaluate import evaluate
-from .._engines.local import gather, plan_reading
+from .._engines.local import plan_reading
 from .._engines.plan import Aim
 from .._engines.reporting import Outcome
+from .._engines.running import SharedFiles, scored
 from .._engines.state import State
 from .._errors import InputError, NoSuchColumnError, import_extra, printable
 from .._inference.cutoff import Goal
 from .._meaning.options import Options
 from .._meaning.spelling import label_of
+from .._report.cutoff import Cutoff
 from .._report.notes import left_out
 from .._report.progress import Progress
 from .._report.saving import saved
 from .._sources.batch import ROLES
-from .._sources.paths import find_files
 from .._sources.reading import FILE_OPTIONS, Reading
 from .._sources.tables import can_read_again, read, slots_of
 from .arguments import message, number, parser, with_flags
@@ -39,6 +40,7 @@ CUTOFF_OPTIONS = (
     "min_recall",
     "max_fpr",
 )
+OF_REPORTS = {"by", "query", "y_pred", "metrics", "threshold", "confidence", "tables", "reference"}
 # The options that may be given as MODEL=VALUE, and what reads each value.
 PER_MODEL: dict[str, Callable[[str], Any]] = {
     "score_type": str,
@@ -185,6 +187,8 @@ def _opened(given: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
     if query is None:
         if not files and not str(given["y_true"]).endswith(".npy"):
             raise InputError("a FILE", "is needed, or - for standard input, or sql=")
+        if "scheduler" in given:
+            return _connected(given.pop("scheduler"), files or [given["y_true"]])
         return contextlib.nullcontext(files or None)
     if files or "scheduler" in given:
         raise InputError(
@@ -208,62 +212,39 @@ def _score(data: Any, given: dict[str, Any]) -> Any:
     models = {role: given.pop(role) for role in ("y_score", "y_pred") if role in given}
     cutoff = {name: given.pop(name) for name in CUTOFF_OPTIONS if name in given}
     if any(len(columns) > 1 for columns in models.values()):
-        if cutoff or "scheduler" in given:
-            raise InputError("comparing models", "cannot be combined with maximize= or scheduler=")
+        if cutoff:
+            raise InputError("comparing models", "cannot be combined with maximize=")
         from .._api.compare import compare
 
         return compare(data, **models, **given)
     given |= {role: columns[0] for role, columns in models.items()}
-    return (
-        _in_steps(data, given, cutoff)
-        if cutoff or "scheduler" in given
-        else evaluate(data, **given)
-    )
+    return _cutoff(data, given, Goal(**cutoff)) if cutoff else evaluate(data, **given)
 
 
-def _in_steps(data: Any, given: dict[str, Any], cutoff: dict[str, Any]) -> Any:
-    """As `evaluate`, but perhaps on a cluster, and perhaps ending in a search for a cutoff."""
-    goal = Goal(**cutoff) if cutoff else None
-    if goal:
-        for name in set(given) & {
-            "by",
-            "query",
-            "y_pred",
-            "metrics",
-            "threshold",
-            "confidence",
-            "tables",
-            "reference",
-        }:
-            raise InputError(name, "cannot be combined with a search for the best threshold")
-        given["metrics"] = ["roc_auc"]
-    options = Options.checked(given)
+def _cutoff(data: Any, given: dict[str, Any], goal: Goal) -> Cutoff:
+    """As `best_threshold`, but with a progress bar, and with notes on what was left out."""
+    for name in given.keys() & OF_REPORTS:
+        raise InputError(name, "cannot be combined with a search for the best threshold")
+    options = Options.checked(given | {"metrics": ["roc_auc"]})
     wanted = slots_of(data is not None, **{role: given.get(role) for role in ROLES})
     reading = plan_reading(options, wanted, **_file_options(given))
-    aim = Aim(frontier=goal.bounds("sample_weight" not in given) if goal else None)
-    with Progress(given["progress"]) as bar, contextlib.ExitStack() as stack:
-        if "scheduler" in given:
-            stack.enter_context(_connected(given["scheduler"]))
-            from .._engines.dask.job import gathered_on_dask
-            from .._engines.dask.partitions import file_partitions
+    empty = State(options, Aim(frontier=goal.bounds("sample_weight" not in given)))
 
-            found = find_files(data or [given["y_true"]])
-            partitions = file_partitions(found.files, wanted)
-            state = stack.enter_context(gathered_on_dask(partitions, options, reading, bar, aim))
-            state.files = found.tally()
-        else:
-            state = State(options, aim)
-            gather(data, wanted, [state], reading, bar)
-        for note in left_out(state.dropped, state.files.skipped) if goal else ():
+    def finish(states: list[State]) -> Cutoff:
+        (state,) = states
+        for note in left_out(state.dropped, state.files.skipped):
             print(f"Note: {note}", file=sys.stderr)
-        return Outcome(state).cutoff(goal) if goal else Outcome(state).report()
+        return Outcome(state).cutoff(goal)
+
+    with Progress(given["progress"]) as bar:
+        return scored(data, wanted, [empty], reading, bar, finish)
 
 
 @contextlib.contextmanager
-def _connected(address: str) -> Iterator[None]:
+def _connected(address: str, files: list[str]) -> Iterator[SharedFiles]:
     distributed = import_extra("distributed", "dask")
     with distributed.Client(address):
         try:
-            yield
+            yield SharedFiles(files)
         except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise OSError(f"the cluster could not finish the job: {error}") from error

@@ -58,8 +58,8 @@ def _last_scores(findings: Findings, by_group: bool) -> Array:
 
 
 def _tally(findings: Findings, by_group: bool, cuts: Array, bins: int) -> Array:
-    revisit = findings.state.revisit or findings.accumulator.revisit
-    return revisit(by_group, cuts, bins).reshape(-1, bins, 3)
+    rows = findings.state.elsewhere or findings.accumulator
+    return rows.revisit(by_group, cuts, bins).reshape(-1, bins, 3)
 
 
 def _bases(findings: Findings, by_group: bool, sums: Array, cuts: Array | None) -> Array | None:

@@ -43,8 +43,9 @@ class Findings:
         self.has_probabilities = plan.scale.has_probabilities(in_unit_range)
         self.selected = select_metrics(plan, reading, classes.task, in_unit_range, add_up_to_one)
         arrangement = classes.order, classes.averaged, classes.ignored, self.selected.places
-        swept = state.sweep and state.sweep(state)
-        self.finished = accumulator.finish(arrangement, swept, state.revisit)
+        there = state.elsewhere
+        stand_ins = (there.swept(), there.revisit) if there else ()
+        self.finished = accumulator.finish(arrangement, *stand_ins)
 
     def backwards(self) -> str | None:
         """What to say if the positives score lower beyond doubt."""

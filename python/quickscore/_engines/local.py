@@ -22,8 +22,11 @@ from .._sources.padding import with_padding_filled
 from .._sources.periods import with_periods
 from .._sources.reading import Reading
 from .._sources.tables import can_read_again, in_memory, read
-from .columns import labels_in
+from .columns import LabelFinder, labels_in
 from .state import State
+
+# Makes a batch for each model from one with the columns of all.
+type Share = Callable[[Batch], Iterable[Batch]]
 
 # The share of the memory limit that a reader may take for one batch.
 BATCH_SHARE = 8
@@ -71,9 +74,9 @@ def gather(
     states: list[State],
     reading: Reading,
     bar: Progress | None = None,
-    share: Callable[[Batch], Iterable[Batch]] | None = None,
+    share: Share | None = None,
 ) -> None:
-    """Reads the data into the state of each model. `share` makes a batch for each."""
+    """Reads the data into the state of each model."""
     found: list[set[Any]] = []
     lends = in_memory(data)
     reading.layout = reading.layout._replace(is_whole=lends)
@@ -91,14 +94,23 @@ def gather(
     batches = complete(read(data, wanted, reading), reading)
     try:
         for batch in batches:
-            for state, own in zip(
-                states, share(batch) if share and batch.rows else [batch] * len(states), strict=True
-            ):
-                state.add(own, finder, lends)
+            add_to_each(states, batch, share, finder, lends)
             if bar and batch.rows:
                 bar.batch(batch)
     finally:
         batches.close()
+
+
+def add_to_each(
+    states: list[State],
+    batch: Batch,
+    share: Share | None,
+    find_labels: LabelFinder | None,
+    lends: bool = False,
+) -> None:
+    batches = share(batch) if share and batch.rows else [batch] * len(states)
+    for state, own in zip(states, batches, strict=True):
+        state.add(own, find_labels, lends)
 
 
 def complete(batches: Any, reading: Reading) -> Generator[Batch]:

@@ -21,7 +21,7 @@ class Aim(NamedTuple):
 
     # Paired tests need every row.
     is_paired: bool = False
-    # A part of a cluster's job keeps no rows, and leaves it to the cluster to spill.
+    # A part of a cluster's job leaves it to the cluster to spill.
     is_spread: bool = False
     # The least precision, least recall and most FPR, in a search for the best cutoff.
     frontier: tuple[float, float, float] | None = None
@@ -108,8 +108,21 @@ class Plan:
         is_wanted = "gains" in options.tables or options.binning == "quantile" or options.reference
         return bool(is_wanted and self.binary_scores)
 
+    @property
+    def needs_each_query(self) -> bool:
+        is_listed = "queries" in self.options.tables
+        return is_listed or self.aim.is_paired or self._is_resampled("ranking")
+
+    def retains_rows(self, reading: Reading) -> bool:
+        if self.has_queries:
+            return False
+        # A cluster has no bootstrap, but it does have the exact paired tests.
+        if self.aim.is_spread:
+            return self.aim.is_paired and self.is_plain and reading != "amounts"
+        return self.aim.is_paired or self._is_resampled(reading)
+
     def _is_resampled(self, reading: Reading) -> bool:
-        if self.options.confidence is None or self.aim.is_spread:
+        if self.options.confidence is None:
             return False
         if "calibration" in self.options.tables and not self.is_plain:
             return True
@@ -129,7 +142,6 @@ class Plan:
     def _compile(self, reading: Reading) -> _core.Plan:
         options, aim, scale, names = self.options, self.aim, self.scale, self.gathered(reading)
         is_scored = "y_score" in self.roles
-        is_resampled = aim.is_paired or self._is_resampled(reading)
         cut = scale.is_low, scale.boundary, scale.whole_boundary
         task: str = reading
         width = len(self.outputs or [None])
@@ -153,7 +165,7 @@ class Plan:
             classes_by_group="classes" in options.tables,
             intervals=options.confidence is not None,
             closed_forms=options.confidence is not None and self.is_plain,
-            retains_rows=is_resampled and not self.has_queries,
+            retains_rows=self.retains_rows(reading),
             frontier=aim.frontier,
             memory_limit=2**60 if aim.is_spread else min(options.memory_limit, 2**60),
             max_name_bytes=min(options.memory_limit, 2**60) // NAME_SHARE,

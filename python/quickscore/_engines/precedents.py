@@ -24,6 +24,8 @@ def _precedents(options: Options, aim: Aim) -> list[tuple[State, _core.Repeater]
 
 
 def remember(state: State, arrays: tuple[Any, ...]) -> None:
+    if state.elsewhere:
+        return
     # Rows that may be dropped are read in slices, whose sums round differently.
     if not state.is_repeatable() or state.options.missing == "drop":
         return

@@ -108,12 +108,13 @@ class Outcome(Findings):
     def _queries(self, order: Array | None) -> Queries:
         places = dict(zip(self.selected.names, self.selected.places, strict=True))
         is_listed, by_group = "queries" in self.plan.options.tables, order is not None
+        is_left_there = self.state.elsewhere and not self.plan.needs_each_query
         queries = Queries(
             self.finished,
             self.state.key_types[-1],
             places,
             order,
-            self.resampled_bytes(by_group),
+            0 if is_left_there else self.resampled_bytes(by_group),
             is_listed,
             *self.finished.query_counts(by_group),
         )

@@ -1,13 +1,16 @@
 """Everything gathered from a stream so far: the engine's accumulators, and what the rows mean."""
 
 import dataclasses
+import functools
+import operator
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from .. import _core
 from .._errors import BadValueError, InputError
+from .._inference.pairs import Rows
 from .._input.containers import take
 from .._input.forms import Coded
 from .._meaning.classes import require_few
@@ -37,6 +40,17 @@ from .queries import read_ranked
 Accumulators = dict[Reading, _core.Accumulator]
 
 
+class Elsewhere(Protocol):
+    def swept(self) -> list[Any]:
+        """The results of each sweep's ranges."""
+
+    def revisit(self, by_group: bool, given: Array, bins: int | None, /) -> Array:
+        """As `Accumulator.revisit`."""
+
+    def rows(self, by_group: bool, positive: int) -> Rows | None:
+        """For the paired tests, if any can be made."""
+
+
 class State:
     """Until all rows are in, `y_true` and `y_pred` may allow several readings. Each gets an
     accumulator, so that a late row can settle the task as an early one would."""
@@ -57,10 +71,8 @@ class State:
         self.order: list[int] | None = None
         # Whether what is staged belongs to a copy that has not replaced this state.
         self.is_on_trial = False
-        # Sweeps the ordered values, if they lie on other machines.
-        self.sweep: Callable[[State], list[Any]] | None = None
-        # Stands in for `Accumulator.revisit` there.
-        self.revisit: Callable[[bool, Array, int | None], Array] | None = None
+        # The rows, if they lie on a cluster and this is only their outline.
+        self.elsewhere: Elsewhere | None = None
 
     def leading(self) -> tuple[Plan, Reading, _core.Accumulator]:
         reason = f"all {self.dropped:,} have a missing value" if self.dropped else None
@@ -294,7 +306,7 @@ class State:
         return tuple(ours.combined(new, argument) for argument, ours, new in pairs)
 
     def share(self, evidence: Evidence) -> None:
-        """Models that are compared have one task, which all their predictions settle together."""
+        """Takes the evidence of more rows or models than its own."""
         if self.plan is not None:
             self.accumulators = self._accumulators(readings(self.task, evidence), self.plan)
         self.evidence = evidence
@@ -331,6 +343,14 @@ class State:
         _core.stage_merge([*ours.values()], [*more.values()])
         self.plan, self.task, self.evidence, self.key_types = plan, task, evidence, key_types
         self.accumulators = ours
+
+
+def share_evidence(states: list[State]) -> None:
+    """Models that are compared have one task, which all their predictions settle together."""
+    if len(states) > 1:
+        evidence = functools.reduce(operator.or_, (state.evidence for state in states))
+        for state in states:
+            state.share(evidence)
 
 
 def _weights_of_all(weights: Any, counts: Array) -> Array:

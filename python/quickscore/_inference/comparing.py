@@ -13,7 +13,7 @@ from .._report.report import Report
 from . import paired
 from .intervals import TOO_FEW
 from .methods import holm, min_resamples
-from .paired import Sample, Tests
+from .paired import Sample
 
 TESTS = {"delong": paired.delong, "mcnemar": paired.mcnemar}
 
@@ -55,10 +55,19 @@ def _differences(
     samples = [model.sample(resampled, by_group) for model in models.values()]
     reports = [model.report for model in models.values()]
     results = [(by_group and report.groups) or report.overall for report in reports]
-    has_rows = all(sample.bootstrap.resampler for sample in samples)
+    rows: list[Any] = [sample.rows for sample in samples]
+    pairs = [own.paired_with(rows[0]) for own in rows[1:]] if all(rows) else []
+    can_resample = all(sample.bootstrap.resampler for sample in samples)
     # An end may be infinite, and then leave no difference.
     with np.errstate(invalid="ignore", over="ignore"):
-        tests = _tests(samples, methods, confidence) if has_rows else [{} for _ in others]
+        has_draws = can_resample and resampled
+        tests = paired.bootstrap(samples, confidence) if has_draws else [{} for _ in others]
+        for own, pair, sample in zip(tests, pairs, samples[1:], strict=False):
+            own |= {
+                name: TESTS[method](pair, sample, samples[0], name, confidence)
+                for name, method in methods.items()
+                if method in TESTS
+            }
 
     # For each group, model and metric: the difference, and then the fields of `Tests`.
     figures = np.full((len(results[0].rows), len(others), len(methods), 5), np.nan)
@@ -69,43 +78,35 @@ def _differences(
         cells[:, 0] = difference
         if name in own:
             cells[is_finite, 1:] = np.transpose(own[name])[is_finite]
-    for model in range(len(others) * has_rows):
+    for model, pair in enumerate(pairs):
         is_alike = reports[model + 1].labels == reports[0].labels
         is_zero = figures[:, model, :, 0] == 0
-        if is_zero.any() and is_alike and samples[model + 1].predicts_as(samples[0]):
+        if is_zero.any() and is_alike and pair.is_alike:
             figures[:, model][is_zero, 1:] = 0, 0, 1, False
 
     keys: Any = records(results[0].by, len(figures)) if by_group else [None]
     flat = figures.reshape(-1, 5)
     labels = itertools.product(keys, others, methods.items())
-    rows = zip(labels, flat.tolist(), holm(flat[:, 3]).tolist(), strict=True)
+    lines = zip(labels, flat.tolist(), holm(flat[:, 3]).tolist(), strict=True)
     found = [
         Difference(model, first, name, difference, low, high, p, method, adjusted, bound == 1, by)
-        for (by, model, (name, method)), (difference, low, high, p, bound), adjusted in rows
+        for (by, model, (name, method)), (difference, low, high, p, bound), adjusted in lines
     ]
-    if not has_rows:
-        notes.append(f"There is no paired test: {samples[0].bootstrap.why_no_rows(len(models))}.")
+    where = " in some groups" * by_group
+    if not can_resample:
+        reason = samples[0].bootstrap.why_no_rows(len(models))
+        if not pairs:
+            notes.append(f"There is no paired test: {reason}.")
+            return found
+        notes += [f"There is no bootstrap test for {', '.join(resampled)}: {reason}."] * bool(
+            resampled
+        )
+        notes += _doubts([row for row in found if row.method != "bootstrap"], where)
         return found
-    notes += _doubts(found, " in some groups" * by_group)
+    notes += _doubts(found, where)
     if resampled and samples[0].bootstrap.options.resamples < (needed := min_resamples(confidence)):
         notes.append(f"The bootstrap needs at least {needed:,} resamples to test at this level.")
     return found
-
-
-def _tests(
-    samples: list[Sample], methods: dict[str, str | None], confidence: float
-) -> list[dict[str, Tests]]:
-    baseline, *others = samples
-    found = paired.bootstrap(samples, confidence) if baseline.bootstrap.names else None
-    return [
-        resampled
-        | {
-            name: TESTS[method](sample, baseline, name, confidence)
-            for name, method in methods.items()
-            if method in TESTS
-        }
-        for sample, resampled in zip(others, found or [{}] * len(others), strict=True)
-    ]
 
 
 def _doubts(differences: list[Difference], where: str) -> list[str]:

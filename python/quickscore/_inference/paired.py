@@ -1,8 +1,6 @@
 """Tests of the differences between models that were scored on the same rows."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,15 +10,16 @@ from .._types import Array
 from . import methods
 from .bootstrap import Bootstrap, Resamples
 from .intervals import DEVIATION, ESTIMATE, Uncertainty
+from .pairs import Pair, Rows
 
-# The rates whose rows are the same for every model: the class that those are of, if not both, and
+# The rates whose rows are the same for every model: the classes that those are of, and
 # whether a right prediction raises the rate or lowers it.
 PAIRED_RATES = {
-    "accuracy": (None, 1),
-    "zero_one_loss": (None, -1),
-    "recall": (1, 1),
-    "specificity": (0, 1),
-    "fpr": (0, -1),
+    "accuracy": ([0, 1], 1),
+    "zero_one_loss": ([0, 1], -1),
+    "recall": ([1], 1),
+    "specificity": ([0], 1),
+    "fpr": ([0], -1),
 }
 
 
@@ -49,52 +48,23 @@ class Tests(NamedTuple):
         return self._replace(low=low, high=high)
 
 
-@dataclass
-class Sample:
+class Sample(NamedTuple):
     """One model's rows: all together, or by group."""
 
     bootstrap: Bootstrap
-    # The engine's numbers for the groups, in the report's order, and for the positive class.
+    # None if they were not kept.
+    rows: Rows | None
+    # The engine's numbers for the groups, in the report's order.
     order: Array
-    positive: int
     # These list the groups by the engine's numbers, as the bootstrap does.
     uncertainties: dict[str, Uncertainty]
 
-    @cached_property
-    def rows(self) -> dict[str, Any]:
-        assert self.bootstrap.resampler is not None
-        return self.bootstrap.resampler.rows()
 
-    @cached_property
-    def placements(self) -> Array:
-        assert self.bootstrap.resampler is not None
-        return self.bootstrap.resampler.placements()
-
-    def classes(self) -> list[Array]:
-        """The true and the predicted ones."""
-        return self.rows["flags" if len(self.rows["flags"][0]) else "codes"]  # type: ignore[no-any-return]
-
-    def count(self, chosen: Array) -> Array:
-        """How many of the rows of each group are chosen."""
-        counts, ends = self.rows["counts"], self.rows["ends"]
-        if len(counts):
-            chosen = chosen * counts
-        elif len(ends) == 1:
-            return np.array([np.count_nonzero(chosen)])
-        return np.add.reduceat(chosen, np.r_[0, ends[:-1]], dtype=float)[self.order]  # type: ignore[no-any-return]
-
-    def predicts_as(self, other: Sample) -> bool:
-        ours, theirs = (
-            [own for part in ("flags", "codes", "values", "scores") for own in side.rows[part]]
-            for side in (self, other)
-        )
-        return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs, strict=True))
-
-
-def delong(sample: Sample, baseline: Sample, name: str, confidence: float) -> Tests:
-    assert sample.bootstrap.resampler is not None
-    variance = sample.bootstrap.resampler.paired_variances(sample.placements, baseline.placements)
-    deviation = np.sqrt(variance[sample.order]) * (2 if metric(name).name == "gini" else 1)
+def delong(pair: Pair, sample: Sample, baseline: Sample, name: str, confidence: float) -> Tests:
+    rows, gaps, squares = pair.gap_sums.reshape(-1, 2, 3)[sample.order].T
+    # With fewer than two rows of a class, it is NaN.
+    variance = divide((squares - divide(gaps * gaps, rows)).clip(min=0), rows * (rows - 1)).sum(0)
+    deviation = np.sqrt(variance) * (2 if metric(name).name == "gini" else 1)
     own, theirs = (side.uncertainties[name].of(side.order) for side in (sample, baseline))
     z, difference = normal_quantile(confidence), own.bases[:, ESTIMATE] - theirs.bases[:, ESTIMATE]
     low, high = difference - z * deviation, difference + z * deviation
@@ -109,14 +79,10 @@ def delong(sample: Sample, baseline: Sample, name: str, confidence: float) -> Te
     return Tests(low, high, p_value, np.zeros(len(low), bool)).within(own.model.span)
 
 
-def mcnemar(sample: Sample, baseline: Sample, name: str, confidence: float) -> Tests:
-    side, sign = PAIRED_RATES[metric(name).name]
-    before, after = (np.equal(*own.classes()) for own in (baseline, sample)[::sign])
-    truth = sample.classes()[0]
-    counted = np.ones(len(truth), bool) if side is None else (truth == sample.positive) == side
-    rows, gained, lost = map(
-        sample.count, (counted, counted & (after > before), counted & (after < before))
-    )
+def mcnemar(pair: Pair, sample: Sample, _: Sample, name: str, confidence: float) -> Tests:
+    sides, sign = PAIRED_RATES[metric(name).name]
+    rows, *changes = pair.changes[sample.order][:, sides].sum(1).T
+    gained, lost = changes[::sign]
     pairs = zip(gained.astype(np.int64).tolist(), lost.astype(np.int64).tolist(), strict=True)
     p_value = np.array([methods.mcnemar_p_value(*pair) for pair in pairs])
     low, high = methods.paired_share_interval(gained, lost, rows, confidence)

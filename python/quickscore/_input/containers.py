@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ArrowColumn
-from .._errors import BadValueError, InputError, OnDaskError, invalid_parameter
+from .._errors import BadValueError, InputError, InputTypeError, OnDaskError, invalid_parameter
 from .._types import Array, ArrayLike
 from .arrow import as_arrow, decode
 from .forms import (
@@ -53,6 +53,9 @@ class Taken:
 
 @functools.lru_cache(256)
 def _library_of(kind: type) -> str:
+    # PySpark's rows and vectors are plain sequences.
+    if kind.__module__.startswith("pyspark") and {"mapInArrow", "to_spark", "spark"} & {*dir(kind)}:
+        return "spark"
     modules = (base.__module__.partition(".")[0] for base in kind.__mro__)
     return next((name for name in modules if name in LIBRARIES), "")
 
@@ -332,6 +335,15 @@ def from_dask(collection: ArrayLike, argument: str, as_keys: bool) -> Adapted:
     raise OnDaskError(argument, "is a Dask collection: pass it to evaluate(), or use .compute()")
 
 
+def from_spark(frame: ArrayLike, argument: str, as_keys: bool) -> Adapted:
+    raise on_spark(argument)
+
+
+def on_spark(argument: str) -> InputError:
+    advice = "pass its DataFrame to evaluate() and name the columns, or collect it with .toArrow()"
+    return InputTypeError(argument, f"is on Spark: {advice}")
+
+
 OWN_ADAPTERS: dict[type, Callable[[Any, str, bool], Adapted]] = {
     np.ndarray: from_form,
     Chunks: from_form,
@@ -346,5 +358,6 @@ ADAPTERS: dict[str, Callable[[Any, str, bool], Adapted]] = {
     "pandas": from_pandas,
     "polars": from_arrow_library,
     "pyarrow": from_arrow_library,
+    "spark": from_spark,
     "torch": from_torch,
 }

@@ -25,7 +25,8 @@ class Queries:
     places: dict[str, int]
     # The groups as the report lists them.
     order: Array | None
-    # A memory limit under which every query's figures would be kept.
+    # A memory limit under which every query's figures would be kept, or zero if they were left
+    # on a cluster.
     needed_bytes: int
     are_listed: bool
     count: int
@@ -49,6 +50,9 @@ class Queries:
 
     def require_each(self) -> dict[str, Any]:
         each, queries = self.each, f"all {self.count:,} queries"
+        if each is None and not self.needed_bytes:
+            problem = f'left the figures of {queries} on the cluster: ask for tables=["queries"]'
+            raise InputError("the report", problem)
         if each is None:
             limit = f"{self.needed_bytes / 2**20 + 1:,.0f}MiB"
             problem = (

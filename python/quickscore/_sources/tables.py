@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core import ArrowColumn, ArrowStream
 from .._errors import InputError, InputTypeError, OnDaskError, import_extra, show, show_some
-from .._input.containers import OBJECTS, Taken, hold, length_of, library, take
+from .._input.containers import OBJECTS, Taken, hold, length_of, library, on_spark, take
 from .._input.containers import is_frame as is_frame
 from .._input.forms import first_present
 from .._meaning.classes import require_distinct, require_paired
@@ -100,13 +100,18 @@ def _named(by: Any, has_table: bool) -> dict[str, Any]:
         if isinstance(column, str | int):
             columns[str(column)] = column
             continue
-        # A Dask array's name is that of its task.
-        is_task = library(column) == "dask" and not hasattr(column, "index")
-        name = None if is_task else getattr(column, "name", None)
-        if name is None or name == "" or str(name) in columns:
+        name = own_name(column)
+        if name is None or name in columns:
             name = f"group{index + 1 if is_several else ''}"
-        columns[str(name)] = column
+        columns[name] = column
     return columns
+
+
+def own_name(column: Any) -> str | None:
+    """That of a Series. A Dask array's name is only that of its task."""
+    is_task = library(column) == "dask" and not hasattr(column, "index")
+    name = None if is_task else getattr(column, "name", None)
+    return None if name is None or callable(name) else str(name) or None
 
 
 def _plain(label: Any) -> Any:
@@ -151,6 +156,9 @@ def in_memory(data: Any) -> bool:
 def read(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
     if is_on_dask(data, wanted):
         raise OnDaskError("the data", "is on Dask: pass it to evaluate(), or use .compute()")
+    for slot, column in ((None, data), *wanted.items()):
+        if library(column) == "spark":
+            raise on_spark(argument_name(slot) if slot else "the data")
     if library(data) == "datasets":
         data = _of_hugging_face(data, wanted, reading.batch_bytes)
     if in_memory(data):

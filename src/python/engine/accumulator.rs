@@ -17,8 +17,9 @@ use crate::fault::{Fault, Result};
 use crate::memory;
 use crate::metrics::{Stat, Value};
 use crate::python::arrays::{Array, Floats, export};
+use crate::python::placements::Offset;
 use crate::python::run;
-use crate::ranking::{ByClass, RankOffset};
+use crate::ranking::ByClass;
 use crate::sums::Moments;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -455,12 +456,14 @@ impl Accumulator {
         py: Python,
         by_group: bool,
         arrangement: ArrangementArgument,
-        finished: &Finished,
+        finished: Option<&Finished>,
     ) -> PyResult<Option<Resampler>> {
         let arrangement = self.arrangement(arrangement)?;
         Ok(run(py, self.inner.rows as usize, || {
-            match &finished.inner.queries[usize::from(by_group)] {
-                Some(scores) => engine::Resampler::of_queries(&finished.plan, scores, arrangement),
+            match finished.and_then(|own| own.inner.queries[usize::from(by_group)].as_ref()) {
+                Some(scores) => {
+                    engine::Resampler::of_queries(&self.inner.plan, scores, arrangement)
+                }
                 None => self.inner.resampler(by_group, arrangement),
             }
         })?
@@ -493,6 +496,14 @@ impl Accumulator {
         })
     }
 
+    fn places<'py>(&self, py: Python<'py>, whole: PyRef<Self>) -> PyResult<Object<'py>> {
+        let places = self.within(py, Some(&whole), |within| {
+            let (whole, objects) = within.expect("a whole was given");
+            Ok(self.inner.places_in(whole, objects, true)?)
+        })?;
+        Ok(export(py, places).into_any())
+    }
+
     fn entries<'py>(
         &self,
         py: Python<'py>,
@@ -522,21 +533,10 @@ impl Accumulator {
         all: usize,
         first: usize,
         count: usize,
-        offsets: Vec<(usize, ByClass<f64>, ByClass<f64>)>,
+        offsets: Vec<Offset>,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let (py, job) = (entries.py(), self.job(job)?);
-        let offsets: Vec<_> = offsets
-            .into_iter()
-            .map(|(series, above, all)| {
-                (
-                    series,
-                    RankOffset {
-                        above,
-                        all: Some(all),
-                    },
-                )
-            })
-            .collect();
+        let offsets: Vec<_> = offsets.into_iter().map(Offset::of_curve).collect();
         let swept = FieldArrays::new(entries)?.with_entries(|entries| {
             run(py, entries.len(), || {
                 self.inner

@@ -1,6 +1,6 @@
 //! The retained rows: their resamples, and what paired tests read of them.
 
-use numpy::{PyArrayMethods, PyReadonlyArray1};
+use numpy::PyArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 use super::accumulator::cuts_in;
 use super::parts::export_rows;
 use crate::engine;
-use crate::python::arrays::{Floats, export, export_owned};
+use crate::python::arrays::{export, export_owned};
 use crate::python::run;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -79,30 +79,5 @@ impl Resampler {
         let ends = self.0.group_ends.iter().map(|&end| end as i64);
         rows.set_item("ends", export(py, crate::memory::collect(ends)?))
             .map(|()| rows)
-    }
-
-    fn placements<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        Ok(export(
-            py,
-            run(py, self.require_curve()?, || self.0.placements())?,
-        ))
-    }
-
-    fn paired_variances<'py>(
-        &self,
-        ours: PyReadonlyArray1<'py, f64>,
-        theirs: PyReadonlyArray1<f64>,
-    ) -> PyResult<Floats<'py>> {
-        let (both, rows) = (
-            [ours.as_slice()?, theirs.as_slice()?],
-            self.require_curve()?,
-        );
-        if both.map(<[f64]>::len) != [rows; 2] {
-            return Err(PyValueError::new_err("each row needs a placement"));
-        }
-        Ok(export(
-            ours.py(),
-            run(ours.py(), rows, || self.0.paired_variances(both))?,
-        ))
     }
 }

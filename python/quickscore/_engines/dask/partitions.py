@@ -1,11 +1,12 @@
 """Dask collections and files, as partitions that a worker can read."""
 
+import contextlib
 import copy
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
@@ -17,19 +18,25 @@ from ..._sources.batch import Batch, Slot, argument_name, column_names, periods_
 from ..._sources.files import notice_labels, read_file
 from ..._sources.marks import Marks
 from ..._sources.paths import File, can_reopen
-from ..._sources.reading import Reading
+from ..._sources.reading import FILE_OPTIONS, Reading
 from ..._sources.tables import in_memory, read, table_column, table_names
+from ..cluster.parts import Source
 from .tasks import pick, step
 
 # Enough to hide the cost of a task, and little enough for a small worker.
 PARTITION_ROWS = 2**23
 
 
-class Source(Protocol):
-    name: str
-    may_be_text: bool
+class Misaligned(Exception):
+    """Columns have as many partitions as each other, but not of the same lengths."""
 
-    def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]: ...
+
+def matched[T](work: Callable[[bool], T]) -> T:
+    """Works on columns that are taken to be partitioned alike, or failing that, again with the
+    instruction to count their rows first."""
+    with contextlib.suppress(Misaligned):
+        return work(False)
+    return work(True)
 
 
 class Partition(NamedTuple):
@@ -40,8 +47,6 @@ class Partition(NamedTuple):
 
 class InMemory:
     """Columns that Dask computes: one block with all of them, or a block for each."""
-
-    may_be_text = False
 
     def __init__(
         self,
@@ -69,7 +74,6 @@ class InFile:
 
     def __init__(self, file: File, wanted: dict[Slot, Any], row_groups: list[int] | None) -> None:
         self.name, self.file, self.wanted, self.row_groups = file.name, file, wanted, row_groups
-        self.may_be_text = row_groups is None
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
         own = replace(reading, marks=copy.deepcopy(reading.marks))
@@ -81,15 +85,18 @@ class InFile:
         return marks
 
 
-def file_partitions(files: list[File], wanted: dict[Slot, Any]) -> list[Partition]:
+def file_partitions(
+    files: list[File], wanted: dict[Slot, Any], reading: Reading
+) -> list[Partition]:
     partitions = []
     for file in files:
         if not can_reopen(file.path):
             raise InputError(file.name, "cannot be read by a cluster's workers")
         file = file._replace(path=os.path.abspath(file.path))
-        partitions += [
-            Partition(InFile(file, wanted, groups), []) for groups in _row_groups(file.path)
-        ]
+        for groups in _row_groups(file.path):
+            partitions.append(Partition(InFile(file, wanted, groups), []))
+            # Only a worker will learn what a file holds, if that is not Parquet.
+            reading.used.update(FILE_OPTIONS if groups is None else ())
     return partitions
 
 
@@ -106,7 +113,7 @@ def _row_groups(path: str) -> list[Any]:
     return [list(groups) for _, groups in bundles] or [None]
 
 
-def collection_partitions(data: Any, wanted: dict[Slot, Any]) -> list[Partition]:
+def collection_partitions(data: Any, wanted: dict[Slot, Any], counts_rows: bool) -> list[Partition]:
     if not (in_memory(data) or (_is_frame(data) and data.ndim == 2)):
         raise InputTypeError(
             "data",
@@ -118,7 +125,7 @@ def collection_partitions(data: Any, wanted: dict[Slot, Any]) -> list[Partition]
     periods = periods_among(wanted, table_names(data)) if names else {}
     return [
         Partition(InMemory(number, names, list(columns), periods), blocks)
-        for number, blocks in enumerate(aligned(columns))
+        for number, blocks in enumerate(aligned(columns, counts_rows))
     ]
 
 
@@ -137,17 +144,23 @@ def _is_frame(values: Any) -> bool:
     return library(values) == "dask" and hasattr(type(values), "known_divisions")
 
 
-def aligned(columns: dict[Slot, Any]) -> list[list[Any]]:
+def aligned(columns: dict[Slot, Any], counts_rows: bool) -> list[list[Any]]:
     """The blocks of each partition: the same rows of each column, cut wherever any of them is."""
     blocks: dict[Slot, tuple[list[Any], list[Any]]] = {}
-    for slots in _of_one_frame(columns):
+    for slots in _frames_by_partitions(columns):
         first_column, *others = (columns[slot] for slot in slots)
-        # As one expression, the frame is computed once. Apart, each column would have a shuffle
+        is_all = len(slots) == len(columns) and not counts_rows
+        # As one expression, a frame is computed once. Apart, each column would have a shuffle
         # of its own, and its rows in another order.
         zipped = first_column.map_partitions(
-            _together, *others, meta=(None, object), enforce_metadata=False, align_dataframes=False
+            _together,
+            *others,
+            must_match=is_all,
+            meta=(None, object),
+            enforce_metadata=False,
+            align_dataframes=False,
         ).to_delayed()
-        if len(slots) == len(columns):
+        if is_all:
             return [[block] for block in zipped]
         for index, slot in enumerate(slots):
             own = [pick(block, index) for block in zipped]
@@ -181,26 +194,17 @@ def aligned(columns: dict[Slot, Any]) -> list[list[Any]]:
     ]
 
 
-def _of_one_frame(columns: dict[Slot, Any]) -> list[list[Slot]]:
-    """Each set of columns that Dask knows to be partitioned alike."""
-    sets: list[list[Slot]] = []
+def _frames_by_partitions(columns: dict[Slot, Any]) -> list[list[Slot]]:
+    sets: dict[int, list[Slot]] = {}
     for slot, column in columns.items():
         if _is_frame(column):
-            from dask.dataframe.dask_expr._expr import are_co_aligned
-
-            for slots in sets:
-                other = columns[slots[0]]
-                if other.npartitions == column.npartitions and are_co_aligned(
-                    other.expr, column.expr
-                ):
-                    slots.append(slot)
-                    break
-            else:
-                sets.append([slot])
-    return sets
+            sets.setdefault(column.npartitions, []).append(slot)
+    return list(sets.values())
 
 
-def _together(*columns: Any) -> tuple[Any, ...]:
+def _together(*columns: Any, must_match: bool) -> tuple[Any, ...]:
+    if must_match and len(set(map(len, columns))) > 1:
+        raise Misaligned
     return columns
 
 

@@ -11,9 +11,7 @@ from typing import Any
 import dask
 
 from ..._errors import InputError
-
-# Results merged by one task.
-FAN_IN = 16
+from ..cluster.protocol import FAN_IN
 
 
 def active_client() -> Any:

@@ -20,7 +20,8 @@ Function = Callable[..., Any]
 
 
 class Arguments:
-    def __init__(self, y_true: Any, y_pred: Any, weights: Any) -> None:
+    def __init__(self, y_true: Any, y_pred: Any, weights: Any, counts_rows: bool) -> None:
+        self.counts_rows = counts_rows
         self.y_true, self.y_pred, self.weights = y_true, y_pred, weights
         self.true_width, self.width = _width(y_true), _width(y_pred)
         given = {"y_true": y_true, "y_pred": y_pred, "sample_weight": weights}
@@ -30,7 +31,7 @@ class Arguments:
 
     @functools.cached_property
     def partitions(self) -> list[list[Any]]:
-        return aligned(dict(self.columns.items()))
+        return aligned(dict(self.columns.items()), self.counts_rows)
 
     def reduce(self, summarise: Function, merge: Function) -> Any:
         """`summarise` takes a partition's truth, prediction and weights, and `merge` a list of its

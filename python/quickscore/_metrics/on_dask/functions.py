@@ -14,9 +14,10 @@ import dask
 import numpy as np
 
 from ... import _core, _metrics
-from ..._engines.dask.job import gathered_on_dask
-from ..._engines.dask.partitions import InMemory, Partition
-from ..._engines.exchange import merge_outlines
+from ..._engines.cluster.job import on_cluster
+from ..._engines.cluster.parts import Intake, merge_outlines
+from ..._engines.dask.cluster import DaskCluster
+from ..._engines.dask.partitions import InMemory, Partition, matched
 from ..._engines.local import plan_reading
 from ..._engines.reporting import Outcome
 from ..._engines.state import State
@@ -72,9 +73,15 @@ def call_on_dask(function: Function, args: tuple[Any, ...], options: Settings) -
     sides = {key: given.pop(key) for key in (first, second, "sample_weight") if key in given}
     settings = _computed(given)
     if any(library(side) == "dask" for side in sides.values()):
-        rows = Arguments(sides[first], sides.get(second), sides.get("sample_weight"))
+
+        def where_they_lie(counts_rows: bool) -> Any:
+            rows = Arguments(
+                sides[first], sides.get(second), sides.get("sample_weight"), counts_rows
+            )
+            return _road(function.__name__, rows)(function.__name__, rows, dict(settings))
+
         with contextlib.suppress(Gather):
-            return _road(function.__name__, rows)(function.__name__, rows, settings)
+            return matched(where_they_lie)
     return function(**_computed(sides), **settings)
 
 
@@ -341,7 +348,7 @@ def _from_moments(name: str, rows: Arguments, settings: Settings) -> Any:
         return states
 
     def merge(parts: list[list[State]]) -> list[State]:
-        return [merge_outlines(State(options), list(own)) for own in zip(*parts, strict=True)]
+        return merge_outlines([State(options) for _ in parts[0]], parts)
 
     merged = [state.leading()[2] for state in rows.reduce(summarise, merge)]
     if not merged[0].weight:
@@ -422,8 +429,11 @@ def _from_ranks(name: str, rows: Arguments, settings: Settings) -> Any:
         for number, blocks in enumerate(rows.partitions)
     ]
     reading = plan_reading(options, {("y_score", None): None})
-    with gathered_on_dask(partitions, options, reading, Progress(False)) as state:
-        roc_auc, precision, negatives, positives = Outcome(state).finished.areas().T
+    roc_auc, precision, negatives, positives = on_cluster(
+        DaskCluster(partitions, Progress(False)),
+        Intake([State(options)], reading),
+        lambda states: Outcome(states[0]).finished.areas().T,
+    )
     values = roc_auc if is_roc else precision
     if is_pooled:
         return float(area.finish((values.item(), negatives.item(), positives.item(), False), None))

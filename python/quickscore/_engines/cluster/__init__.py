@@ -1,0 +1,1 @@
+"""An exact evaluation across machines, whichever of Dask and Spark runs it."""

@@ -1,0 +1,96 @@
+"""The first steps on a cluster: summarise each partition, and merge the outlines of all."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from ..._errors import BadValueError, InputError
+from ..._sources.batch import Batch
+from ..._sources.reading import Reading
+from .. import stored  # noqa: F401  (which makes a state picklable)
+from ..local import Share, add_to_each, complete, true_labels
+from ..state import State, share_evidence
+
+# A partition is about the size of a range, and this many put a cut within a tenth of its place.
+SAMPLE_ROWS = 256
+# Arguments whose errors may come from the rows of one partition alone.
+OF_ROWS = "y_true", "y_pred", "y_score", "sample_weight", "count", "by", "query", "pos_label"
+
+
+class Source(Protocol):
+    name: str
+
+    def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]: ...
+
+
+class Part(NamedTuple):
+    """All that is kept of some rows."""
+
+    # One for each model.
+    states: list[State]
+    # The true labels, if a matrix of scores needed them.
+    labels: set[Any]
+
+
+class LabelsNeeded(Exception):
+    """A partition lacks some of the so many labels that a matrix of scores has columns for."""
+
+
+@dataclass
+class Intake:
+    """How to make a part of a source's rows."""
+
+    empty: list[State]
+    reading: Reading
+    share: Share | None = None
+
+    def summarise(self, source: Source, labels: set[Any] | None, *blocks: Any) -> Part:
+        """`labels` are those of all partitions, once some partition has needed them."""
+        part = Part([state.fork() for state in self.empty], set(labels or ()))
+
+        @functools.cache
+        def find_labels(enough: int) -> set[Any]:
+            if labels is None:
+                part.labels.update(self.labels(enough, source, *blocks))
+                if len(part.labels) < enough:
+                    raise LabelsNeeded(enough)
+            return part.labels
+
+        try:
+            with contextlib.closing(
+                complete(source.batches(self.reading, *blocks), self.reading)
+            ) as batches:
+                for batch in batches:
+                    add_to_each(part.states, batch, self.share, find_labels)
+        except InputError as error:
+            if not isinstance(error, BadValueError) and error.argument.startswith(OF_ROWS):
+                error.problem += f" (in {source.name})"
+            raise
+        return part
+
+    def labels(self, enough: int, source: Source, *blocks: Any) -> set[Any]:
+        return true_labels(source.batches(self.reading, *blocks), enough, self.reading.layout)
+
+
+def union(sets: list[set[Any]]) -> set[Any]:
+    return set().union(*sets)
+
+
+def outline(part: Part) -> list[State]:
+    """All that is known of a part, but with a sample for its scores."""
+    return [
+        state.with_each(lambda own: own.outline(max(SAMPLE_ROWS, own.rows >> 16)))
+        for state in part.states
+    ]
+
+
+def merge_outlines(empty: list[State], outlines: list[list[State]]) -> list[State]:
+    merged = [state.fork() for state in empty]
+    for states in outlines:
+        for whole, own in zip(merged, states, strict=True):
+            whole.stage_merge(own)
+            whole.settle()
+    share_evidence(merged)
+    return merged

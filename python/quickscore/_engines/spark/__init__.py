@@ -1,0 +1,1 @@
+"""Runs the engine on Spark, through the DataFrame API alone."""
