@@ -191,6 +191,8 @@ def test_refusals(spark):
         ("no effect on Spark", lambda: qs.evaluate(rows, **SCORED, spill_dir=".")),
         ("foreachBatch", lambda: qs.evaluate(stream, y_true="value", y_pred="value")),
         ("is on Spark", lambda: qs.evaluate(y_true=rows.select("y"), y_score=rows.select("p"))),
+        ("is on Spark", lambda: qs.evaluate(y_true=rows.y, y_score=rows.p)),
+        ("is on Spark", lambda: qs.evaluate([rows, rows], **SCORED)),
         ("is on Spark", lambda: qs.Evaluator().update(rows, **SCORED)),
         ("is on Spark", lambda: qs.roc_auc_score(rows.select("y"), rows.select("p"))),
     ]:

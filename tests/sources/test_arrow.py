@@ -217,3 +217,48 @@ def test_polars_needs_no_pyarrow():
         assert quickscore.evaluate(frame, y_true="y", y_score="p", by="g")["accuracy"] == 1
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def key_of(value, kind, by="key"):
+    table = pa.table({"y": [1], "key": pa.array([value], kind)})
+    return evaluate(table, y_true="y", y_pred="y", by=by).groups.by[by][0]
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours"),
+    [("GMT+8", 8), ("UTC-01:00", -1), ("Z", 0), ("+0530", 5.5), ("Etc/GMT+8", -8)],
+)
+def test_names_of_time_zones(zone, hours):
+    assert key_of(0, pa.timestamp("us", zone)).utcoffset().total_seconds() == hours * 3600
+    assert key_of(0, pa.timestamp("us", zone), "key:year") == ("1969" if hours < 0 else "1970")
+
+
+@pytest.mark.parametrize(
+    ("utc", "zone", "local"),
+    [
+        ("10000-01-01T04:59:59", "America/New_York", "9999-12-31 23:59:59-05:00"),
+        ("0000-12-31T15:00:00", "+09:00", "0001-01-01 00:00:00+09:00"),
+        ("9999-12-31T23:59:59", "UTC", "9999-12-31 23:59:59+00:00"),
+    ],
+)
+def test_times_at_the_ends_of_the_calendar(utc, zone, local):
+    ticks = int(np.datetime64(utc, "us").astype(np.int64))
+    assert str(key_of(ticks, pa.timestamp("us", zone))) == local
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "problem"),
+    [
+        (0, pa.timestamp("us", "PST"), "unknown time zone 'PST'"),
+        (253_402_300_799, pa.timestamp("s", "Asia/Tokyo"), "not in the years 1 to 9999"),
+        (2**60, pa.timestamp("us", "UTC"), "not in the years 1 to 9999"),
+        ((1, 0, 0), pa.month_day_nano_interval(), "calendar intervals"),
+    ],
+)
+def test_times_that_make_no_key(value, kind, problem):
+    with pytest.raises(InputError, match=problem):
+        key_of(value, kind)
+
+
+def test_a_time_beyond_pythons_years_stays_a_time():
+    assert key_of(2**60, pa.timestamp("us")) == np.datetime64(2**60, "us")

@@ -24,6 +24,7 @@ from .plan import Plan
 # Finds the true labels of all rows, and may stop once it has so many.
 LabelFinder = Callable[[int], Collection[Any]]
 ORDER_GRADES = (
+    "Cast the column if it holds numbers as text. "
     "If these are grades, give their order from the lowest score up, as "
     "pandas.Categorical(values, grades, ordered=True) and polars.Enum(grades) do"
 )

@@ -28,7 +28,7 @@ def scored[T](
     share: Share | None = None,
 ) -> T:
     """What `finish` makes of each model's state, once that has all rows."""
-    is_on_spark = library(data) == "spark"
+    is_on_spark = library(data) == "spark" and hasattr(type(data), "mapInArrow")
     if not (is_on_spark or isinstance(data, SharedFiles) or is_on_dask(data, wanted)):
         gather(data, wanted, states, reading, bar, share)
         share_evidence(states)

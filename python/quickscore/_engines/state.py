@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .. import _core
-from .._errors import BadValueError, InputError
+from .._errors import BadValueError, InputError, show_some
 from .._inference.pairs import Rows
 from .._input.containers import take
 from .._input.forms import Coded
@@ -327,7 +327,9 @@ class State:
         if plan.outputs != theirs.outputs:
             raise InputError("y_true", "has columns for other labels or outputs")
         if plan.columns != theirs.columns:
-            raise InputError("y_score", "has columns for other classes, or another positive one")
+            before, after = (show_some(list(own.columns or ["positive"])) for own in (plan, theirs))
+            problem = "has columns for other classes, or another positive one, in some of the rows"
+            raise InputError("y_score", f"{problem}: for {after}, not {before}")
         tasks: set[Any] = {self.options.task, self.task, other.task} - {None}
         if len(tasks) > 1:
             raise InputError("task", "differs between the two, so they cannot be merged")

@@ -1,5 +1,6 @@
 """Arrow columns, which the extension imports and decodes. No Arrow library is needed here."""
 
+import contextlib
 import datetime
 import importlib
 import json
@@ -11,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from .._core import ArrowColumn, Texts
-from .._errors import BadValueError, InputTypeError
+from .._errors import BadValueError, InputError, InputTypeError, show
 from .._types import Array
 from .forms import Adapted, Coded, bad_row, chunked, times_of
 
 # NumPy's unit for the letter in an Arrow format such as "tsu:UTC".
 UNITS = {"D": "D", "s": "s", "m": "ms", "u": "us", "n": "ns"}
+CYCLE_YEARS, CYCLE = 400, np.timedelta64(146_097, "D")
 # Polars has these types, but Arrow has not.
 ONLY_IN_POLARS = frozenset({"Object", "Int128", "UInt128"})
 
@@ -52,7 +54,7 @@ def decode(column: ArrowColumn, argument: str, as_keys: bool) -> Adapted:
             raise InputTypeError(argument, "holds bytes: decode the labels to text")
         raise InputTypeError(argument, "must hold real numbers or text, not dates or times")
     if levels is not None:
-        return Coded(numbers, _typed(levels, column.format, name)), missing
+        return Coded(numbers, _typed(levels, column.format, name, argument)), missing
     present = np.asarray(numbers) if missing is None else np.where(missing, 0, numbers)
     ordinals, codes = np.unique(present, return_inverse=True)
     periods = importlib.import_module("pandas").PeriodIndex
@@ -88,7 +90,7 @@ def _joined(parts: list[Array], dtype: str) -> Any:
     return chunked([part.view(dtype) for part in parts] or [np.empty(0, dtype)])
 
 
-def _typed(levels: list[bytes], form: str, extension: str) -> list[Any]:
+def _typed(levels: list[bytes], form: str, extension: str, argument: str) -> list[Any]:
     """The values that some bytes stand for, by the format string of Arrow's C interface."""
     if extension == "arrow.uuid":
         import uuid
@@ -97,6 +99,8 @@ def _typed(levels: list[bytes], form: str, extension: str) -> list[Any]:
     if form.startswith("d:"):
         digits = (int.from_bytes(level, sys.byteorder, signed=True) for level in levels)
         return [Decimal(f"{number}e{-int(form.split(',')[1])}") for number in digits]
+    if form.startswith("ti"):
+        raise InputTypeError(argument, "holds calendar intervals: turn them into numbers or text")
     if not levels or not re.match("t[dstD]", form):
         return levels
     kind, unit, zone = form[1], UNITS[form[2]], form[4:]
@@ -105,22 +109,38 @@ def _typed(levels: list[bytes], form: str, extension: str) -> list[Any]:
     if kind == "t":
         return [moment.time() for moment in times.astype("M8[us]").tolist()]
     moments = times_of(times.astype("M8[D]") if kind == "d" else times)
-    return _in_zone(moments, zone) if zone else moments
+    if not zone:
+        return moments
+    named = zone_named(zone, argument)
+    return [_in_zone(moment, named, argument) for moment in moments]
 
 
-def zone_named(name: str) -> datetime.tzinfo | None:
+def zone_named(name: str, argument: str) -> datetime.tzinfo:
+    """Spark passes on Java's names, such as Z and GMT+8."""
     import zoneinfo
 
-    is_offset = name[0] in "+-"
-    return datetime.datetime.strptime(name, "%z").tzinfo if is_offset else zoneinfo.ZoneInfo(name)
+    if found := re.fullmatch(r"Z|(?:GMT|UTC?)?([+-])(\d\d?)(?::?(\d\d))?", name):
+        sign, hours, minutes = found.groups("0")
+        offset = datetime.timedelta(hours=int(hours), minutes=int(minutes))
+        return datetime.timezone(-offset if sign == "-" else offset)
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except zoneinfo.ZoneInfoNotFoundError, ValueError:
+        problem = f"is in the unknown time zone {show(name)}: use a name such as 'Europe/Paris'"
+        raise InputError(argument, problem) from None
 
 
-def _in_zone(moments: list[Any], name: str) -> list[Any]:
-    zone = zone_named(name)
-    return [
-        moment.replace(tzinfo=datetime.UTC).astimezone(zone)
-        if isinstance(moment, datetime.datetime)
+def _in_zone(moment: Any, zone: datetime.tzinfo, argument: str) -> Any:
+    if isinstance(moment, datetime.datetime) and datetime.MINYEAR < moment.year < datetime.MAXYEAR:
+        return moment.replace(tzinfo=datetime.UTC).astimezone(zone)
+    if np.datetime_data((time := np.datetime64(moment)).dtype)[0] == "ns":
         # Only pandas has a type for nanoseconds in a zone.
-        else importlib.import_module("pandas").Timestamp(moment, tz="UTC").tz_convert(zone)
-        for moment in moments
-    ]
+        return importlib.import_module("pandas").Timestamp(moment, tz="UTC").tz_convert(zone)
+    # In UTC, the end of the year 9999 may be a time that Python lacks. But the calendar repeats.
+    cycles = 1 if time < np.datetime64("1970") else -1
+    near = (time + cycles * CYCLE).item()
+    with contextlib.suppress(ValueError, OverflowError):
+        if isinstance(near, datetime.datetime):
+            local = near.replace(tzinfo=datetime.UTC).astimezone(zone)
+            return local.replace(year=local.year - cycles * CYCLE_YEARS)
+    raise InputError(argument, f"has the time {time} UTC, which is not in the years 1 to 9999")

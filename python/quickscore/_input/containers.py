@@ -54,7 +54,7 @@ class Taken:
 @functools.lru_cache(256)
 def _library_of(kind: type) -> str:
     # PySpark's rows and vectors are plain sequences.
-    if kind.__module__.startswith("pyspark") and {"mapInArrow", "to_spark", "spark"} & {*dir(kind)}:
+    if kind.__module__.startswith("pyspark") and {"alias", "spark"} & {*dir(kind)}:
         return "spark"
     modules = (base.__module__.partition(".")[0] for base in kind.__mro__)
     return next((name for name in modules if name in LIBRARIES), "")
@@ -340,7 +340,7 @@ def from_spark(frame: ArrayLike, argument: str, as_keys: bool) -> Adapted:
 
 
 def on_spark(argument: str) -> InputError:
-    advice = "pass its DataFrame to evaluate() and name the columns, or collect it with .toArrow()"
+    advice = "pass one pyspark.sql DataFrame to evaluate(), and name its columns"
     return InputTypeError(argument, f"is on Spark: {advice}")
 
 

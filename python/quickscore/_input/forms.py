@@ -97,11 +97,17 @@ def array_of(items: Sequence[Any]) -> Array:
 
 
 def times_of(times: Array) -> list[Any]:
-    """Python's times stop at microseconds, and `tolist` would give finer ones as bare integers."""
+    """Python's times stop at microseconds and at the year 9999, and `tolist` would give the others
+    as bare integers. They stay NumPy's."""
+    coarse = times
     if np.datetime_data(times.dtype)[0] == "ns":
         coarse = times.astype(f"{times.dtype.kind}8[us]")
-        times = np.where(coarse == times, coarse.astype(object), np.fromiter(times, object))
-    return times.tolist()  # type: ignore[no-any-return]
+    found = coarse.tolist()
+    is_lost = (coarse != times) & ~np.isnat(times)
+    return [
+        times[at] if lost or type(own) is int else own
+        for at, (own, lost) in enumerate(zip(found, is_lost.tolist(), strict=True))
+    ]
 
 
 def any_of(masks: Iterable[Array | None]) -> Array | None:

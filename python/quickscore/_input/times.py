@@ -70,7 +70,7 @@ def _of_arrow(column: ArrowColumn, own: Any, argument: str) -> Timestamps | None
         parts, dtype, _, levels, missing = column.decode(argument, True)
         distinct = np.frombuffer(b"".join([*levels, bytes(8)]), np.int64)  # type: ignore[misc]
         ticks = distinct[np.concatenate([part.view(dtype) for part in parts])]
-    zone = zone_named(name) if (name := column.format[4:]) else None
+    zone = zone_named(name, argument) if (name := column.format[4:]) else None
     return Timestamps(np.asarray(ticks), UNITS[column.format[2]], zone, missing)
 
 

@@ -364,6 +364,8 @@ def _tables(data: Any, names: list[Any], batch_bytes: int) -> Iterable[Any]:
 def _streamed(tables: Iterable[Any], wanted: dict[Slot, Any], reading: Reading) -> Iterator[Batch]:
     first = 0
     for table in tables:
+        if library(table) == "spark":
+            raise on_spark("an item of the data")
         if table is None or not in_memory(table):
             raise InputTypeError(
                 "data",

@@ -58,7 +58,6 @@ class SparkCluster:
     fan_out = 1024
 
     def __init__(self, frame: Any, wanted: dict[Slot, Any], bar: Progress) -> None:
-        frame = frame.to_spark(index_col=None) if hasattr(type(frame), "to_spark") else frame
         if frame.isStreaming:
             raise InputTypeError("data", "is a stream: score each of its batches in foreachBatch")
         for slot, name in wanted.items():
