@@ -60,12 +60,14 @@ impl<'a> Binary<'a> {
         };
         let negative = negative.unwrap_or(positive);
         vectorized!({
-            let mut expected = true;
+            // The compiler would turn an "and" of bools into a chain that it cannot vectorise.
+            let mut expected = u8::MAX;
             let flags = values.iter().map(|&value| {
-                expected &= (value == positive) | (value == negative);
-                u8::from(value == positive)
+                let flag = u8::from(value == positive);
+                expected = expected.min(flag + u8::from(value == negative));
+                flag
             });
-            (&*buffer.fill(flags), expected)
+            (&*buffer.fill(flags), expected > 0)
         })
     }
 

@@ -85,7 +85,9 @@ impl Dictionary {
 #[inline(always)]
 fn entry<'a>(bytes: &'a [u8], ends: &[usize], code: u32) -> &'a [u8] {
     let code = code as usize;
-    &bytes[code.checked_sub(1).map_or(0, |before| ends[before])..ends[code]]
+    // Among a few labels, a branch on the first would often be mispredicted.
+    let start = std::hint::select_unpredictable(code == 0, 0, ends[code.saturating_sub(1)]);
+    &bytes[start..ends[code]]
 }
 
 /// The code of each `width`-byte record, and the dictionary of them.

@@ -128,7 +128,9 @@ impl<K: Key> Bucketed<K> {
     fn new(scored: &Scored) -> Result<Self> {
         let rows = scored.rows();
         let splitters = Splitters::sample(scored, (rows / BUCKET_ROWS).clamp(4, MAX_BUCKETS / 2));
-        let tile_rows = (rows / 16).next_power_of_two().clamp(4096, LARGEST_TILE);
+        // Rows that come round in turn fill all runs equally. If their length were a power of two,
+        // they would all compete for the same few places in the cache.
+        let tile_rows = (rows / 16).next_power_of_two().clamp(4096, LARGEST_TILE) / 32 * 31;
         let table_len = 2 * splitters.buckets() + 1;
         let mut keys = Scratch::new(rows)?;
         let mut weights = Scratch::new(scored.weights.map_or(0, |_| rows))?;
@@ -195,6 +197,7 @@ impl<K: Key> Bucketed<K> {
             return Ok(());
         }
         partitioner.reset(rows, !self.weights.is_empty())?;
+        partitioner.is_bucket = true;
         let runs = self.runs(bucket, 0).zip(self.runs(bucket, 1));
         let mut ahead = runs.clone().skip(TILES_AHEAD);
         for (negatives, positives) in runs {

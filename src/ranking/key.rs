@@ -11,7 +11,7 @@ pub trait Key: SimdIntElement + Pod + Into<i64> + Send + Sync {
     fn truncate(wide: i64) -> Self;
 
     /// `(self - low) >> shift`, for a key not below `low` and a result that fits.
-    fn distance_above(self, low: Self, shift: u32) -> u16;
+    fn distance_above(self, low: Self, shift: u32) -> u32;
 
     #[inline(always)]
     fn wide(self) -> i64 {
@@ -31,8 +31,8 @@ macro_rules! keys {
             }
 
             #[inline(always)]
-            fn distance_above(self, low: Self, shift: u32) -> u16 {
-                (self.wrapping_sub(low).cast_unsigned() >> shift) as u16
+            fn distance_above(self, low: Self, shift: u32) -> u32 {
+                (self.wrapping_sub(low).cast_unsigned() >> shift) as u32
             }
         }
     )*};
@@ -56,9 +56,9 @@ pub(super) use with_key;
 
 /// The lowest and highest of some keys.
 #[inline(always)]
-pub fn extremes<K: Key>(keys: &[K]) -> (K, K) {
-    let widen = |(low, high): (K, K), &key: &K| (Ord::min(low, key), Ord::max(high, key));
-    keys.iter().fold((K::HIGHEST, K::LOWEST), widen)
+pub fn extremes<K: Key>(keys: impl Iterator<Item = K>) -> (K, K) {
+    let widen = |(low, high): (K, K), key: K| (Ord::min(low, key), Ord::max(high, key));
+    keys.fold((K::HIGHEST, K::LOWEST), widen)
 }
 
 /// Spreads consecutive numbers over all 64 bits. Positions drawn through it are repeatable, yet no

@@ -78,7 +78,7 @@ impl Scored<'_> {
 #[inline(always)]
 fn coverage<K: Key>(partitioner: &Partitioner<K>) -> usize {
     let [negatives, positives] = partitioner.sides();
-    let (lowest, _) = extremes(positives.keys());
+    let (lowest, _) = extremes(positives.keys().iter().copied());
     let reached = negatives
         .keys()
         .iter()

@@ -8,6 +8,7 @@
 
 mod areas;
 mod buckets;
+mod cells;
 mod curve;
 mod curve_points;
 mod gain;
@@ -26,6 +27,8 @@ mod quantile;
 mod query;
 mod ranges;
 mod rank;
+mod rank_table;
+mod rare;
 mod reweighted;
 mod scored;
 mod series;

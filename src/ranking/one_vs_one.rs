@@ -16,7 +16,7 @@ impl ClassScores<'_> {
         each_series(
             width,
             self.scores.rows().min(1 << 16),
-            |(partitioner, narrow): &mut (Partitioner<i64>, _), class| {
+            |(partitioner, space): &mut (Partitioner<i64>, _), class| {
                 let (column, mut by_class) = (self.scores.column(class), vec![Vec::new(); width]);
                 let (mut code_buffer, mut key_buffer) = (Buffer::default(), Buffer::default());
                 for rows in blocks(0..column.len()) {
@@ -35,7 +35,7 @@ impl ClassScores<'_> {
                     partitioner.reset([by_class[other].len(), by_class[class].len()], false)?;
                     partitioner.extend(0, &by_class[other], &[]);
                     partitioner.extend(1, &by_class[class], &[]);
-                    Ok(pairs::count(partitioner, narrow)?.roc_auc())
+                    Ok(pairs::count(partitioner, space)?.roc_auc())
                 };
                 (0..width).map(against).collect()
             },

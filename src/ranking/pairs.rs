@@ -7,23 +7,20 @@ use super::buckets::Buckets;
 use super::key::{Key, with_key};
 use super::partition::{Vector, first_lanes, load, one, tally};
 use super::partitioner::{Leaf, Partitioner, Side};
-use super::{ByClass, Scored, histogram};
+use super::rank_table::{RankTable, Ranks, TableSpace};
+use super::{ByClass, Scored, histogram, rare};
+use crate::column::Stream;
 use crate::fault::Result;
 use crate::formulas;
 use crate::simd::vectorized;
 
-/// A part is compared all against all once that takes no more vector steps than dividing it would
-/// save: a split costs about one for every two rows, and this many besides.
-const SPLIT_STEPS: usize = 170;
-
-/// Keeps the count of a leaf within 32-bit lanes.
+/// A part is compared all against all if that takes no more vector steps than a table would: so
+/// many for each row, and so many besides.
+const TABLE_STEPS: [usize; 2] = [5, 300];
+/// Keeps the count of such a part within 32-bit lanes.
 const MAX_LEAF_ROWS: usize = 1 << 20;
-
-/// Among this many pairs, the top 32 bits of the keys' range tie by chance about once.
-const NARROWED_PAIRS: usize = 1 << 31;
-const NARROWED_ROWS: usize = 128 * 1024;
-/// More ties than this are no chance, and are left to the full keys.
-const CHANCE_TIES: u128 = 4;
+/// A table with so many bytes of keys stays in the L2 cache.
+const CACHED_BYTES: usize = 192 * 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pairs {
@@ -39,6 +36,18 @@ impl Pairs {
             rows: rows.map(|rows| rows as u64),
             won: 0,
             tied: rows[0] as u128 * rows[1] as u128,
+        }
+    }
+
+    /// From the ranks of the `many` rows of one class among the `few` of the other, the `rarer`.
+    pub(super) fn of_ranks(rarer: usize, few: usize, many: usize, ranks: Ranks) -> Self {
+        let (mut rows, below, tied) = ([many as u64; 2], ranks.below.into(), ranks.tied.into());
+        rows[rarer] = few as u64;
+        let above = (few as u128 * many as u128).saturating_sub(below + tied);
+        Self {
+            rows,
+            won: [below, above][rarer],
+            tied,
         }
     }
 
@@ -74,146 +83,72 @@ impl Scored<'_> {
             return histogram::pairs(self);
         }
         let parts = with_key!(self, K => {
+            if let Some(pairs) = rare::pairs::<K>(self)? {
+                return Ok(pairs);
+            }
             let buckets = Buckets::<K>::new(self)?;
-            buckets.map(0..buckets.count(), |partitioner, narrow, _| count(partitioner, narrow))?
+            buckets.map(0..buckets.count(), |partitioner, space, _| count(partitioner, space))?
         });
         Ok(parts.into_iter().fold(Pairs::default(), Pairs::then))
     }
 }
 
-/// Twice as many 32-bit keys fit in a vector, so wide keys are first tried by their leading bits.
-/// Only a leaf in which those tie across the classes has to be counted again.
+/// Divides the rows until each part is tied, or suits a table, or is too small to need one.
 pub(super) fn count<K: Key>(
     partitioner: &mut Partitioner<K>,
-    narrow: &mut Partitioner<i32>,
+    space: &mut TableSpace<K>,
 ) -> Result<Pairs> {
-    let (mut pairs, mut worth_trying) = (Pairs::default(), size_of::<K>() > 4);
-    vectorized!(partitioner.begin());
-    while worth_trying {
-        let fits = |[negatives, positives]: ByClass<Side<K>>| {
-            negatives.len + positives.len <= NARROWED_ROWS
-                && negatives.len * positives.len <= NARROWED_PAIRS
-        };
-        let counted = match vectorized!(simd => partitioner.next_leaf(simd, fits)) {
-            Some(Leaf::Mixed { sides, low, high }) => {
-                count_narrowed(sides, Narrowing::new(low.wide(), high.wide()), narrow)?
-            }
-            Some(Leaf::Tied(tie)) => Some(Pairs::of_tie(tie.rows)),
-            None => return Ok(pairs),
-        };
-        match counted {
-            Some(leaf) => pairs = pairs.then(leaf),
-            None => {
-                partitioner.put_back();
-                worth_trying = false;
-            }
-        }
-    }
-    Ok(pairs.then(count_exactly(partitioner)))
-}
-
-/// Maps keys within some bounds to their leading 32 bits.
-#[derive(Clone, Copy)]
-struct Narrowing {
-    low: i64,
-    high: i64,
-    shift: u32,
-}
-
-impl Narrowing {
-    fn new(low: i64, high: i64) -> Self {
-        let shift = 33_u32.saturating_sub(high.abs_diff(low).leading_zeros());
-        Self { low, high, shift }
-    }
-
-    #[inline(always)]
-    fn of(self, key: i64) -> i32 {
-        ((key >> self.shift) - (self.low >> self.shift) + i64::from(i32::MIN)) as i32
-    }
-
-    /// Fills `narrow` and readies it. Returns whether the bits dropped were all zero.
-    #[inline(always)]
-    fn fill<K: Key>(self, sides: ByClass<Side<K>>, narrow: &mut Partitioner<i32>) -> bool {
-        let mut all_bits = 0;
-        for (class, side) in sides.into_iter().enumerate() {
-            for (slot, key) in narrow.grow(class, side.len).iter_mut().zip(side.keys()) {
-                *slot = self.of(key.wide());
-                all_bits |= key.wide();
-            }
-        }
-        narrow.begin_within(self.of(self.low), self.of(self.high));
-        all_bits.trailing_zeros() >= self.shift
-    }
-}
-
-/// `None` if the leading bits tie too often.
-fn count_narrowed<K: Key>(
-    sides: ByClass<Side<K>>,
-    narrowing: Narrowing,
-    narrow: &mut Partitioner<i32>,
-) -> Result<Option<Pairs>> {
-    narrow.reset(sides.map(|side| side.len), false)?;
-    if vectorized!(narrowing.fill(sides, narrow)) {
-        return Ok(Some(count_exactly(narrow)));
-    }
-    let mut ties = 0;
-    let mut recount = |leaf: Pairs, low: i32, high: i32| {
-        ties += leaf.tied;
-        let mut wide = (ties <= CHANCE_TIES).then(Partitioner::<K>::default)?;
-        wide.reset(leaf.rows.map(|rows| rows as usize), false)
-            .ok()?;
-        for (class, side) in sides.iter().enumerate() {
-            let is_inside =
-                |key: &&K| narrowing.of(key.wide()).wrapping_sub(low) as u32 <= high.abs_diff(low);
-            side.keys()
-                .iter()
-                .filter(is_inside)
-                .for_each(|&key| wide.extend(class, &[key], &[]));
-        }
-        wide.begin();
-        Some(count_exactly(&mut wide))
+    let fits = |[negatives, positives]: ByClass<Side<K>>| {
+        negatives.len.min(positives.len) * size_of::<K>() <= CACHED_BYTES
     };
-    Ok(count_rest(narrow, &mut recount))
+    let (mut pairs, is_bucket) = (Pairs::default(), partitioner.is_bucket);
+    vectorized!(partitioner.begin());
+    while let Some(leaf) = vectorized!(simd => partitioner.next_leaf(simd, fits)) {
+        let own = match leaf {
+            Leaf::Tied(tie) => Some(Pairs::of_tie(tie.rows)),
+            Leaf::Mixed { sides, low, high } => {
+                match vectorized!(simd => count_if_small(simd, sides)) {
+                    None => count_by_table(sides, [low, high], is_bucket, space)?,
+                    counted => counted,
+                }
+            }
+        };
+        match own {
+            Some(own) => pairs = pairs.then(own),
+            None => vectorized!(simd => partitioner.divide_last(simd)),
+        }
+    }
+    Ok(pairs)
 }
 
-fn count_exactly<K: Key>(partitioner: &mut Partitioner<K>) -> Pairs {
-    count_rest(partitioner, &mut |leaf, _, _| Some(leaf)).unwrap_or_default()
-}
-
-/// Settles a leaf that has tied pairs, given its bounds, or gives up.
-type Settle<'a, K> = dyn FnMut(Pairs, K, K) -> Option<Pairs> + 'a;
-
-fn count_rest<K: Key>(partitioner: &mut Partitioner<K>, settle: &mut Settle<K>) -> Option<Pairs> {
-    vectorized!(simd => count_leaves(simd, partitioner, settle))
+/// `None` if the keys of the rarer class crowd together.
+fn count_by_table<K: Key>(
+    sides: ByClass<Side<K>>,
+    bounds: [K; 2],
+    is_bucket: bool,
+    space: &mut TableSpace<K>,
+) -> Result<Option<Pairs>> {
+    let rarer = usize::from(sides[1].len <= sides[0].len);
+    let (few, many) = (sides[rarer].keys(), sides[1 - rarer].keys());
+    let rank = |table: RankTable<K>| table.ranks(many, Stream::default());
+    let ranks = match space.evenly(few, bounds, is_bucket)? {
+        Some(table) => rank(table),
+        None => space.by_density(few)?.and_then(rank),
+    };
+    Ok(ranks.map(|ranks| Pairs::of_ranks(rarer, few.len(), many.len(), ranks)))
 }
 
 #[inline(always)]
-fn count_leaves<S: Simd, K: Key>(
-    simd: S,
-    partitioner: &mut Partitioner<K>,
-    settle: &mut Settle<K>,
-) -> Option<Pairs> {
-    let (lanes, one) = (Vector::<S, K>::LEN, one::<S, K>(simd));
-    let is_small = |[negatives, positives]: ByClass<Side<K>>| {
-        let (rows, pairs) = (
-            negatives.len + positives.len,
-            negatives.len.saturating_mul(positives.len),
-        );
-        pairs <= lanes * (rows.min(MAX_LEAF_ROWS) / 2 + SPLIT_STEPS)
-    };
-    let mut pairs = Pairs::default();
-    while let Some(leaf) = partitioner.next_leaf(simd, is_small) {
-        let (leaf, low, high) = match leaf {
-            Leaf::Tied(tie) => (Pairs::of_tie(tie.rows), tie.key, tie.key),
-            Leaf::Mixed { sides, low, high } => (compare_all(simd, one, sides), low, high),
-        };
-        pairs = pairs.then(if leaf.tied > 0 {
-            settle(leaf, low, high)?
-        } else {
-            leaf
-        });
+fn count_if_small<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> Option<Pairs> {
+    let (rows, pairs) = (
+        sides[0].len + sides[1].len,
+        sides[0].len.saturating_mul(sides[1].len),
+    );
+    let steps = TABLE_STEPS[0] * rows.min(MAX_LEAF_ROWS) + TABLE_STEPS[1];
+    match pairs <= Vector::<S, K>::LEN * steps {
+        true => Some(compare_all(simd, sides)),
+        false => None,
     }
-    Some(pairs)
 }
 
 /// Whether comparing all against all is quicker than filling a partitioner.
@@ -222,23 +157,11 @@ pub(super) fn are_few<K>(sides: ByClass<Side<K>>) -> bool {
     sides[0].len * sides[1].len <= 4096
 }
 
-#[inline(always)]
-pub(super) fn count_few<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> Pairs {
-    compare_all(simd, one::<S, K>(simd), sides)
-}
-
 /// Compares each key of the rarer class with whole vectors of the other.
 #[inline(always)]
-fn compare_all<S: Simd, K: Key>(
-    simd: S,
-    one: Vector<S, K>,
-    [negatives, positives]: ByClass<Side<K>>,
-) -> Pairs {
-    let positives_are_rarer = positives.len <= negatives.len;
-    let (few, many) = match positives_are_rarer {
-        true => (positives, negatives),
-        false => (negatives, positives),
-    };
+pub(super) fn compare_all<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> Pairs {
+    let (rarer, one) = (usize::from(sides[1].len <= sides[0].len), one::<S, K>(simd));
+    let (few, many) = (sides[rarer], sides[1 - rarer]);
     let (lanes, zero) = (
         Vector::<S, K>::LEN,
         Vector::<S, K>::splat(simd, K::truncate(0)),
@@ -269,9 +192,7 @@ fn compare_all<S: Simd, K: Key>(
         all_below.reduce_sum().wide() as u64,
         all_above.reduce_sum().wide() as u64,
     );
-    Pairs {
-        rows: [negatives.len as u64, positives.len as u64],
-        won: u128::from(if positives_are_rarer { below } else { above }),
-        tied: u128::from((few.len * many.len) as u64 - below - above),
-    }
+    // Here `below` counts the many that are lower, and a table counts its own.
+    let tied = (few.len * many.len) as u64 - below - above;
+    Pairs::of_ranks(rarer, few.len, many.len, Ranks { below: above, tied })
 }

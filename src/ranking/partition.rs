@@ -205,3 +205,25 @@ pub fn separate<S: Simd, K: Key>(
     }
     ends
 }
+
+/// Appends the values whose flag is `wanted`. It is quick if those are few.
+#[inline(always)]
+pub fn pick<S: Simd, T: Copy>(simd: S, values: &[T], flags: &[u8], wanted: u8, into: &mut Vec<T>) {
+    let (value_chunks, other_values) = values.as_chunks::<64>();
+    let (flag_chunks, other_flags) = flags.as_chunks::<64>();
+    for (values, flags) in value_chunks.iter().zip(flag_chunks) {
+        let mut bits = fearless_simd::u8x64::from_slice(simd, flags)
+            .simd_eq(wanted)
+            .to_bitmask();
+        while bits != 0 {
+            into.push(values[bits.trailing_zeros() as usize]);
+            bits &= bits - 1;
+        }
+    }
+    let others = other_values.iter().zip(other_flags);
+    into.extend(
+        others
+            .filter(|&(_, &flag)| flag == wanted)
+            .map(|(&value, _)| value),
+    );
+}

@@ -23,6 +23,8 @@ pub struct Partitioner<K> {
     /// The bits of each key's weight, at the same position. Used only with 64-bit keys.
     weights: Scratch<K>,
     weighted: bool,
+    /// Whether the rows are one narrow range of many, across which their density varies little.
+    pub is_bucket: bool,
     /// The rows as they were put in.
     whole: ByClass<Span>,
     /// Set in place of any keys when all rows are known to have one score.
@@ -104,7 +106,7 @@ impl<K: Key> Partitioner<K> {
             len: 0,
         };
         self.whole = [span(0, negatives), span(2 * negatives, positives)];
-        (self.weighted, self.tied) = (weighted, None);
+        (self.weighted, self.tied, self.is_bucket) = (weighted, None, false);
         self.waiting.clear();
         let len = 2 * (negatives + positives);
         self.weights.reserve(if weighted { len } else { 0 })?;
@@ -196,20 +198,14 @@ impl<K: Key> Partitioner<K> {
     pub fn begin(&mut self) {
         if self.tied.is_none() && self.rows() != [0, 0] {
             let (low, high) = self.bounds(self.whole);
-            self.begin_within(low, high);
+            self.waiting.reserve(16);
+            self.waiting.push(Part {
+                spans: self.whole,
+                low,
+                high,
+                bisect: false,
+            });
         }
-    }
-
-    /// As [`Self::begin`], for rows whose bounds are known.
-    #[inline(always)]
-    pub fn begin_within(&mut self, low: K, high: K) {
-        self.waiting.reserve(16);
-        self.waiting.push(Part {
-            spans: self.whole,
-            low,
-            high,
-            bisect: false,
-        });
     }
 
     /// The highest rows not yet returned: all tied, or few enough for `is_small`. Never empty,
@@ -248,6 +244,15 @@ impl<K: Key> Partitioner<K> {
     /// Undoes the return of a mixed leaf, so that it can be divided further.
     pub fn put_back(&mut self) {
         self.waiting.extend(self.last.take());
+    }
+
+    /// Undoes the return of a mixed leaf, and divides it once.
+    #[inline(always)]
+    pub fn divide_last<S: Simd>(&mut self, simd: S) {
+        if let Some(part) = self.last.take() {
+            let higher = self.split(simd, part);
+            self.waiting.push(higher);
+        }
     }
 
     /// The rows of the last leaf, in their original order.
@@ -335,8 +340,8 @@ impl<K: Key> Partitioner<K> {
 
     #[inline(always)]
     fn bounds(&self, spans: ByClass<Span>) -> (K, K) {
-        let negatives = extremes(self.side(spans[0]).keys());
-        let positives = extremes(self.side(spans[1]).keys());
+        let negatives = extremes(self.side(spans[0]).keys().iter().copied());
+        let positives = extremes(self.side(spans[1]).keys().iter().copied());
         (
             Ord::min(negatives.0, positives.0),
             Ord::max(negatives.1, positives.1),

@@ -164,10 +164,10 @@ impl Job<'_> {
                 }
                 let mut own = Pairs::default();
                 if tries > 0 {
-                    own = pairs::count_few(simd, sorted.sides(number, &halves));
+                    own = pairs::compare_all(simd, sorted.sides(number, &halves));
                 }
                 if tries == 0 || own.tied > 0 {
-                    (own, tries) = (pairs::count_few(simd, sides), tries.saturating_sub(1));
+                    (own, tries) = (pairs::compare_all(simd, sides), tries.saturating_sub(1));
                 }
                 stats.merge(&RankStats::of_lower_pairs(offset.above, own));
             }

@@ -5,6 +5,7 @@
 //! look-up gives the bucket. Only in a crowded cell do the quantiles stay put; the look-up is then
 //! followed by as many search steps as the most crowded cell needs.
 
+use super::cells::Cells;
 use super::key::{Key, draw};
 use super::scored::Scored;
 use crate::column::Buffer;
@@ -29,51 +30,6 @@ pub struct Splitters<K> {
     search_steps: u32,
 }
 
-/// Equal cells over two ranges of keys. The gap between them takes no cells: with scores of both
-/// signs, the floats near zero would otherwise take nearly all. Keys outside the ranges fall in the
-/// nearest cell.
-#[derive(Clone, Copy)]
-struct Cells {
-    ranges: [(i64, i64); 2],
-    shift: u32,
-}
-
-impl Cells {
-    /// For a sorted sample, leaving out its widest gap.
-    fn spanning(sample: &[i64]) -> Self {
-        let gap = |&index: &usize| sample[index].abs_diff(sample[index - 1]);
-        let after_gap = (1..sample.len()).max_by_key(gap).unwrap_or(1);
-        let ranges = [
-            (sample[0], sample[after_gap - 1]),
-            (sample[after_gap], sample[sample.len() - 1]),
-        ];
-        // Each range gets half of the cells at most.
-        let widest = ranges[0]
-            .1
-            .abs_diff(ranges[0].0)
-            .max(ranges[1].1.abs_diff(ranges[1].0));
-        let shift = (u64::BITS - widest.leading_zeros()).saturating_sub(CELL_BITS - 1);
-        Self { ranges, shift }
-    }
-
-    #[inline(always)]
-    fn of<K: Key>(self, key: K) -> usize {
-        let climb = |(low, high): (i64, i64)| {
-            let inside = Ord::min(Ord::max(key, K::truncate(low)), K::truncate(high));
-            inside.distance_above(K::truncate(low), self.shift)
-        };
-        let crossed = key >= K::truncate(self.ranges[1].0);
-        usize::from(climb(self.ranges[0]) + climb(self.ranges[1]) + u16::from(crossed))
-    }
-
-    /// The lowest key of the ranges that shares a cell with `key`.
-    fn start_of(self, key: i64) -> i64 {
-        let (low, high) = self.ranges[usize::from(key >= self.ranges[1].0)];
-        let offset = key.clamp(low, high).abs_diff(low) >> self.shift << self.shift;
-        low.wrapping_add_unsigned(offset)
-    }
-}
-
 impl<K: Key> Splitters<K> {
     /// About `wanted` buckets, and at most twice as many, which must not exceed [`MAX_BUCKETS`].
     pub fn sample(scored: &Scored, wanted: usize) -> Self {
@@ -86,7 +42,7 @@ impl<K: Key> Splitters<K> {
 
         // Outliers would stretch the cells, so the outermost samples are ignored.
         let margin = SAMPLES_PER_BUCKET / 2;
-        let cells = Cells::spanning(&sample[margin..sample.len() - margin]);
+        let cells = Cells::spanning(&sample[margin..sample.len() - margin], CELL_BITS);
 
         // Each cut is the lowest key of a bucket.
         let mut cuts = Vec::new();
@@ -117,12 +73,12 @@ impl<K: Key> Splitters<K> {
         let mut first_bucket: Box<[u16; 1 << CELL_BITS]> = bytemuck::zeroed_box();
         let (mut filled, mut inside, mut most_inside) = (0, 0_usize, 0);
         for (bucket, &cut) in (0..).zip(cuts) {
-            let last_cell = cells.of(cut - 1);
+            let last_cell = cells.of(cut - 1) as usize;
             if last_cell >= filled {
                 first_bucket[filled..=last_cell].fill(bucket);
                 (filled, inside) = (last_cell + 1, 0);
             }
-            inside += usize::from(cells.of(cut) == last_cell);
+            inside += usize::from(cells.of(cut) as usize == last_cell);
             most_inside = most_inside.max(inside);
         }
         first_bucket[filled..].fill(cuts.len() as u16);
@@ -155,7 +111,7 @@ impl<K: Key> Splitters<K> {
     pub fn locate<'b>(&self, keys: &[K], buffer: &'b mut Buffer<u16>) -> &'b [u16] {
         const TOGETHER: usize = 8;
         let cells = self.cells;
-        let buckets = vectorized!(buffer.fill(keys.iter().map(|&key| cells.of(key) as u16)));
+        let buckets = vectorized!(cells.of_each(keys, buffer, |cell| cell as u16));
         for bucket in &mut *buckets {
             *bucket = self.first_bucket[usize::from(*bucket) % (1 << CELL_BITS)];
         }

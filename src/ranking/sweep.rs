@@ -4,6 +4,7 @@ use super::buckets::{Buckets, running_totals};
 use super::curve_points::{Frontier, Grid, Point};
 use super::key::{Key, extremes, with_key};
 use super::partitioner::{Partitioner, Side};
+use super::rank_table::TableSpace;
 use super::stats::StepSums;
 use super::steps::Stepper;
 use super::{ByClass, RankOffset, RankRequest, RankStats, Scored, pairs};
@@ -51,7 +52,7 @@ pub(super) struct Sweeper<K> {
 
 #[derive(Default)]
 struct Tools<K> {
-    narrow: Partitioner<i32>,
+    space: TableSpace<K>,
     stepper: Option<Box<Stepper<K>>>,
 }
 
@@ -77,7 +78,7 @@ impl<K: Key> Tools<K> {
             if is_drawn {
                 memory::push(&mut points.sketch, (series, last_point(bucket, above)))?;
             }
-            let own = pairs::count(bucket, &mut self.narrow)?;
+            let own = pairs::count(bucket, &mut self.space)?;
             return Ok(RankStats::of_lower_pairs(above, own));
         }
 
@@ -112,8 +113,8 @@ fn span(weights: ByClass<f64>, all: ByClass<f64>) -> f64 {
 fn last_point<K: Key>(bucket: &Partitioner<K>, above: ByClass<f64>) -> Point {
     let [negatives, positives] = bucket.sides();
     let lowest = vectorized!(Ord::min(
-        extremes(negatives.keys()).0,
-        extremes(positives.keys()).0
+        extremes(negatives.keys().iter().copied()).0,
+        extremes(positives.keys().iter().copied()).0
     ));
     Point {
         key: lowest.wide(),

@@ -101,6 +101,34 @@ fn pairs_are_counted_exactly() {
 }
 
 #[test]
+fn a_rare_class_is_counted_exactly() {
+    for (len, share) in [(40_000, 0.02), (150_000, 0.97)] {
+        let mut streamed = 0;
+        each_pattern(len, |scores, random| {
+            let flags = random.vec(len, |r| u8::from(r.unit() < share));
+            let scored = scored(&flags, scores.column(), None);
+            let found = key::with_key!(scored, K => rare::pairs::<K>(&scored));
+            streamed += usize::from(found.unwrap().is_some());
+            check_pairs(scores, &flags);
+        });
+        assert!(streamed > 5, "only {streamed} patterns took that road");
+    }
+}
+
+#[test]
+fn the_highest_integer_does_not_tie_with_padding() {
+    let random = &mut Random::new(3);
+    for (len, share) in [(3000, 0.3), (40_000, 0.02)] {
+        let values = random.vec(len, |r| i64::MAX - r.below(len / 4) as i64);
+        let flags = random.vec(len, |r| u8::from(r.unit() < share));
+        check_pairs(
+            &Scores::new("highest", &values, Layout::Packed, |x| x),
+            &flags,
+        );
+    }
+}
+
+#[test]
 fn curves_have_a_point_for_each_score_with_weight() {
     for len in short_lengths().chain(BUCKETED) {
         each_pattern(len, |scores, random| {

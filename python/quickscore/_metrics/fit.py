@@ -24,7 +24,7 @@ def _spreads(
     errors, spread, weight = _core.spreads(truth, predicted, weights, centre_errors)
     if weight == 0:
         refuse_zero_total(weights)
-    both = errors + spread if type(spread) is float else float(np.add.reduce(errors + spread))
+    both = errors + spread if type(spread) is float else sum(errors.tolist() + spread.tolist())
     if not SMALLEST_SQUARE < abs(both) < math.inf:
         exponent = math.frexp(max(float(np.abs(side).max()) for side in (truth, predicted)))[1]
         scaled = (np.ldexp(side, -exponent, dtype=np.float64) for side in (truth, predicted))
@@ -37,6 +37,8 @@ def explained(loss: Values, baseline: Values) -> Values:
     scores = _core.of_pair("skill", loss, baseline)
     if type(scores) is float:
         return scores if baseline else float(loss == 0)
+    if np.count_nonzero(baseline) == scores.size:
+        return scores
     return np.where(baseline == 0, loss == 0, scores)
 
 

@@ -27,8 +27,8 @@ from .probability import Loss
 
 def _each_row(
     name: str, y_true: ArrayLike, y_score: ArrayLike, fewest_labels: int = 2
-) -> tuple[Array, Array]:
-    """A measure of each multilabel row, and whether the row has both true and false labels."""
+) -> tuple[Array, Array, Array]:
+    """A measure of each multilabel row, and how many of its labels are false and are true."""
     # The scores are dense already, so a dense truth at most doubles the memory.
     truth = read_labels(y_true.toarray() if is_sparse(y_true) else y_true).codes
     scores = read_scores(y_score)
@@ -38,7 +38,7 @@ def _each_row(
     values, negatives, positives, _ = measure_each(
         name, truth, [classes], scores, None, by_row=True
     )
-    return values, negatives * positives > 0
+    return values, negatives, positives
 
 
 @checked()
@@ -52,7 +52,7 @@ def coverage_error(
     >>> coverage_error([[1, 0, 1], [0, 1, 0]], [[0.9, 0.5, 0.1], [0.2, 0.7, 0.1]])
     2.0
     """
-    covered, _ = _each_row("coverage", read_labels(y_true).codes, y_score)
+    covered, *_ = _each_row("coverage", read_labels(y_true).codes, y_score)
     return weighted_mean(covered, read_weights(sample_weight))
 
 
@@ -66,8 +66,8 @@ def label_ranking_loss(
     >>> label_ranking_loss([[1, 0, 1], [0, 1, 0]], [[0.9, 0.5, 0.1], [0.2, 0.7, 0.1]])
     0.25
     """
-    misranked, mixed = _each_row("misranked", y_true, y_score)
-    return weighted_mean(np.where(mixed, misranked, 0.0), read_weights(sample_weight))
+    misranked, false, true = _each_row("misranked", y_true, y_score)
+    return weighted_mean(np.where(false * true, misranked, 0.0), read_weights(sample_weight))
 
 
 @checked()
@@ -80,8 +80,8 @@ def label_ranking_average_precision_score(
     >>> label_ranking_average_precision_score([[0, 1], [0, 1]], [[0.9, 0.1], [0.2, 0.7]])
     0.75
     """
-    precision, mixed = _each_row("average_precision", y_true, y_score, fewest_labels=1)
-    return weighted_mean(np.where(mixed, precision, 1.0), read_weights(sample_weight))
+    precision, false, true = _each_row("average_precision", y_true, y_score, fewest_labels=1)
+    return weighted_mean(np.where(false * true, precision, 1.0), read_weights(sample_weight))
 
 
 def _mean_gain(
