@@ -181,7 +181,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         names: &["d2_tweedie_score"],
-        meaning: "the share of the Tweedie deviance of guessing the mean that is removed",
+        meaning: "the share of the Tweedie deviance that is explained: 0 is guessing the mean",
         formula: Other(d2_tweedie),
         needs: |power| match power {
             0.0 => squares_and([moments(Value::TRUTH, 0.0)]),
@@ -193,7 +193,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         names: &["d2_pinball_score"],
-        meaning: "the share of the pinball loss of guessing the quantile that is removed",
+        meaning: "the share of the pinball loss that is explained: 0 is guessing the quantile",
         formula: Other(d2_pinball),
         needs: d2_pinball_needs,
         parameter: Some(QUANTILE),
@@ -202,7 +202,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         names: &["d2_absolute_error_score"],
-        meaning: "the share of the absolute error of guessing the median that is removed",
+        meaning: "the share of the absolute error that is explained: 0 is guessing the median",
         formula: Other(|stats, _| d2_pinball(stats, 0.5)),
         needs: |_| d2_pinball_needs(0.5),
         undefined_when: "the truth is constant",

@@ -154,7 +154,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         names: &["lr_negative"],
-        meaning: "how much a negative prediction multiplies the odds: misses over specificity",
+        meaning: "how much a negative prediction multiplies the odds: 1 - recall, divided by specificity",
         formula: OfClasses(|classes| lr_negative(classes[1])),
         higher_is_better: Some(false),
         undefined_when: "there are no positives or no true negatives",

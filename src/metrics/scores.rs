@@ -144,21 +144,21 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         names: &["d2_log_loss_score"],
-        meaning: "the share of the log loss of guessing the classes' shares that is removed",
+        meaning: "the share of the log loss that is explained: 0 is guessing the classes' shares",
         formula: Other(|stats, _| skill(stats.mean(Value::LogLoss), entropy(shares(stats)))),
         needs: |_| vec![sum(Value::LogLoss), Need::Stat(Stat::Actual)],
         ..SKILL
     },
     Metric {
         names: &["d2_brier_score"],
-        meaning: "the share of the Brier score of guessing the classes' shares that is removed",
+        meaning: "the share of the Brier score that is explained: 0 is guessing the classes' shares",
         formula: Other(|stats, _| skill(stats.mean(Value::Brier), brier_of_guessing(stats))),
         needs: |_| vec![sum(Value::Brier), Need::Stat(Stat::Actual)],
         ..SKILL
     },
     Metric {
         names: &["ece"],
-        meaning: "expected calibration error: the mean gap between probability and outcome, over equal bins",
+        meaning: "expected calibration error: the mean gap between probability and outcome, over bins",
         formula: Other(|stats, _| {
             let gaps = stats
                 .bins()
@@ -180,7 +180,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         names: &["calibration_intercept"],
-        meaning: "what the predicted log odds lack, at a slope of 1: 0 is right, and more is an underestimate",
+        meaning: "the shift that the predicted log odds need: 0 is right, and more means that risk is underestimated",
         formula: Coefficient(Line::Intercept),
         undefined_when: "there is only one class, or every score is certain, and too high as often as too low",
         ..CALIBRATION

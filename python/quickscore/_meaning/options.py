@@ -157,7 +157,9 @@ def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
         raise InputError("ignore", "is for labels, not for the relevances of a gain")
     has_class_axis = "y_score" in roles or task in ("multilabel", "regression")
     if options.class_axis is not None and not has_class_axis:
-        raise InputError("class_axis", 'applies only to y_score=, or with task="multilabel"')
+        raise InputError(
+            "class_axis", 'applies only to y_score=, or with task="multilabel" or "regression"'
+        )
     for name in "score_type", "positive_when", "threshold":
         if getattr(options, name) is not None and "y_score" not in roles:
             raise InputError(name, "applies only to y_score=")
