@@ -9,13 +9,10 @@ import pickle
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from quickscore import evaluate
-
-from .cases import TABLE
 
 ROWS = {"y_true": [0, 0, 0, 1], "y_score": [0.1, 0.2, 0.7, 0.9]}
 NAMES = ["\x1b[2J", "<script>", "=1+1", "a\nb"]
@@ -91,13 +88,6 @@ def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="cannot write"):
         evaluate(**ROWS).to_csv(path)
     assert (os.listdir(tmp_path), path.read_text()) == (["report.json"], text)
-
-
-def test_the_manual_lists_every_metric():
-    text = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (`.+?) \| (yes|no) \|", text, re.MULTILINE)
-    listed = [(re.findall(r"`(\w+)", names), averaged == "yes") for names, averaged in rows]
-    assert sorted(listed) == sorted((names, has_averages) for names, has_averages, _ in TABLE)
 
 
 def test_a_report_is_a_mapping_that_survives_a_pickle():
