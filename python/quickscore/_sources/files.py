@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import os
 import queue
-import sys
 import threading
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -17,7 +16,7 @@ from .._errors import InputError
 from .._input.containers import adapt, is_nested
 from .._input.forms import Coded
 from .._meaning.spelling import label_of
-from . import streams
+from . import pipes, streams
 from .batch import LABEL_ROLES, Batch, Slot, column_names, find_column, periods_among, row_place
 from .binary import read_arrow, read_npy
 from .formats import format_of
@@ -36,7 +35,8 @@ def read_files(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator
     found = find_files(data)
     files = found.files
     sizes = [0 if file.path == "-" else os.path.getsize(file.path) for file in files]
-    if reading.marks and all(can_reopen(file.path) for file in files):
+    has_pipe = not all(can_reopen(file.path) for file in files)
+    if reading.marks and not has_pipe:
         reading.marks.look_ahead = functools.partial(notice_labels, files, wanted, reading)
 
     def batches() -> Iterator[Batch]:
@@ -54,7 +54,7 @@ def read_files(data: Any, wanted: dict[Slot, Any], reading: Reading) -> Iterator
         yield Batch({}, 0, row_place(0), {}, files=found.tally())
 
     # A pipe may never answer, and small files are read before a thread would start.
-    return _read_ahead(batches()) if min(sizes) > 0 and sum(sizes) > 2**22 else batches()
+    return batches() if has_pipe or sum(sizes) <= 2**22 else _read_ahead(batches())
 
 
 def notice_labels(
@@ -113,11 +113,8 @@ def read_file(
     file: File, wanted: dict[Slot, Any], reading: Reading, row_groups: list[int] | None = None
 ) -> Iterator[Batch]:
     """The batches of one file, or of some row groups of a Parquet file."""
-    is_path = file.path != "-"
     with contextlib.ExitStack() as stack:
-        stream = stack.enter_context(
-            open(file.path if is_path else sys.stdin.fileno(), "rb", closefd=is_path)
-        )
+        stream = stack.enter_context(pipes.opened(file.path))
         stamp = streams.stamp_of(stream) if streams.is_regular(stream) else None
         try:
             for batch in _read_stream(stream, stack, file, wanted, reading, row_groups):
