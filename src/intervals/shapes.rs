@@ -88,9 +88,14 @@ pub(super) fn skewed_reach(skewness: f64, [towards, away]: [f64; 2], t: f64) -> 
     [-1.0, 1.0].map(|side: f64| {
         let slope = skewness * if side * skewness > 0.0 { towards } else { away };
         let shift = t * t * slope / 2.0;
-        // The product of the two roots is known, which spares the shorter one a cancellation.
-        let far = shift.abs() + t.hypot(shift);
-        side * if side * shift < 0.0 { t * t / far } else { far }
+        if side * shift < 0.0 {
+            // The shorter root levels off as `t` grows. In this form it has no cancellation, and
+            // each step is monotonic, so rounding never narrows an interval at a higher level.
+            let half = slope.abs() / 2.0;
+            side / (half + (half * half + 1.0 / (t * t)).sqrt())
+        } else {
+            side * (shift.abs() + t.hypot(shift))
+        }
     })
 }
 
