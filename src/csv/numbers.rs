@@ -90,5 +90,5 @@ fn is_grouped(whole: &str, is_separator: impl Fn(char) -> bool) -> bool {
 /// Whether a cell can be read with a decimal point, and with a decimal comma, if that matters.
 pub fn readings(cell: &str) -> Option<[bool; 2]> {
     (cell.contains(['.', ',']) && !is_missing(cell))
-        .then(|| [b'.', b','].map(|decimal| parse(cell, decimal).is_some()))
+        .then(|| b".,".map(|decimal| parse(cell, decimal).is_some()))
 }

@@ -158,15 +158,15 @@ impl Requested {
     }
 
     fn of_curves(&self, stats: &dyn Stats, estimate: f64) -> Basis {
+        type OfRanks = fn(&RankStats) -> f64;
         let (curves, sweep) = (self.curves(stats), self.own_sweep());
-        let (formula, variance): (fn(&RankStats) -> f64, fn(&RankStats) -> f64) =
-            match self.interval() {
-                Interval::Pairs => (formulas::roc_auc, formulas::roc_auc_variance),
-                _ => (
-                    formulas::average_precision,
-                    formulas::average_precision_variance,
-                ),
-            };
+        let (formula, variance): (OfRanks, OfRanks) = match self.interval() {
+            Interval::Pairs => (formulas::roc_auc, formulas::roc_auc_variance),
+            _ => (
+                formulas::average_precision,
+                formulas::average_precision_variance,
+            ),
+        };
         let mut sides = [MeanOfShares::default(); 2];
         for (class, curve) in curves.iter().enumerate() {
             let mut sizes = match sweep.of {
