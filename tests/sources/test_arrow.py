@@ -219,6 +219,14 @@ def test_polars_needs_no_pyarrow():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_an_old_polars_is_refused_only_for_the_types_that_it_exports_wrongly(monkeypatch):
+    monkeypatch.setattr(pl, "__version__", "1.9.0")
+    frame = pl.DataFrame({"y": [0, 1], "p": [0.1, 0.9], "g": ["a", "a"]})
+    assert evaluate(frame, y_true="y", y_score="p", by="g")["roc_auc"] == 1
+    with pytest.raises(InputError, match=r"needs Polars 1\.33\.1 or later .* this is 1\.9\.0"):
+        evaluate(frame.cast({"g": pl.Categorical}), y_true="y", y_score="p", by="g")
+
+
 def key_of(value, kind, by="key"):
     table = pa.table({"y": [1], "key": pa.array([value], kind)})
     return evaluate(table, y_true="y", y_pred="y", by=by).groups.by[by][0]

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import functools
 import importlib
 import json
 import re
@@ -21,6 +22,8 @@ UNITS = {"D": "D", "s": "s", "m": "ms", "u": "us", "n": "ns"}
 CYCLE_YEARS, CYCLE = 400, np.timedelta64(146_097, "D")
 # Polars has these types, but Arrow has not.
 ONLY_IN_POLARS = frozenset({"Object", "Int128", "UInt128"})
+# Before this, Polars gave Arrow its categories, times and decimals as bare integers.
+OLDEST_POLARS = "1.33.1"
 
 
 def as_arrow(values: Any, source: str, argument: str) -> ArrowColumn | None:
@@ -32,8 +35,23 @@ def as_arrow(values: Any, source: str, argument: str) -> ArrowColumn | None:
         values = array.__arrow_array__()
     elif source == "polars" and type(getattr(values, "dtype", None)).__name__ in ONLY_IN_POLARS:
         return None
+    elif source == "polars" and _is_old_polars(sys.modules["polars"].__version__):
+        _require_plain_type(values, argument)
     is_arrow = hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
     return ArrowColumn(values, argument) if is_arrow else None
+
+
+@functools.cache
+def _is_old_polars(version: str) -> bool:
+    theirs, oldest = ([*map(int, re.findall(r"\d+", own))] for own in (version, OLDEST_POLARS))
+    return theirs < oldest
+
+
+def _require_plain_type(values: Any, argument: str) -> None:
+    if hasattr(values, "dtype") and values.dtype != values.to_physical().dtype:
+        version = sys.modules["polars"].__version__
+        problem = f"needs Polars {OLDEST_POLARS} or later for its type, but this is {version}"
+        raise InputError(argument, problem)
 
 
 def decode(column: ArrowColumn, argument: str, as_keys: bool) -> Adapted:
