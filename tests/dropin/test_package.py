@@ -5,6 +5,7 @@ import importlib
 import pickle
 import pkgutil
 import sys
+import sysconfig
 import warnings
 
 import numpy as np
@@ -26,6 +27,8 @@ MODULES = [
 
 @pytest.mark.parametrize("name", ["quickscore", *MODULES])
 def test_docstring_examples(name):
+    if name.startswith("quickscore._engines.spark."):
+        pytest.importorskip("pyspark")
     assert doctest.testmod(importlib.import_module(name)).failed == 0
 
 
@@ -43,6 +46,11 @@ packages = {name.partition(".")[0] for name in set(sys.modules) - before}
 print(*sorted(packages - sys.stdlib_module_names))
 """
     assert run_python("-c", program) == "numpy quickscore"
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="the GIL is built in")
+def test_importing_leaves_the_gil_off():
+    assert run_python("-c", "import sys, quickscore; print(sys._is_gil_enabled())") == "False"
 
 
 def test_uncovered_names_come_from_sklearn():
