@@ -113,6 +113,17 @@ impl Labelled<'_> {
             && self.weights.is_none()
             && self.predicted.dtype() == dtype
             && !dtype.is_float();
+        // Among more classes, the first few rows nearly always show a third.
+        if !are_flags
+            && let Err(
+                stray @ Fault::Value {
+                    cause: Cause::StrayLabel,
+                    ..
+                },
+            ) = truth.flags(0..self.truth.len().min(16), &mut Buffer::default())
+        {
+            return Err(stray);
+        }
         // Narrow labels are counted so quickly that it takes more rows to repay a hand-off.
         let width = dtype.size().max(self.weights.map_or(0, |_| 8));
         let tasks = parallel::pieces(self.truth.len(), TASK_ROWS * 8 / width);
@@ -239,25 +250,14 @@ impl Labelled<'_> {
                 self.weights_of(rows, &mut weights),
             )?;
             let weights = &weights.unwrap_or(&[1.0; BLOCK])[..cells.len()];
-            let (runs, rest) = cells.as_chunks::<{ Stream::ROWS }>();
-            for (run, (cells, weights)) in runs
-                .iter()
-                .zip(weights.as_chunks::<{ Stream::ROWS }>().0)
-                .enumerate()
-            {
-                ahead
-                    .iter()
-                    .for_each(|stream| stream.prefetch(run * Stream::ROWS));
-                for row in 0..Stream::ROWS {
-                    table[cells[row] as usize * copies + (row & (copies - 1))].add(weights[row]);
-                }
-            }
-            for (&cell, &weight) in rest.iter().zip(&weights[cells.len() - rest.len()..]) {
-                table[cell as usize * copies].add(weight);
+            match is_small {
+                true => add_to_cells::<C, COPIES>(table.as_chunks_mut().0, cells, weights, ahead),
+                false => add_to_cells::<C, 1>(table.as_chunks_mut().0, cells, weights, ahead),
             }
             Ok(())
         })?;
         let (mut used, mut pairs) = (memory::zeroed::<bool>(size)?, Vec::new());
+        memory::reserve(&mut pairs, square.min(self.truth.len()).min(BLOCK))?;
         for (t, row) in table[..copies * square].chunks(copies * size).enumerate() {
             for (p, copies) in row.chunks(copies).enumerate() {
                 let mut cell = copies[0];
@@ -354,6 +354,29 @@ fn unless_stray(counts: Result<Counts>) -> Result<Option<Counts>> {
             ..
         }) => Ok(None),
         other => other.map(Some),
+    }
+}
+
+/// The rows take turns among the copies of their cell. Those `ahead` are loaded meanwhile.
+#[inline(never)]
+fn add_to_cells<C: Cell, const COPIES: usize>(
+    table: &mut [[C; COPIES]],
+    cells: &[u32],
+    weights: &[f64],
+    ahead: [Stream; 2],
+) {
+    let (runs, rest) = cells.as_chunks::<{ Stream::ROWS }>();
+    let (run_weights, other_weights) = weights.as_chunks::<{ Stream::ROWS }>();
+    for (run, (cells, weights)) in runs.iter().zip(run_weights).enumerate() {
+        ahead
+            .iter()
+            .for_each(|stream| stream.prefetch(run * Stream::ROWS));
+        for row in 0..Stream::ROWS {
+            table[cells[row] as usize][row % COPIES].add(weights[row]);
+        }
+    }
+    for (&cell, &weight) in rest.iter().zip(other_weights) {
+        table[cell as usize][0].add(weight);
     }
 }
 
