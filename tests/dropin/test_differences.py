@@ -105,3 +105,9 @@ def test_results_are_not_narrowed_to_the_type_of_the_predictions():
     assert narrow.dtype == np.float32
     *counts, thresholds = qs.confusion_matrix_at_thresholds([0, 1], np.float32([0.25, 0.5]))
     assert ({own.dtype.name for own in counts}, thresholds.dtype) == ({"float64"}, np.float32)
+
+
+@pytest.mark.parametrize(("alpha", "weights"), [(0, [1e-17, 1, 1]), (1, [1, 1, 1e-17])])
+def test_the_baseline_of_an_extreme_quantile_is_perfect_however_light_its_row(alpha, weights):
+    guess = np.arange(3) + 0.5 - alpha
+    assert qs.d2_pinball_score([0, 1, 2], guess, sample_weight=weights, alpha=alpha) == 0

@@ -160,7 +160,9 @@ def d2_pinball_score(
         guess = quantile(truth, weights, alpha)
     guesses = guess if type(guess) is float else np.broadcast_to(guess, truth.shape)
     total, weight = _core.sum_term("pinball", alpha, truth, guesses, weights)
-    return combine(explained(loss, total / weight), multioutput, y_true, y_pred, sample_weight)
+    # Guessing an extreme costs nothing there, even if its row is too light for a quantile to find.
+    baseline = total / weight * (0 < alpha < 1)
+    return combine(explained(loss, baseline), multioutput, y_true, y_pred, sample_weight)
 
 
 @checked()
