@@ -410,7 +410,8 @@ class Repeater:
         """False, with nothing added, for another form, a new label or a bad value."""
     def afresh(self, *batch: Any) -> Accumulator | None:
         """The batch alone, which it may borrow, under the first accumulator's plan and labels.
-        None where `add` would give False, or unless it `has_every_label`."""
+        None where `add` would give False, or unless it `has_every_label`. Its group keys may have
+        any form."""
     def flush(self) -> None:
         """Stages the small batches that are waiting."""
 

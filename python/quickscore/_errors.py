@@ -135,7 +135,7 @@ def near_matches(name: str, known: Iterable[str]) -> str:
 
 def import_extra(module: str, extra: str) -> Any:
     try:
-        return importlib.import_module(module)
+        return sys.modules.get(module) or importlib.import_module(module)
     except ImportError as error:
         message = f'this needs {module.partition(".")[0]}: pip install "quickscore[{extra}]"'
         raise ImportError(message) from error

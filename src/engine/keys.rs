@@ -261,7 +261,7 @@ impl Keys {
     ) -> Result<Vec<u32>> {
         let mut ids = memory::zeroed::<u32>(rows.len())?;
         // Threads look up what is known, and one adds the rest. Short rounds at first leave it less.
-        let (mut done, mut round) = (0, BLOCK);
+        let (mut done, mut round) = (0, if self.is_empty() { BLOCK / 16 } else { BLOCK });
         while done < rows.len() {
             let (first, ids) = (
                 rows.start + done,

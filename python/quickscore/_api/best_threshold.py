@@ -83,9 +83,9 @@ def best_threshold(
     if task not in (None, "classification"):
         raise InputError("task", "must be classification, since a cutoff separates two classes")
     options, aim = Options.checked(given), Aim(frontier=goal.bounds(sample_weight is None))
-    arrays = y_true, None, y_score, sample_weight, None
-    are_arrays = data is count is encoding is separator is decimal is sheet is None is header
-    if are_arrays and (outcome := precedents.follow(options, arrays, aim)):
+    columns = y_true, None, y_score, sample_weight, None
+    is_plain = count is encoding is separator is decimal is sheet is header is None
+    if is_plain and (outcome := precedents.follow(options, data, columns, aim)):
         return outcome.cutoff(goal)
     wanted = slots_of(
         data is not None, y_true=y_true, y_score=y_score, sample_weight=sample_weight, count=count
@@ -94,8 +94,8 @@ def best_threshold(
 
     def finish(states: list[State]) -> Cutoff:
         (state,) = states
-        if are_arrays:
-            precedents.remember(state, arrays)
+        if is_plain:
+            precedents.remember(state, data, columns)
         if state.plan is None and not state.dropped:
             raise InputError("y_true", "has no rows")
         return Outcome(state).cutoff(goal)

@@ -112,10 +112,10 @@ def evaluate(
         ignore, class_axis, missing, confidence, resamples, seed, bins, memory_limit, auc_interval,
         binning, reference, date_format,
     )  # fmt: skip
-    arrays = y_true, y_pred, y_score, sample_weight, by
-    are_arrays = data is count is cluster is query is encoding is separator is decimal is None
-    are_arrays = are_arrays and sheet is None is header and not progress
-    if are_arrays and (outcome := precedents.follow(options, arrays)):
+    given = y_true, y_pred, y_score, sample_weight, by
+    is_plain = count is cluster is query is encoding is separator is decimal is sheet is None
+    is_plain = is_plain and header is None and not progress
+    if is_plain and (outcome := precedents.follow(options, data, given)):
         return outcome.report()
     wanted = slots_of(
         data is not None,
@@ -139,8 +139,8 @@ def evaluate(
     )
 
     def finish(states: list[State]) -> Report:
-        if are_arrays:
-            precedents.remember(states[0], arrays)
+        if is_plain:
+            precedents.remember(states[0], data, given)
         return Outcome(states[0]).report()
 
     with Progress(progress) as bar:

@@ -38,6 +38,9 @@ from .tensors import array_of_tensor
 
 LIBRARIES = "pandas", "polars", "pyarrow", "torch", "dask", "datasets"
 OBJECTS = np.dtype(object)
+POLARS_NUMBERS = frozenset(
+    {"Float32", "Float64", *(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))}
+)
 
 
 @dataclass
@@ -110,9 +113,17 @@ def hold(values: ArrayLike, argument: str) -> Any:
         return list(values.unbind())
     if source == "datasets" and isinstance(next(iter(values), None), list):
         return list(values)
+    if source == "polars" and _is_one_run_of_numbers(values):
+        return values.to_numpy()
     if (column := as_arrow(values, source, argument)) is not None:
         return column
     return values if source else unwrap(values, argument)
+
+
+def _is_one_run_of_numbers(series: Any) -> bool:
+    """Polars hands such a Series to NumPy in place, in a fifth of the time that Arrow takes."""
+    is_plain = type(getattr(series, "dtype", None)).__name__ in POLARS_NUMBERS
+    return is_plain and series.n_chunks() == 1 and not series.null_count()
 
 
 def take(values: Any, rows: slice | Array) -> Any:
@@ -283,14 +294,20 @@ def from_arrow(column: ArrowColumn, argument: str, as_keys: bool) -> Adapted:
 
 
 def from_arrow_library(values: ArrayLike, argument: str, as_keys: bool) -> Adapted:
-    """Polars and pyarrow. A Polars frame goes by columns, as some may have no Arrow type."""
-    if is_frame(values) and hasattr(values, "get_columns"):
-        return from_columns(values.get_columns(), argument, as_keys)
     if (column := as_arrow(values, library(values), argument)) is not None:
         return from_arrow(column, argument, as_keys)
     if hasattr(values, "to_list"):
         return from_sequence(values.to_list(), argument, as_keys)
     raise invalid_parameter(argument, f"must be a Series or an array, not {type(values).__name__}")
+
+
+def from_polars(values: ArrayLike, argument: str, as_keys: bool) -> Adapted:
+    """A frame goes by columns, as some may have no Arrow type."""
+    if is_frame(values) and hasattr(values, "get_columns"):
+        return from_columns(values.get_columns(), argument, as_keys)
+    if _is_one_run_of_numbers(values):
+        return values.to_numpy(), None
+    return from_arrow_library(values, argument, as_keys)
 
 
 def from_pandas(values: ArrayLike, argument: str, as_keys: bool) -> Adapted:
@@ -356,7 +373,7 @@ OWN_ADAPTERS: dict[type, Callable[[Any, str, bool], Adapted]] = {
 ADAPTERS: dict[str, Callable[[Any, str, bool], Adapted]] = {
     "dask": from_dask,
     "pandas": from_pandas,
-    "polars": from_arrow_library,
+    "polars": from_polars,
     "pyarrow": from_arrow_library,
     "spark": from_spark,
     "torch": from_torch,

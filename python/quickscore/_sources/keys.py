@@ -24,6 +24,8 @@ from .._input.forms import (
 from .._meaning.keys import KeyType, observe_keys
 from .._types import Array
 
+NUMBERS = frozenset({"numbers"})
+
 
 class Keys(NamedTuple):
     # The keys themselves if `levels` is None, and else their positions in it.
@@ -47,7 +49,7 @@ def keys_of(
         require_one_column(form, argument)
         form = form if isinstance(form, Chunks) else np.asarray(form).reshape(-1)
         if missing is None and _are_small_integers(form):
-            return Keys(form, None, observe_keys([0], argument, order))
+            return Keys(form, None, KeyType(NUMBERS, None if order is None else tuple(order)))
     missing = gaps(form, missing)
     if missing is not None and not allow_missing:
         refuse_missing(argument, missing)

@@ -128,7 +128,7 @@ impl Repeater {
         by: Option<&Object<'py>>,
     ) -> PyResult<Option<Accumulator>> {
         let (py, arguments) = (y_true.py(), [Some(y_true), y_pred, y_score, weights, by]);
-        if forms(arguments) != Some(self.forms) {
+        if forms([Some(y_true), y_pred, y_score, weights, None]) != Some(self.forms) {
             return Ok(None);
         }
         let mut fresh = self.accumulators[0].try_borrow(py)?.emptied(py)?;
