@@ -13,56 +13,58 @@ const ROUNDER: f64 = (3_u64 << 51) as f64;
 const MANTISSA_BITS: u32 = 52;
 
 /// A positive float's bits, continued below the normal range so that they stay about linear in its
-/// logarithm.
+/// logarithm. They are raised by a constant, which keeps them positive.
 #[inline(always)]
-fn log_bits(x: f64) -> i64 {
-    let raised = (x * (1_u64 << 54) as f64).to_bits() as i64;
+fn log_bits(x: f64) -> u64 {
     match x < f64::MIN_POSITIVE {
-        true => raised.wrapping_sub(54 << MANTISSA_BITS),
-        false => x.to_bits() as i64,
+        true => (x * (1_u64 << 54) as f64).to_bits(),
+        false => x.to_bits().wrapping_add(54 << MANTISSA_BITS),
     }
 }
 
 /// `a / b` as `2^k * m / n`, exactly, with `m / n` between 2/3 and 3/2. Returns `(k, m, n)`.
 #[inline(always)]
 fn reduce(a: f64, b: f64) -> (f64, f64, f64) {
+    // This keeps `k` positive, since AVX2 has no signed shift. It is shifted out of `m` again.
+    const BIAS: u64 = 1 << (u64::BITS - MANTISSA_BITS);
     let (a, b) = (log_bits(a), log_bits(b));
     // Halved, or the difference of the largest and smallest float would overflow.
-    let k = ((a >> 1) - (b >> 1) + (1 << (MANTISSA_BITS - 2))) >> (MANTISSA_BITS - 1);
-    let n = b & ((1 << MANTISSA_BITS) - 1) | 1.0_f64.to_bits() as i64;
+    let gap = (a >> 1).wrapping_sub(b >> 1);
+    let k = gap.wrapping_add((2 * BIAS + 1) << (MANTISSA_BITS - 2)) >> (MANTISSA_BITS - 1);
+    let n = b & ((1 << MANTISSA_BITS) - 1) | 1.0_f64.to_bits();
     let m = n
         .wrapping_add(a.wrapping_sub(b))
         .wrapping_sub(k << MANTISSA_BITS);
-    let k = f64::from_bits(ROUNDER.to_bits().wrapping_add_signed(k)) - ROUNDER;
-    (k, f64::from_bits(m as u64), f64::from_bits(n as u64))
+    let k = f64::from_bits(ROUNDER.to_bits() + k) - (ROUNDER + BIAS as f64);
+    (k, f64::from_bits(m), f64::from_bits(n))
 }
 
-/// The polynomial with these coefficients, lowest first. Its even and odd terms form two chains,
-/// which run side by side.
+/// The cubic with these coefficients, lowest first. Longer polynomials are built from cubics, which
+/// run side by side (Estrin's scheme).
 #[inline(always)]
-fn polynomial(x: f64, coefficients: [f64; 12]) -> f64 {
-    let square = x * x;
-    let (mut even, mut odd) = (coefficients[10], coefficients[11]);
-    for pair in (0..5).rev() {
-        even = even * square + coefficients[2 * pair];
-        odd = odd * square + coefficients[2 * pair + 1];
-    }
-    even + x * odd
+fn cubic(x: f64, [a, b, c, d]: [f64; 4]) -> f64 {
+    (a + b * x) + (c + d * x) * (x * x)
 }
 
 /// `k ln 2 + ln((1 + s) / (1 - s))`, by the series `2 (s + s³/3 + s⁵/5 + …)`, for `|s| <= 0.2`.
 #[inline(always)]
 fn log_series(k: f64, s: f64) -> f64 {
-    const COEFFICIENTS: [f64; 12] = {
-        let (mut coefficients, mut index) = ([0.0; 12], 0);
-        while index < 12 {
-            coefficients[index] = 2.0 / (2 * index + 3) as f64;
-            index += 1;
-        }
-        coefficients
-    };
-    let square = s * s;
-    let tail = s * square * polynomial(square, COEFFICIENTS);
+    // These interpolate 2/3 + 2x/5 + 2x²/7 + … at the eight Chebyshev nodes of [0, 0.04], which is
+    // as accurate as twelve terms of the series.
+    const LOW: [f64; 4] = [
+        0.666_666_666_666_666_6,
+        0.400_000_000_000_078,
+        0.285_714_285_673_391_9,
+        0.222_222_230_378_072_43,
+    ];
+    const HIGH: [f64; 4] = [
+        0.181_817_384_547_230_26,
+        0.153_888_346_778_019_16,
+        0.132_103_604_851_326_2,
+        0.136_040_157_071_240_79,
+    ];
+    let x = s * s;
+    let tail = s * x * (cubic(x, LOW) + cubic(x, HIGH) * ((x * x) * (x * x)));
     k * LN_2_HIGH + ((s + s) + (tail + k * LN_2_LOW))
 }
 
@@ -94,11 +96,11 @@ pub fn ln_1p(x: f64) -> f64 {
 #[inline(always)]
 pub fn exp_and_exp_m1(x: f64) -> (f64, f64) {
     // 1/2!, 1/3!, …
-    const COEFFICIENTS: [f64; 12] = {
-        let (mut coefficients, mut factorial, mut index) = ([0.0; 12], 1.0, 0);
+    const COEFFICIENTS: [[f64; 4]; 3] = {
+        let (mut coefficients, mut factorial, mut index) = ([[0.0; 4]; 3], 1.0, 0);
         while index < 12 {
             factorial *= (index + 2) as f64;
-            coefficients[index] = 1.0 / factorial;
+            coefficients[index / 4][index % 4] = 1.0 / factorial;
             index += 1;
         }
         coefficients
@@ -107,7 +109,9 @@ pub fn exp_and_exp_m1(x: f64) -> (f64, f64) {
     let x = x.clamp(-750.0, 750.0);
     let k = (x * LOG2_E + ROUNDER) - ROUNDER;
     let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
-    let excess = r + r * r * polynomial(r, COEFFICIENTS);
+    let ([low, middle, high], fourth) = (COEFFICIENTS, (r * r) * (r * r));
+    let series = cubic(r, low) + (cubic(r, middle) + cubic(r, high) * fourth) * fourth;
+    let excess = r + r * r * series;
     // 2^k in two factors, since alone it may be out of range.
     let power =
         |k: f64| f64::from_bits((k + ROUNDER).to_bits().wrapping_add(1023) << MANTISSA_BITS);
