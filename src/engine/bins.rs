@@ -53,26 +53,27 @@ impl Edges<'_> {
     ) -> &'b [u16] {
         // Adding this leaves the nearest integer in the low bits of a float.
         const ROUNDER: f64 = (3_u64 << 51) as f64;
-        let count = self.bins as f64;
-        let cell = |(&score, &flag): (&f64, &u8)| {
-            let nearest_edge = score * count + ROUNDER - ROUNDER;
-            let is_above = score > round(nearest_edge / count);
-            let bin = if is_above {
-                nearest_edge
-            } else {
-                nearest_edge - 1.0
-            };
-            let bin = if bin > 0.0 { bin } else { 0.0 };
-            let bin = if bin < count { bin } else { count - 1.0 };
-            2 * (bin as f32 + (1 << 23) as f32).to_bits() as u16 + u16::from(flag)
+        let (count, last) = (self.bins as f64, self.bins as i16 - 1);
+        let bin = |&score: &f64| {
+            let nearest_edge = score * count + ROUNDER;
+            let is_below = score <= round((nearest_edge - ROUNDER) / count);
+            nearest_edge.to_bits().wrapping_sub(is_below.into()) as u16
         };
-        vectorized!(buffer.fill(scores.iter().zip(flags).map(cell)))
+        let cells = vectorized!(buffer.fill(scores.iter().map(bin)));
+        // Apart from the floats, sixteen rows fit in a vector. A score that is no probability
+        // falls in some bin or other, and the bins are then not read.
+        let with_flag = |(cell, &flag): (&mut u16, &u8)| {
+            *cell = 2 * (*cell as i16).min(last).max(0) as u16 + u16::from(flag);
+        };
+        vectorized!(cells.iter_mut().zip(flags).for_each(with_flag));
+        cells
     }
 }
 
 pub(super) fn add_bins(slots: &mut [Total], block: &Block) {
     // Neighbouring rows use separate sums, or each addition would wait for the one before.
     const COPIES: usize = 4;
+    const RUN: usize = Stream::ROWS;
     let scores = (block.operands)(Value::Score).truth;
     let (mut buffer, cells) = (Buffer::<[[f64; 2]; COPIES]>::default(), block.bins);
     let sums = buffer.fill(std::iter::repeat_n(
@@ -84,24 +85,23 @@ pub(super) fn add_bins(slots: &mut [Total], block: &Block) {
         *sum = [sum[0] + more[0], sum[1] + more[1]];
     };
     let whole = if block.weights.is_none() {
-        cells.len() / COPIES * COPIES
+        cells.len() / RUN * RUN
     } else {
         0
     };
     let runs = cells[..whole]
-        .as_chunks::<COPIES>()
+        .as_chunks::<RUN>()
         .0
         .iter()
-        .zip(scores.as_chunks::<COPIES>().0);
-    for (run, (cells, scores)) in runs.enumerate() {
-        if (run * COPIES).is_multiple_of(Stream::ROWS) {
-            block
-                .ahead
-                .iter()
-                .for_each(|stream| stream.prefetch(run * COPIES));
+        .zip(scores.as_chunks::<RUN>().0);
+    vectorized!(for (run, (cells, scores)) in runs.enumerate() {
+        for stream in block.ahead {
+            stream.prefetch(run * RUN);
         }
-        (0..COPIES).for_each(|copy| add(copy, cells[copy], [1.0, scores[copy]]));
-    }
+        for row in 0..RUN {
+            add(row % COPIES, cells[row], [1.0, scores[row]]);
+        }
+    });
     for row in whole..cells.len() {
         let weight = block.weights.map_or(1.0, |weights| weights[row]);
         add(row % COPIES, cells[row], [weight, weight * scores[row]]);
