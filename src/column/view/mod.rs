@@ -1,10 +1,20 @@
-//! Reading the caller's memory. All pointer arithmetic on inputs is in this file.
+//! Reading the caller's memory. All pointer arithmetic on inputs is in this module.
 //!
 //! Another thread may change an array during a call. Kernels therefore never index by a value that
 //! they checked on an earlier read: the result may then be any number, but memory stays safe.
 
+mod chained;
+mod columns;
+mod matrix;
+mod stream;
+
 use std::marker::PhantomData;
 use std::ops::Range;
+
+pub use chained::Chained;
+pub use columns::Columns;
+pub use matrix::Matrix;
+pub use stream::Stream;
 
 use super::{BLOCK, Buffer, Dtype, Element};
 use crate::simd::vectorized;
@@ -173,24 +183,6 @@ impl<'a> Column<'a> {
         (elements, low)
     }
 
-    /// The rows from `row` on, if they exist and lie close enough together to prefetch.
-    pub fn stream(&self, row: usize) -> Stream {
-        if let Storage::Picked(all, rows) = self.storage {
-            return all.stream(rows.get(row).map_or(all.len, |&row| row as usize));
-        }
-        match (row < self.len).then(|| self.run_from(row).0) {
-            Some(Strided {
-                start,
-                stride: stride @ 1..=16,
-                ..
-            }) => Stream {
-                start,
-                stride: stride.unsigned_abs(),
-            },
-            _ => Stream::default(),
-        }
-    }
-
     #[inline]
     pub fn get<T: Element>(&self, row: usize) -> T {
         assert!(row < self.len && size_of::<T>() == self.dtype.size());
@@ -319,134 +311,6 @@ impl Axes {
     }
 }
 
-/// Columns of one dtype and length.
-#[derive(Clone, Copy, Default)]
-pub struct Columns<'a> {
-    each: &'a [Column<'a>],
-    are_adjacent: bool,
-}
-
-impl<'a> Columns<'a> {
-    pub fn new(each: &'a [Column<'a>]) -> Self {
-        let are_adjacent = false;
-        Self { each, are_adjacent }
-    }
-
-    /// # Safety
-    /// Each row's values must lie side by side in one allocation, in the order of the columns.
-    pub unsafe fn adjacent(each: &'a [Column<'a>]) -> Self {
-        let are_adjacent = true;
-        Self { each, are_adjacent }
-    }
-
-    pub fn each(&self) -> &'a [Column<'a>] {
-        self.each
-    }
-
-    pub fn are_adjacent(&self) -> bool {
-        self.are_adjacent
-    }
-
-    /// Hands `visit` only the listed rows, which must rise.
-    pub fn with_picked<T>(&self, rows: &[u32], visit: impl FnOnce(Columns) -> T) -> T {
-        let each: Vec<Column> = self.each.iter().map(|own| own.picked(rows)).collect();
-        visit(Columns {
-            each: &each,
-            are_adjacent: self.are_adjacent,
-        })
-    }
-
-    /// As many whole rows from the start of `rows` as lie side by side in memory, if any do.
-    pub(super) fn packed_rows<T: Element>(&self, rows: Range<usize>) -> Option<&'a [T]> {
-        let (first, width) = (&self.each[0], self.each.len());
-        assert!(rows.start < rows.end && rows.end <= first.len && T::DTYPE == first.dtype);
-        let (elements, available) = first.run_from(rows.start);
-        let count = match elements.stride == (width * size_of::<T>()) as isize {
-            true => available.min(rows.len()),
-            false => 1,
-        };
-        let start = elements.start.cast::<T>();
-        // SAFETY: the rows exist, each is adjacent values of type `T`, and they follow one another.
-        (self.are_adjacent && !elements.swapped && start.is_aligned())
-            .then(|| unsafe { std::slice::from_raw_parts(start, count * width) })
-    }
-}
-
-/// Stretches of several columns, read as one.
-pub struct Chained<'a> {
-    name: &'static str,
-    dtype: Dtype,
-    chunks: Vec<Chunk>,
-    memory: PhantomData<Column<'a>>,
-}
-
-// SAFETY: as for `Column`.
-unsafe impl Send for Chained<'_> {}
-// SAFETY: as for `Column`.
-unsafe impl Sync for Chained<'_> {}
-
-impl<'a> Chained<'a> {
-    pub fn new(name: &'static str, dtype: Dtype) -> Self {
-        Self {
-            name,
-            dtype,
-            chunks: Vec::new(),
-            memory: PhantomData,
-        }
-    }
-
-    pub fn of(column: Column<'a>, rows: Range<usize>) -> Self {
-        let mut chained = Self::new(column.name, column.dtype);
-        chained.push(column, rows);
-        chained
-    }
-
-    pub fn push(&mut self, column: Column<'a>, mut rows: Range<usize>) {
-        assert!(column.dtype == self.dtype && rows.end <= column.len);
-        while !rows.is_empty() {
-            let (elements, available) = column.run_from(rows.start);
-            let len = available.min(rows.len());
-            let end = self.chunks.last().map_or(0, |chunk| chunk.end) + len;
-            self.chunks.push(Chunk { end, elements });
-            rows.start += len;
-        }
-    }
-
-    pub fn column(&self) -> Column<'_> {
-        let storage = match &self.chunks[..] {
-            [only] => Storage::Whole(only.elements),
-            chunks => Storage::Chunks(chunks),
-        };
-        let len = self.chunks.last().map_or(0, |chunk| chunk.end);
-        // SAFETY: each chunk is a stretch of a column of this dtype, which outlives `self`.
-        unsafe { Column::from_raw(self.name, self.dtype, len, storage) }
-    }
-}
-
-/// Rows that will be read soon.
-#[derive(Clone, Copy, Default)]
-pub struct Stream {
-    start: *const u8,
-    stride: usize,
-}
-
-impl Stream {
-    pub const ROWS: usize = 16;
-
-    /// Starts loading [`Self::ROWS`] rows.
-    #[inline(always)]
-    pub fn prefetch(self, first: usize) {
-        let start = self.start.wrapping_add(first * self.stride);
-        // Lengths known in advance unroll.
-        match self.stride {
-            0 => {}
-            1..=4 => crate::memory::prefetch(start, 4 * Self::ROWS),
-            5..=8 => crate::memory::prefetch(start, 8 * Self::ROWS),
-            _ => crate::memory::prefetch(start, 16 * Self::ROWS),
-        }
-    }
-}
-
 impl Strided {
     /// # Safety
     /// The element must exist and have the size of `T`.
@@ -459,103 +323,5 @@ impl Strided {
             bytemuck::bytes_of_mut(&mut value).reverse();
         }
         value
-    }
-}
-
-/// Columns at equal distances in memory.
-#[derive(Clone, Copy, Debug)]
-pub struct Matrix<'a> {
-    name: &'static str,
-    dtype: Dtype,
-    rows: usize,
-    width: usize,
-    first_column: Strided,
-    column_stride: isize,
-    memory: PhantomData<Column<'a>>,
-}
-
-// SAFETY: as for `Column`.
-unsafe impl Send for Matrix<'_> {}
-// SAFETY: as for `Column`.
-unsafe impl Sync for Matrix<'_> {}
-
-impl<'a> Matrix<'a> {
-    /// Rows of `width` values, one after another.
-    pub fn new<T: Element>(name: &'static str, values: &'a [T], width: usize) -> Self {
-        let size = size_of::<T>() as isize;
-        let first_column = Strided {
-            start: values.as_ptr().cast(),
-            stride: width as isize * size,
-            swapped: false,
-        };
-        // SAFETY: only whole rows of `values` are described.
-        unsafe {
-            Self::from_raw(
-                name,
-                T::DTYPE,
-                [values.len() / width, width],
-                first_column,
-                size,
-            )
-        }
-    }
-
-    /// # Safety
-    /// The shape and strides must describe elements of `dtype` that stay readable for `'a`.
-    pub unsafe fn from_raw(
-        name: &'static str,
-        dtype: Dtype,
-        [rows, width]: [usize; 2],
-        first_column: Strided,
-        column_stride: isize,
-    ) -> Self {
-        Self {
-            name,
-            dtype,
-            rows,
-            width,
-            first_column,
-            column_stride,
-            memory: PhantomData,
-        }
-    }
-
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    #[inline]
-    pub fn column(&self, index: usize) -> Column<'a> {
-        assert!(index < self.width);
-        let mut elements = self.first_column;
-        elements.start = elements
-            .start
-            .wrapping_offset(index as isize * self.column_stride);
-        // SAFETY: the column exists.
-        unsafe { Column::from_raw(self.name, self.dtype, self.rows, Storage::Whole(elements)) }
-    }
-
-    pub fn transposed(mut self) -> Self {
-        std::mem::swap(&mut self.rows, &mut self.width);
-        std::mem::swap(&mut self.first_column.stride, &mut self.column_stride);
-        self
-    }
-
-    /// All values as one column, row after row, if they are evenly spaced in that order.
-    pub fn flat(&self) -> Option<Column<'a>> {
-        let stride = self.column_stride;
-        let even = Some(self.first_column.stride) == stride.checked_mul(self.width as isize);
-        let storage = Storage::Whole(Strided {
-            stride,
-            ..self.first_column
-        });
-        // SAFETY: each row then begins one step after the last value of the row before.
-        even.then(|| unsafe {
-            Column::from_raw(self.name, self.dtype, self.rows * self.width, storage)
-        })
     }
 }
