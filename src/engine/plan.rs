@@ -3,68 +3,13 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::Ignored;
+use super::{Ignored, Schema, Task};
 use crate::column::Dtype;
 use crate::metrics::{Input, Need, Ordered, Requested, Stat, Sweep, Value};
 use crate::ranking::Limits;
 
 /// Steps kept for drawing: more than a plot has pixels along a curve.
 const SKETCH_POINTS: usize = 1500;
-/// However low the memory limit is. With fewer, the bookkeeping would outweigh the scores.
-const MIN_HELD_SCORES: usize = 16 * 1024;
-/// A stage of this many rows stays in the last level of cache.
-const MAX_STAGED_ROWS: usize = 1 << 20;
-/// The figures of queries take at most the memory limit divided by this. Their rows take the rest.
-const QUERY_SHARE: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Task {
-    Amounts,
-    /// Each label is a class of its own, and there may be any number.
-    Labels,
-    /// So many classes, to which labels are assigned.
-    Classes(usize),
-    /// Each row has a 0 or a 1 for each of so many labels.
-    Multilabel(usize),
-    /// The truth is a relevance, and each cluster of rows is a query.
-    Queries,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ScoreType {
-    Unstated,
-    Logit,
-    Raw,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Scoring {
-    /// For multilabel rows this is 1, since each label has one score.
-    pub columns: usize,
-    pub score_type: ScoreType,
-    pub low_is_positive: bool,
-    /// A score strictly beyond this predicts positive.
-    pub boundary: f64,
-    /// The same for integer scores, which a float could not always tell apart.
-    pub whole_boundary: i128,
-    /// How far a row of probabilities may be from adding up to one.
-    pub sum_tolerance: f64,
-}
-
-/// What every batch holds.
-#[derive(Clone, Copy, Debug)]
-pub struct Schema {
-    pub task: Task,
-    /// How many amounts a row has. Any other task has one output.
-    pub outputs: usize,
-    pub scoring: Option<Scoring>,
-    pub has_predictions: bool,
-    pub weighted: bool,
-    /// Whether each row stands for several. Its weight is then that of them all.
-    pub has_counts: bool,
-    pub key_columns: usize,
-    pub clustered: bool,
-}
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -259,97 +204,6 @@ impl Plan {
             Source::AllClasses => self.schema.score_columns(),
             _ => 1,
         }
-    }
-
-    fn entries_per_row(&self) -> usize {
-        match self.lanes.contains(&Source::AllClasses) {
-            true => self.lanes.len() - 1 + self.width(Source::AllClasses),
-            false => self.lanes.len(),
-        }
-    }
-
-    /// How many entries fit the memory limit, together with the space to sweep them.
-    pub fn max_held_entries(&self, score_bytes: usize) -> usize {
-        let weighted = self.has_weighted_lanes();
-        let is_grouped = self.schema.key_columns > 0;
-        let label_bytes = self.label_dtype(Source::Class(0)).size();
-        let stored =
-            label_bytes + score_bytes + 8 * usize::from(weighted) + 4 * usize::from(is_grouped);
-        if self.schema.task == Task::Queries {
-            // A query may be text, and a relevance may be a float, which the rows have yet to show.
-            let bytes = 2 * (stored + 16) + 12;
-            let limit = self.settings.memory_limit / QUERY_SHARE * (QUERY_SHARE - 1);
-            return (limit / bytes).max(MIN_HELD_SCORES);
-        }
-        let keys = if weighted || label_bytes > 1 {
-            24
-        } else {
-            score_bytes.max(4)
-        };
-        let regrouped = (2 * stored + 12) * usize::from(is_grouped);
-        let bytes = stored + keys + regrouped;
-        (self.settings.memory_limit / 10 * 9 / bytes).max(MIN_HELD_SCORES)
-    }
-
-    pub fn max_held_rows(&self, score_bytes: usize) -> usize {
-        const MIN_ROWS: usize = 64;
-        (self.max_held_entries(score_bytes) / self.entries_per_row().max(1)).max(MIN_ROWS)
-    }
-
-    /// The most rows to stage at once.
-    pub fn max_staged_rows(&self, score_bytes: usize) -> usize {
-        if !self.keeps_rows() {
-            return usize::MAX;
-        }
-        let width = match self.schema.several() {
-            None if self.has_score_lanes() => self.schema.score_columns(),
-            several => several.unwrap_or(1),
-        };
-        let by_size = (4 * MAX_STAGED_ROWS / width).clamp(1, MAX_STAGED_ROWS);
-        by_size.min(self.max_held_rows(score_bytes) / 2)
-    }
-
-    /// How much of the memory limit it takes to retain a row and resample it, or to keep a query.
-    pub fn retained_row_bytes(&self) -> usize {
-        const ROW_BYTES: usize = 56;
-        const ENTRY_BYTES: usize = 48;
-        if self.schema.task == Task::Queries {
-            let scopes = 1 + usize::from(self.schema.key_columns > 0);
-            return QUERY_SHARE * scopes * (48 + 8 * self.row_values.len());
-        }
-        let outcomes = 2 * self.schema.several().unwrap_or(0);
-        ROW_BYTES
-            + outcomes
-            + 16 * self.kept_values().count()
-            + ENTRY_BYTES * self.entries_per_row()
-    }
-}
-
-impl Schema {
-    pub fn has_binary_scores(&self) -> bool {
-        self.scoring.is_some() && self.task == Task::Classes(2)
-    }
-
-    pub fn is_multilabel(&self) -> bool {
-        matches!(self.task, Task::Multilabel(_))
-    }
-
-    /// Whether the truth names classes, which a dictionary must number.
-    pub fn has_label_keys(&self) -> bool {
-        matches!(self.task, Task::Labels | Task::Classes(_))
-    }
-
-    /// How many labels or outputs a row has, if the truth is a matrix.
-    pub fn several(&self) -> Option<usize> {
-        match self.task {
-            Task::Multilabel(labels) => Some(labels),
-            _ => Some(self.outputs).filter(|&outputs| outputs > 1),
-        }
-    }
-
-    pub fn score_columns(&self) -> usize {
-        let each = self.scoring.map_or(0, |scoring| scoring.columns);
-        each * self.several().unwrap_or(1)
     }
 }
 
