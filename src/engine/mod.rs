@@ -14,6 +14,7 @@ mod batch;
 mod best_class;
 mod bins;
 mod budget;
+mod cell;
 mod class_scores;
 mod confusion;
 mod counting;

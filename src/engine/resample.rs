@@ -12,7 +12,7 @@ use rand_distr::{Binomial, Distribution};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::SeedableRng;
 
-use super::finish::CellLists;
+use super::cell::CellLists;
 use super::revisit::log_odds;
 use super::rows::Block;
 use super::sweeps::scored;
