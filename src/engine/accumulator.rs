@@ -7,12 +7,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::disk::Disk;
 use super::keys::Coder;
 use super::labels::Labels;
 use super::merge::StagedMerge;
 use super::pass::{Part, Pass};
 use super::queries::QueryColumn;
-use super::spill::Disk;
 use super::{
     Batch, Facts, KeyColumn, Keys, Lane, MAX_GROUP_CELLS, MAX_GROUPS, MAX_MATRIX_CLASSES, Mistakes,
     Plan, Rows, Scatter, Task, Totals,

@@ -1,7 +1,8 @@
 //! Everything that must be put in order for one curve or one quantile: in memory while it fits the
 //! limit, and then on disk.
 
-use super::spill::{Disk, Spilled};
+use super::disk::Disk;
+use super::spill::Spilled;
 use crate::column::{Chained, Column, Dtype, Owned, Tape};
 use crate::fault::Result;
 

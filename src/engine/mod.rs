@@ -18,6 +18,7 @@ mod cell;
 mod class_scores;
 mod confusion;
 mod counting;
+mod disk;
 mod exchange;
 mod facts;
 mod filling;

@@ -3,7 +3,8 @@
 use super::arrange::{Arranged, Parts};
 use super::{QueryRows, QueryScores};
 use crate::column::{Dtype, Owned};
-use crate::engine::spill::{Disk, Spilled, Stretch, USUAL_RANGE_ENTRIES};
+use crate::engine::disk::Disk;
+use crate::engine::spill::{Spilled, Stretch, USUAL_RANGE_ENTRIES};
 use crate::engine::{Accumulator, Entries, Field, Fields, Job, Plan};
 use crate::fault::{Fault, Result};
 use crate::formulas::OfQuery;
