@@ -4,7 +4,7 @@
 //! tells each part how its groups are numbered, and its sample says where to cut the entries into
 //! ranges. Each range is then swept wherever it lands.
 
-use super::merge::{Objects, place_groups, regrouped};
+use super::grouping::{Objects, place_groups, regrouped};
 use super::plan::Source;
 use super::sweeps::{Job, scored};
 use super::{Accumulator, Entries, Fields, Key, Lane, Swept, Task};

@@ -2,21 +2,13 @@
 
 use std::sync::Arc;
 
-use super::accumulator::{Mark, Stage, Staged, key_slot, pair, retain};
-use super::{Accumulator, Entries, Key, Keys, Lane, Rows, Task};
-use crate::column::{Buffer, Column, fill_blocks};
-use crate::fault::{Cause, Result};
+use super::accumulator::retain;
+use super::grouping::{Objects, place_groups, regrouped, translated};
+use super::staging::{Mark, Stage, Staged};
+use super::{Accumulator, Entries, Lane, Rows, Task};
+use crate::column::Column;
+use crate::fault::Result;
 use crate::memory;
-
-/// Translates the number of an object among the other's keys into its number among ours.
-pub type Objects<'a> = &'a (dyn Fn(i64) -> i64 + Sync);
-
-fn translated<'a>(key: Key<'a>, objects: Objects) -> Key<'a> {
-    match key {
-        Key::Object(number) => Key::Object(objects(number)),
-        key => key,
-    }
-}
 
 /// What to go back to.
 pub(super) struct Before {
@@ -150,84 +142,4 @@ impl Accumulator {
         let max_held = self.max_held(lane);
         self.lanes[lane].extend(entries, max_held, &mut self.disk)
     }
-
-    /// For each column of keys, which of its keys each group has.
-    pub fn group_keys(&self) -> Result<Vec<(&Keys, Vec<u32>)>> {
-        let mut earlier = memory::collect(0..self.groups() as u32)?;
-        let mut columns = Vec::new();
-        for column in (1..self.plan.schema.key_columns).rev() {
-            let pairs = &self.keys[2 * column];
-            let ids = memory::collect(
-                earlier
-                    .iter()
-                    .map(|&group| unpair(pairs.get(group as usize)).1),
-            )?;
-            earlier
-                .iter_mut()
-                .for_each(|group| *group = unpair(pairs.get(*group as usize)).0);
-            columns.push((&self.keys[key_slot(column)], ids));
-        }
-        columns.extend(self.keys.first().map(|keys| (keys, earlier)));
-        columns.reverse();
-        Ok(columns)
-    }
-}
-
-fn unpair(key: Key) -> (u32, u32) {
-    match key {
-        Key::Int(pair) => ((pair >> 32) as u32, pair as u32),
-        _ => (0, 0),
-    }
-}
-
-/// Where each of another accumulator's groups stands, given a way to place a key of each dictionary.
-pub(super) fn place_groups(
-    theirs: &[Keys],
-    objects: Objects,
-    mut place: impl FnMut(usize, Key) -> Result<u32>,
-) -> Result<Vec<u32>> {
-    let (mut groups, mut ids) = (Vec::<u32>::new(), Vec::<u32>::new());
-    for (slot, keys) in theirs.iter().enumerate() {
-        let are_pairs = slot > 0 && slot % 2 == 0;
-        let places = keys.iter().map(|key| match unpair(key) {
-            (group, id) if are_pairs => place(
-                slot,
-                Key::Int(pair(groups[group as usize], ids[id as usize])),
-            ),
-            _ => place(slot, translated(key, objects)),
-        });
-        let places = memory::try_collect(places)?;
-        *(if slot % 2 == 0 { &mut groups } else { &mut ids }) = places;
-    }
-    Ok(groups)
-}
-
-/// Hands `visit` the entries with their groups at these places.
-pub(super) fn regrouped<T>(
-    entries: Entries,
-    places: &[u32],
-    visit: impl FnOnce(Entries) -> Result<T>,
-) -> Result<T> {
-    let groups = entries
-        .groups
-        .map(|ids| renumbered(ids, places))
-        .transpose()?;
-    let groups = groups.as_deref().map(|ids| Column::new("by", ids));
-    visit(Entries { groups, ..entries })
-}
-
-fn renumbered(ids: Column, places: &[u32]) -> Result<Vec<u32>> {
-    fill_blocks(ids.len(), |rows, found: &mut [u32]| {
-        let mut buffer = Buffer::default();
-        for ((slot, &id), row) in found
-            .iter_mut()
-            .zip(ids.labels(rows.clone(), &mut buffer)?)
-            .zip(rows)
-        {
-            *slot = *places
-                .get(id as usize)
-                .ok_or_else(|| ids.fault(row, Cause::StrayLabel))?;
-        }
-        Ok(())
-    })
 }
