@@ -5,9 +5,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::batch::KeyArgument;
+use super::dicts::{FieldArrays, export_fields, vector};
 use super::finished::{Finished, SweptParts};
 use super::keys::{Objects, pack, to_python};
-use super::parts::{self, FieldArrays, export_fields};
+use super::parts;
 use super::plan::Plan;
 use super::queries;
 use super::resampler::Resampler;
@@ -388,7 +389,7 @@ impl Accumulator {
     ) -> PyResult<Floats<'py>> {
         let visit = match bins {
             Some(bins) => Visit::Tally(cuts_in(given, bins)?),
-            None => Visit::Fit(parts::vector(given)?.as_chunks().0.to_vec()),
+            None => Visit::Fit(vector(given)?.as_chunks().0.to_vec()),
         };
         let sums = self.revisited(given.py(), by_group, &visit, whole.as_deref())?;
         Ok(export(given.py(), sums))
@@ -430,7 +431,7 @@ impl Accumulator {
             .fits(&arrangement, |by_group, lines| match revisit {
                 Some(revisit) => {
                     let lines = export(py, lines.into_flattened());
-                    parts::vector(&revisit.call1((by_group, lines, None::<usize>))?)
+                    vector(&revisit.call1((by_group, lines, None::<usize>))?)
                 }
                 None => self.revisited(py, by_group, &Visit::Fit(lines), None),
             })?;

@@ -2,6 +2,7 @@
 
 mod accumulator;
 mod batch;
+mod dicts;
 mod finished;
 mod intervals;
 mod keys;
@@ -11,6 +12,7 @@ mod queries;
 mod repeater;
 mod resampler;
 mod staging;
+mod stored_names;
 
 pub use accumulator::Accumulator;
 pub use finished::Finished;

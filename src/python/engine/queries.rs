@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
-use super::parts::{FieldArrays, dump_rows, export_totals, item, load_rows, load_totals, vector};
+use super::dicts::{FieldArrays, dump_rows, export_totals, item, load_rows, load_totals, vector};
 use crate::column::{Column, Dtype};
 use crate::engine::{
     Finished, Identity, Key, Keys, Plan, QueryRows, QueryScores, Scorer, identity, number_of,

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::accumulator::cuts_in;
-use super::parts::export_rows;
+use super::dicts::export_rows;
 use crate::engine;
 use crate::python::arrays::{export, export_owned};
 use crate::python::run;

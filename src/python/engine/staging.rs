@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use super::accumulator::{Accumulator, run_with_disk};
 use super::batch::{KeyArgument, Own, Shared};
-use super::parts::vector;
+use super::dicts::vector;
 use crate::engine::Staged;
 
 type Object<'py> = Bound<'py, PyAny>;
