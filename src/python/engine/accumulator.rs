@@ -1,23 +1,25 @@
+//! The class `Accumulator`. `_core.pyi` documents its methods.
+
 use std::sync::Arc;
 
-use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::batch::KeyArgument;
 use super::dicts::{FieldArrays, export_fields, vector};
+use super::disk::run_with_disk;
 use super::finished::{Finished, SweptParts};
+use super::finishing::{ArrangementArgument, cuts_in};
 use super::keys::{Objects, pack, to_python};
-use super::parts;
 use super::plan::Plan;
-use super::queries;
 use super::resampler::Resampler;
-use crate::column::Dtype;
-use crate::engine::{self, Arrangement, Cuts, Job, Staged, Swept, Task, Visit};
-use crate::fault::{Fault, Result};
+use super::{parts, queries};
+use crate::engine::{self, Job, Staged, Visit};
+use crate::fault::Result;
 use crate::memory;
 use crate::metrics::{Stat, Value};
-use crate::python::arrays::{Array, Floats, export};
+use crate::python::arrays::{Floats, export};
 use crate::python::placements::Offset;
 use crate::python::run;
 use crate::ranking::ByClass;
@@ -33,83 +35,23 @@ pub struct Accumulator {
     pub(super) staged: Option<Staged>,
 }
 
-/// As [`run`], with the folder named if spilling fails.
-#[inline]
-pub(super) fn run_with_disk<T: Send>(
-    py: Python,
-    plan: &engine::Plan,
-    values: usize,
-    work: impl Send + FnOnce() -> Result<T>,
-) -> PyResult<T> {
-    let outcome = run(py, values, || match work() {
-        Err(Fault::Disk(number)) => Ok(Err(number)),
-        other => other.map(Ok),
-    })?;
-    outcome.map_err(|number| {
-        let folder = plan
-            .settings
-            .spill_dir
-            .clone()
-            .unwrap_or_else(std::env::temp_dir);
-        let cause = number.map_or("the file ended early".into(), |number| {
-            std::io::Error::from_raw_os_error(number).to_string()
-        });
-        let advice = "Choose another folder with spill_dir=, or raise memory_limit=";
-        PyOSError::new_err((
-            number,
-            format!(
-                "cannot spill scores to {}: {cause}. {advice}",
-                folder.display()
-            ),
-        ))
-    })
-}
-
-/// From scores of the lane's dtype, which leave so many bins in each cell.
-pub(super) fn cuts_in(scores: &Object, bins: usize) -> PyResult<Cuts> {
-    let array = Array::new("y_score", scores)?;
-    let scores = array.vector()?;
-    let keys = memory::collect((0..scores.len()).map(|row| scores.key(row)))?;
-    let cuts = (bins > 0).then_some(Cuts { keys, bins });
-    cuts.ok_or_else(|| PyValueError::new_err("there must be a bin"))
-}
-
-#[derive(FromPyObject)]
-pub struct ArrangementArgument(Vec<i64>, Option<Vec<bool>>, i64, Vec<usize>);
-
 impl Accumulator {
-    fn arrangement(
-        &self,
-        ArrangementArgument(order, averaged, ignored, metrics): ArrangementArgument,
-    ) -> PyResult<Arrangement> {
-        let is_sound = order
-            .iter()
-            .all(|&class| class < self.inner.classes() as i64)
-            && metrics
-                .iter()
-                .all(|&index| index < self.inner.plan.metrics.len());
-        let order = order
-            .into_iter()
-            .map(|class| usize::try_from(class).ok())
-            .collect();
-        let arrangement = Arrangement {
-            order,
-            averaged,
-            ignored: usize::try_from(ignored).ok(),
-            metrics,
-        };
-        is_sound
-            .then_some(arrangement)
-            .ok_or_else(|| PyValueError::new_err("no such class or metric"))
+    /// Wraps a changed copy of `inner`, whose keys still refer to these objects.
+    fn with_inner(&self, py: Python, inner: engine::Accumulator) -> PyResult<Self> {
+        Ok(Self {
+            inner,
+            objects: self.objects.copy(py)?,
+            staged: None,
+        })
     }
 
-    fn job(&self, index: usize) -> PyResult<Job> {
+    pub(super) fn job(&self, index: usize) -> PyResult<Job> {
         let job = self.inner.jobs().get(index).copied();
         job.ok_or_else(|| PyValueError::new_err("no such job"))
     }
 
     /// Hands `visit` the whole, with the number that it has for each of these objects.
-    fn within<T>(
+    pub(super) fn within<T>(
         &self,
         py: Python,
         whole: Option<&Self>,
@@ -132,21 +74,6 @@ impl Accumulator {
                 .unwrap_or(-1)
         };
         visit(Some((&whole.inner, &objects)))
-    }
-
-    fn revisited(
-        &self,
-        py: Python,
-        by_group: bool,
-        visit: &Visit,
-        whole: Option<&Self>,
-    ) -> PyResult<Vec<f64>> {
-        self.within(py, whole, |whole| {
-            let inner = &self.inner;
-            run_with_disk(py, &inner.plan, self.size(), || {
-                inner.revisit(by_group, visit, whole)
-            })
-        })
     }
 
     /// Roughly how many values a sweep or a copy would read.
@@ -235,11 +162,8 @@ impl Accumulator {
 
     fn fork(&mut self, py: Python, more_rows: usize) -> PyResult<Self> {
         let plan = Arc::clone(&self.inner.plan);
-        Ok(Self {
-            inner: run_with_disk(py, &plan, self.size(), || self.inner.fork(more_rows))?,
-            objects: self.objects.copy(py)?,
-            staged: None,
-        })
+        let inner = run_with_disk(py, &plan, self.size(), || self.inner.fork(more_rows))?;
+        self.with_inner(py, inner)
     }
 
     fn replanned(&self, py: Python, plan: &Plan) -> PyResult<Option<Self>> {
@@ -248,12 +172,7 @@ impl Accumulator {
         let replanned = || {
             let mut inner = self.inner.clone();
             inner.plan = Arc::clone(theirs);
-            let (objects, staged) = (self.objects.copy(py)?, None);
-            Ok(Self {
-                inner,
-                objects,
-                staged,
-            })
+            self.with_inner(py, inner)
         };
         is_gathered.then(replanned).transpose()
     }
@@ -262,12 +181,7 @@ impl Accumulator {
         let mut inner = engine::Accumulator::new(Arc::clone(&self.inner.plan))?;
         inner.labels = self.inner.labels.clone();
         inner.make_room_for_totals()?;
-        let objects = self.objects.copy(py)?;
-        Ok(Self {
-            inner,
-            objects,
-            staged: None,
-        })
+        self.with_inner(py, inner)
     }
 
     pub(super) fn has_every_label(&self) -> bool {
@@ -403,53 +317,9 @@ impl Accumulator {
         swept: Option<Vec<Vec<Object>>>,
         revisit: Option<&Object>,
     ) -> PyResult<Finished> {
-        let (arrangement, plan) = (self.arrangement(arrangement)?, Arc::clone(&self.inner.plan));
-        let join = |(job, ranges): (usize, Vec<Object>)| {
-            if plan.schema.task == Task::Queries {
-                let cells = self.inner.series(self.job(job)?);
-                return queries::join_ranges(&plan, &ranges, cells).map(Swept::from);
-            }
-            let mut whole = Swept {
-                table: memory::zeroed(self.inner.series(self.job(job)?))?,
-                ..Swept::default()
-            };
-            ranges
-                .iter()
-                .try_for_each(|range| range.extract::<SweptParts>()?.merge_into(&mut whole))
-                .map(|()| whole)
-        };
-        let swept = swept
-            .map(|jobs| {
-                jobs.into_iter()
-                    .enumerate()
-                    .map(join)
-                    .collect::<PyResult<Vec<_>>>()
-            })
-            .transpose()?;
-        let fits = self
-            .inner
-            .fits(&arrangement, |by_group, lines| match revisit {
-                Some(revisit) => {
-                    let lines = export(py, lines.into_flattened());
-                    vector(&revisit.call1((by_group, lines, None::<usize>))?)
-                }
-                None => self.revisited(py, by_group, &Visit::Fit(lines), None),
-            })?;
-        let dtype = self
-            .inner
-            .lanes
-            .first()
-            .map_or(Dtype::F64, |lane| lane.dtypes().scores);
-        let inner = run_with_disk(py, &plan, self.size(), || {
-            match self.inner.finish(&arrangement, swept, &fits) {
-                Err(Fault::UnevenWeights(query, weights)) => Ok(Err((query, weights))),
-                other => other.map(Ok),
-            }
-        })?;
-        let inner = inner.map_err(|(query, weights)| {
-            queries::uneven_weights(query, weights, &self.inner.clusters)
-        })?;
-        Ok(Finished { inner, plan, dtype })
+        let arrangement = self.arrangement(arrangement)?;
+        let swept = swept.map(|jobs| self.join_jobs(&jobs)).transpose()?;
+        self.finish_with(py, &arrangement, swept, revisit)
     }
 
     fn resampler(
@@ -490,11 +360,7 @@ impl Accumulator {
     }
 
     fn outline(&self, py: Python, sample_size: usize) -> PyResult<Self> {
-        Ok(Self {
-            inner: self.inner.outline(sample_size)?,
-            objects: self.objects.copy(py)?,
-            staged: None,
-        })
+        self.with_inner(py, self.inner.outline(sample_size)?)
     }
 
     fn places<'py>(&self, py: Python<'py>, whole: PyRef<Self>) -> PyResult<Object<'py>> {

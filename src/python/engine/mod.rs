@@ -3,7 +3,9 @@
 mod accumulator;
 mod batch;
 mod dicts;
+mod disk;
 mod finished;
+mod finishing;
 mod intervals;
 mod keys;
 mod parts;

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
-use super::accumulator::{Accumulator, run_with_disk};
+use super::accumulator::Accumulator;
 use super::dicts::{
     FieldArrays, copied, damaged, dump_rows, export_fields, export_totals, item, load_rows,
     load_totals, vector,
 };
+use super::disk::run_with_disk;
 use super::keys::{Objects, Packed, pack};
 use crate::column::{Column, Owned, with_element};
 use crate::engine::{Facts, Key, KeyColumn, Rows, Scatter};

@@ -5,8 +5,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::accumulator::cuts_in;
 use super::dicts::export_rows;
+use super::finishing::cuts_in;
 use crate::engine;
 use crate::python::arrays::{export, export_owned};
 use crate::python::run;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 
-use super::accumulator::{Accumulator, run_with_disk};
+use super::accumulator::Accumulator;
 use super::batch::{KeyArgument, Own, Shared};
 use super::dicts::vector;
+use super::disk::run_with_disk;
 use crate::engine::Staged;
 
 type Object<'py> = Bound<'py, PyAny>;
