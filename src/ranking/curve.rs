@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::buckets::Buckets;
+use super::buckets::{Buckets, running_totals};
 use super::key::{Key, with_key};
 use super::steps::{precision, sweep};
 use super::{ByClass, Scored};
@@ -106,11 +106,7 @@ impl Curve {
                 }
                 Ok(())
             })?;
-            let mut running = [0.0; 2];
-            let above = stretches.iter().map(|stretch| {
-                let next = [0, 1].map(|class| running[class] + stretch.weights[class]);
-                std::mem::replace(&mut running, next)
-            });
+            let above = running_totals([0.0; 2], stretches.iter().map(|own| own.weights));
             let tasks: Vec<_> = self.cut(&sizes).into_iter().zip(above).collect();
             parallel::map(tasks.into_iter(), |((_, _, weights), above)| {
                 for (weights, above) in weights.into_iter().zip(above) {

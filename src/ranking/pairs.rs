@@ -121,6 +121,13 @@ pub(super) fn count<K: Key>(
     Ok(pairs)
 }
 
+/// The class with fewer rows, its side, and the other side. A draw goes to the positives.
+#[inline(always)]
+fn rarer_first<K: Key>(sides: ByClass<Side<K>>) -> (usize, Side<K>, Side<K>) {
+    let rarer = usize::from(sides[1].len <= sides[0].len);
+    (rarer, sides[rarer], sides[1 - rarer])
+}
+
 /// `None` if the keys of the rarer class crowd together.
 fn count_by_table<K: Key>(
     sides: ByClass<Side<K>>,
@@ -128,8 +135,8 @@ fn count_by_table<K: Key>(
     is_bucket: bool,
     space: &mut TableSpace<K>,
 ) -> Result<Option<Pairs>> {
-    let rarer = usize::from(sides[1].len <= sides[0].len);
-    let (few, many) = (sides[rarer].keys(), sides[1 - rarer].keys());
+    let (rarer, few, many) = rarer_first(sides);
+    let (few, many) = (few.keys(), many.keys());
     let rank = |table: RankTable<K>| table.ranks(many, Stream::default());
     let ranks = match space.evenly(few, bounds, is_bucket)? {
         Some(table) => rank(table),
@@ -160,8 +167,8 @@ pub(super) fn are_few<K>(sides: ByClass<Side<K>>) -> bool {
 /// Compares each key of the rarer class with whole vectors of the other.
 #[inline(always)]
 pub(super) fn compare_all<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> Pairs {
-    let (rarer, one) = (usize::from(sides[1].len <= sides[0].len), one::<S, K>(simd));
-    let (few, many) = (sides[rarer], sides[1 - rarer]);
+    let (rarer, few, many) = rarer_first(sides);
+    let one = one::<S, K>(simd);
     let (lanes, zero) = (
         Vector::<S, K>::LEN,
         Vector::<S, K>::splat(simd, K::truncate(0)),
