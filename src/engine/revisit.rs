@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Accumulator, Arrangement, Entries, Objects, Plan, ScoreType};
+use super::{Accumulator, Arrangement, Entries, Objects, Plan, ScoreType, Scoring};
 use crate::column::{BLOCK, Buffer, Column, blocks};
 use crate::fault::{Cause, Result};
 use crate::formulas::{Coefficient, Fit, FitSums, Line, Residuals};
@@ -57,8 +57,8 @@ impl Visit {
         }
     }
 
-    fn add(&self, plan: &Plan, entries: Entries, rows: Range<usize>, sums: &mut [f64]) {
-        let [mut first, mut second, mut third, mut fourth] = Default::default();
+    fn add(&self, scoring: Scoring, entries: Entries, rows: Range<usize>, sums: &mut [f64]) {
+        let [mut truth, mut weights, mut converted, mut fitted] = Default::default();
         let mut cells = [0_u32; BLOCK];
         let cells = &mut cells[..rows.len()];
         entries
@@ -68,14 +68,14 @@ impl Visit {
         {
             return;
         }
-        let truth = entries.labels.floats(rows.clone(), &mut first);
+        let truth = entries.labels.floats(rows.clone(), &mut truth);
         let weights = match &entries.weights {
-            Some(weights) => weights.floats(rows.clone(), &mut second),
+            Some(column) => column.floats(rows.clone(), &mut weights),
             None => &[1.0; BLOCK][..rows.len()],
         };
         match self {
             Self::Tally(cuts) => {
-                let chances = probabilities(plan, &entries.scores, rows.clone(), &mut third);
+                let chances = probabilities(scoring, &entries.scores, rows.clone(), &mut converted);
                 let bins = sums.as_chunks_mut::<3>().0;
                 for (at, row) in rows.enumerate() {
                     let (cell, weight) = (cells[at] as usize, weights[at]);
@@ -88,11 +88,11 @@ impl Visit {
                 }
             }
             Self::Fit(lines) => {
-                let log_odds = log_odds(plan, &entries.scores, rows, &mut third);
+                let log_odds = log_odds(scoring, &entries.scores, rows, &mut converted);
                 let on_line = |(&cell, x): (&u32, &f64)| {
                     lines[cell as usize][0] + lines[cell as usize][1] * x
                 };
-                let fitted = Buffer::fill(&mut fourth, cells.iter().zip(log_odds).map(on_line));
+                let fitted = Buffer::fill(&mut fitted, cells.iter().zip(log_odds).map(on_line));
                 let mut space = Default::default();
                 let residuals = Residuals::new([truth, log_odds, weights], fitted, &mut space);
                 match bytemuck::cast_slice_mut::<_, FitSums>(sums) {
@@ -105,17 +105,14 @@ impl Visit {
     }
 }
 
-/// Of being positive, from the scores of a lane.
+/// The probability of being positive, for a block of a lane's scores.
 fn probabilities<'a>(
-    plan: &Plan,
+    scoring: Scoring,
     scores: &Column,
     rows: Range<usize>,
     into: &'a mut Buffer<f64>,
 ) -> &'a [f64] {
-    let (scoring, mut buffer) = (
-        plan.schema.scoring.expect("there are scores"),
-        Buffer::default(),
-    );
+    let mut buffer = Buffer::default();
     let scores = scores.floats(rows, &mut buffer);
     // Where low scores mean positive, the lane holds them negated.
     let offset = f64::from(scoring.low_is_positive);
@@ -130,17 +127,14 @@ fn probabilities<'a>(
     }
 }
 
-/// As [`probabilities`]. Those of 0 and 1 are clipped, as for the log loss.
+/// The log odds of being positive. Probabilities of 0 and 1 are clipped, as for the log loss.
 pub(super) fn log_odds<'a>(
-    plan: &Plan,
+    scoring: Scoring,
     scores: &Column,
     rows: Range<usize>,
     into: &'a mut Buffer<f64>,
 ) -> &'a [f64] {
-    let (scoring, mut buffer) = (
-        plan.schema.scoring.expect("there are scores"),
-        Buffer::default(),
-    );
+    let mut buffer = Buffer::default();
     let (least, scores) = (scores.dtype().epsilon(), scores.floats(rows, &mut buffer));
     let sign = if scoring.low_is_positive { -1.0 } else { 1.0 };
     match scoring.score_type {
@@ -169,12 +163,13 @@ impl Accumulator {
         let width = cells * visit.width();
         let mut totals = memory::zeroed::<Total>(width)?;
         let mut add = |entries: Entries| {
-            if !self.plan.schema.has_binary_scores() || !visit.suits(cells) {
+            let is_suited = self.plan.schema.has_binary_scores() && visit.suits(cells);
+            let Some(scoring) = self.plan.schema.scoring.filter(|_| is_suited) else {
                 return Err(entries.scores.fault(
                     0,
                     Cause::Outside("for two classes, with a line or cuts for each group"),
                 ));
-            }
+            };
             let entries = Entries {
                 groups: entries.groups.filter(|_| by_group),
                 ..entries
@@ -183,7 +178,7 @@ impl Accumulator {
             let tasks = parallel::ranges(0..entries.len(), TASK_ROWS.max(8 * width));
             let parts = parallel::map(tasks, |rows| {
                 let mut sums = memory::zeroed(width)?;
-                blocks(rows).for_each(|rows| visit.add(&self.plan, entries, rows, &mut sums));
+                blocks(rows).for_each(|rows| visit.add(scoring, entries, rows, &mut sums));
                 Ok(sums)
             })?;
             for sums in parts {

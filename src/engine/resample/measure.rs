@@ -31,16 +31,17 @@ impl Resampler {
         };
         let mut to_fit = <[Vec<f64>; 2]>::default();
         if self.arrangement.lines(&self.plan).next().is_some() {
+            let scoring = self
+                .plan
+                .schema
+                .scoring
+                .expect("a line is fitted to scores");
             let (flags, scores) = &self.lanes[0];
+            let (scores, mut buffer) = (scores.whole(), Buffer::default());
             to_fit[0] = memory::collect(flags[rows.clone()].iter().map(|&flag| flag.into()))?;
             memory::reserve(&mut to_fit[1], rows.len())?;
             for rows in blocks(rows.clone()) {
-                to_fit[1].extend(log_odds(
-                    &self.plan,
-                    &scores.whole(),
-                    rows,
-                    &mut Buffer::default(),
-                ));
+                to_fit[1].extend(log_odds(scoring, &scores, rows, &mut buffer));
             }
         }
         let needs = self
