@@ -170,9 +170,13 @@ impl Cell<'_> {
         self.totals.slots_of(self.output, stat, self.index)
     }
 
+    /// Whether the metric is for two classes, and the cell has some other number.
+    fn lacks_classes(&self, metric: &Requested) -> bool {
+        metric.classes() == Classes::Two && self.lists.classes.len() != 2
+    }
+
     pub fn value(&self, metric: &Requested) -> f64 {
-        let lacks_classes = metric.classes() == Classes::Two && self.lists.classes.len() != 2;
-        if lacks_classes || (self.weight == 0.0 && !metric.is_count()) {
+        if self.lacks_classes(metric) || (self.weight == 0.0 && !metric.is_count()) {
             return f64::NAN;
         }
         match self.plan.schema.outputs {
@@ -211,10 +215,9 @@ impl Cell<'_> {
     }
 
     pub fn draw(&self, metric: &Requested) -> Draw {
-        let lacks_classes = metric.classes() == Classes::Two && self.lists.classes.len() != 2;
         Draw {
             value: self.value(metric),
-            totals: if lacks_classes {
+            totals: if self.lacks_classes(metric) {
                 [f64::NAN; 2]
             } else {
                 metric.totals(self)

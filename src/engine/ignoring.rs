@@ -53,9 +53,7 @@ impl Ignored {
         kept.truncate(count);
         Ok((count < len).then_some(kept))
     }
-}
 
-impl Ignored {
     /// The multilabel rows that have a label left, or `None` if that is all of them.
     pub fn rows_with_labels(&self, truth: &Columns) -> Result<Option<Vec<u32>>> {
         let (Some(number), [first, others @ ..]) = (self.number, truth.each()) else {

@@ -85,6 +85,13 @@ impl<T> Fields<T> {
     }
 }
 
+impl Fields<Dtype> {
+    /// Empty columns of these dtypes, to read spilled entries into.
+    pub(super) fn buffers(&self) -> Result<Fields<Owned>> {
+        self.try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))
+    }
+}
+
 impl<'a> Entries<'a> {
     pub fn field(&self, field: Field) -> Column<'a> {
         let found = match field {
@@ -145,9 +152,7 @@ impl Lane {
         mut visit: impl FnMut(Entries) -> Result<()>,
     ) -> Result<()> {
         if self.has_spilled() {
-            let mut buffers = self
-                .dtypes()
-                .try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))?;
+            let mut buffers = self.dtypes().buffers()?;
             self.spilled
                 .each_part(max_entries, &mut buffers, &mut visit)?;
         }

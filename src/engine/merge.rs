@@ -108,8 +108,7 @@ impl Accumulator {
             .map(|key| self.clusters.insert(translated(key, objects)));
         let clusters = memory::try_collect(clusters)?;
         for piece in theirs {
-            let mut rows = Rows::default();
-            rows.append(piece)?;
+            let mut rows = Rows::concat([piece.as_ref()])?;
             let [truth, predicted] = &mut rows.codes;
             for (ids, places) in [
                 (truth, &classes),

@@ -152,13 +152,7 @@ impl Pass<'_> {
         entries: Range<usize>,
         buffer: &'b mut Buffer<u8>,
     ) -> Result<&'b [u8]> {
-        match self
-            .plan
-            .settings
-            .ignored
-            .as_ref()
-            .and_then(|own| own.number)
-        {
+        match self.plan.settings.ignored_number() {
             Some(label) => Binary::any_other(truth, label).flags(entries, buffer),
             None => Ok(&[0; BLOCK][..entries.len()]),
         }

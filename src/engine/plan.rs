@@ -35,6 +35,14 @@ pub struct Settings {
     pub spill_dir: Option<PathBuf>,
 }
 
+impl Settings {
+    /// The ignored label, if there is one and it is a number.
+    #[inline]
+    pub fn ignored_number(&self) -> Option<i64> {
+        self.ignored.as_ref()?.number
+    }
+}
+
 /// What a lane holds for each row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
@@ -118,6 +126,10 @@ impl Plan {
             settings,
             metrics,
         };
+        let is_weighted = plan.has_weighted_lanes();
+        for sweep in &mut plan.sweeps {
+            sweep.request.counted = !is_weighted && sweep.of != Ordered::BalancedScores;
+        }
         plan.grouped.retain(|_| schema.key_columns > 0);
         plan.of_queries
             .retain(|stat| are_queries && *stat != Stat::Rows);
@@ -259,10 +271,6 @@ fn merged_sweeps(needs: &[Need], schema: &Schema, settings: &Settings) -> Vec<Sw
             }
             None => sweeps.push(*sweep),
         }
-    }
-    let is_weighted = schema.weighted || (schema.is_multilabel() && settings.ignored.is_some());
-    for sweep in &mut sweeps {
-        sweep.request.counted = !is_weighted && sweep.of != Ordered::BalancedScores;
     }
     sweeps.sort_by_key(|sweep| !sweep.suits(&Sweep::of(Ordered::Scores)));
     if let Some(Sweep { request, .. }) = sweeps.first_mut().filter(|_| schema.has_binary_scores()) {

@@ -159,6 +159,12 @@ impl Rows {
         Ok(())
     }
 
+    pub fn concat<'a>(pieces: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
+        let mut all = Self::default();
+        pieces.into_iter().try_for_each(|piece| all.append(piece))?;
+        Ok(all)
+    }
+
     pub fn append(&mut self, other: &Self) -> Result<()> {
         each_vector!(self, other, |own, more| memory::reserve(own, more.len())?);
         each_vector!(self, other, |own, more| own.extend_from_slice(more));

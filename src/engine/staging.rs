@@ -87,7 +87,7 @@ impl Accumulator {
     /// Stages the rows that are not ignored, and says how many they are.
     fn stage_kept(&mut self, batch: &Batch) -> Result<(Stage, usize)> {
         let (plan, mark) = (Arc::clone(&self.plan), self.mark());
-        let number = plan.settings.ignored.as_ref().and_then(|own| own.number);
+        let number = plan.settings.ignored_number();
         if let Some(ignored) = number.filter(|_| batch.cluster.is_none() && batch.counts.is_none())
         {
             let counted = self.meet(batch).and_then(|mut coders| {
@@ -247,14 +247,9 @@ impl Accumulator {
         self.make_room_for_mistakes(counts.map(|own| own.pairs.len()).sum())?;
         let mut retained = None;
         if self.can_retain(rows.len() as u64) {
-            let mut joined = Rows::default();
-            parts
-                .iter()
-                .try_for_each(|part| joined.append(&part.rows))?;
-            (joined.groups, joined.clusters) = (
-                memory::collect(groups.iter().copied())?,
-                clusters.unwrap_or_default(),
-            );
+            let mut joined = Rows::concat(parts.iter().map(|part| &part.rows))?;
+            joined.groups = memory::collect(groups.iter().copied())?;
+            joined.clusters = clusters.unwrap_or_default();
             retained = Some(joined);
         }
         let scatter = match self.plan.schema.task {
@@ -294,7 +289,7 @@ impl Accumulator {
         }
         match (&mut self.retained, retained) {
             (Some(pieces), Some(rows)) => retain(pieces, rows),
-            _ => self.retained = None,
+            _ => self.stop_retaining(),
         }
         if self.retained.is_none() && self.plan.schema.task != Task::Queries {
             self.clusters.truncate(0);

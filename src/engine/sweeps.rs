@@ -188,9 +188,7 @@ impl Accumulator {
         let most = self.plan.max_held_entries(lane.dtypes().scores.size());
         // Each group that has entries in a range costs a sweep, so many groups take long ranges.
         let usual = USUAL_RANGE_ENTRIES.max(64 * self.groups()).min(most);
-        let mut buffers = lane
-            .dtypes()
-            .try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))?;
+        let mut buffers = lane.dtypes().buffers()?;
         lane.spilled
             .each_range([usual, most], &self.disk, &mut buffers, &mut |stretch| {
                 curves.iter_mut().try_for_each(|(_, curve)| match stretch {

@@ -2,7 +2,7 @@
 
 use super::arrange::{Arranged, Parts};
 use super::{QueryRows, QueryScores};
-use crate::column::{Dtype, Owned};
+use crate::column::Dtype;
 use crate::engine::disk::Disk;
 use crate::engine::spill::{Spilled, Stretch, USUAL_RANGE_ENTRIES};
 use crate::engine::{Accumulator, Entries, Field, Fields, Job, Plan};
@@ -80,9 +80,7 @@ impl Reader<'_> {
         spilled: &Spilled,
         visit: &mut dyn FnMut(Stretch) -> Result<()>,
     ) -> Result<()> {
-        let mut buffers = self
-            .dtypes
-            .try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))?;
+        let mut buffers = self.dtypes.buffers()?;
         let sizes = [USUAL_RANGE_ENTRIES.min(self.most), self.most];
         spilled.each_range(sizes, self.disk, &mut buffers, visit)
     }

@@ -67,8 +67,7 @@ impl Accumulator {
         let Some(pieces) = &self.retained else {
             return Ok(None);
         };
-        let mut rows = Rows::default();
-        pieces.iter().try_for_each(|piece| rows.append(piece))?;
+        let mut rows = Rows::concat(pieces.iter().map(Arc::as_ref))?;
         let mut order = memory::collect(0..if by_group { rows.len as u32 } else { 0 })?;
         let mut group_ends = vec![rows.len];
         if by_group {

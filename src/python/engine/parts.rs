@@ -99,8 +99,7 @@ pub fn dump<'py>(
     parts.set_item("lanes", lanes)?;
 
     let retained = inner.retained.as_ref().map(|pieces| {
-        let mut rows = Rows::default();
-        pieces.iter().try_for_each(|piece| rows.append(piece))?;
+        let rows = Rows::concat(pieces.iter().map(Arc::as_ref))?;
         dump_rows(py, &rows, &inner.plan)
     });
     parts.set_item("retained", retained.transpose()?)?;
