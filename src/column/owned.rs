@@ -42,6 +42,13 @@ impl Owned {
         Self::zeroed(name, dtype, room).map(|owned| Self { len: 0, ..owned })
     }
 
+    /// A packed copy of a column, in its own dtype.
+    pub fn copy_of(column: &Column) -> Result<Self> {
+        let mut owned = Self::zeroed(column.name(), column.dtype(), column.len())?;
+        with_element!(column.dtype(), T => column.copy_to::<T>(0, owned.values_mut()));
+        Ok(owned)
+    }
+
     /// The values that some keys stand for.
     pub fn from_keys(dtype: Dtype, keys: impl ExactSizeIterator<Item = i64>) -> Result<Self> {
         let mut owned = Self::zeroed("", dtype, keys.len())?;

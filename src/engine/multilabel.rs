@@ -253,10 +253,9 @@ fn without_ignored(scores: Column, ignored: &[u8]) -> Result<Option<Owned>> {
     if !ignored.contains(&1) {
         return Ok(None);
     }
-    let mut copy = Owned::zeroed(scores.name(), scores.dtype(), scores.len())?;
+    let mut copy = Owned::copy_of(&scores)?;
     with_element!(scores.dtype(), T => {
         let (values, zero) = (copy.values_mut::<T>(), bytemuck::Zeroable::zeroed());
-        scores.copy_to(0, values);
         let entries = values.iter_mut().zip(ignored);
         entries.for_each(|(score, &is_ignored)| *score = if is_ignored == 0 { *score } else { zero });
     });

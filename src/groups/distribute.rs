@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::TASK_ROWS;
+use super::{TASK_ROWS, part_rows};
 use crate::column::{Buffer, Column, Element, Owned, blocks, with_element};
 use crate::fault::Result;
 use crate::{memory, parallel};
@@ -32,6 +32,9 @@ impl Span {
 }
 
 impl<'a> Distribution<'a> {
+    /// A scatter to more parts than this no longer runs at full speed.
+    pub const MAX_PARTS: usize = 512;
+
     /// Every one of `parts` must be below `count`.
     pub fn new(parts: Vec<u32>, count: usize) -> Result<Self> {
         Self::of_codes(parts.into(), Span::default(), count)
@@ -65,7 +68,7 @@ impl<'a> Distribution<'a> {
     }
 
     pub fn rows(&self, part: usize) -> Range<usize> {
-        part.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[part]
+        part_rows(&self.ends, part)
     }
 
     pub fn apply(&self, column: Column) -> Result<Owned> {

@@ -37,6 +37,12 @@ impl Groups<'_> {
     }
 }
 
+/// The rows of one of several consecutive parts, given where each ends.
+#[inline]
+pub fn part_rows(ends: &[usize], part: usize) -> Range<usize> {
+    part.checked_sub(1).map_or(0, |before| ends[before])..ends[part]
+}
+
 /// Numbers the distinct whole values of a column in rising order. Returns the codes and the values.
 pub fn factorize(column: Column) -> Result<(Vec<u32>, Vec<i64>)> {
     let values = labels::distinct(column)?;

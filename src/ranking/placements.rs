@@ -6,6 +6,7 @@ use super::order::order;
 use super::{ByClass, RankOffset};
 use crate::column::Column;
 use crate::fault::Result;
+use crate::groups::part_rows;
 use crate::{memory, parallel};
 
 /// The rows of several curves, one curve after another.
@@ -20,8 +21,7 @@ pub struct Curves<'a> {
 
 impl Curves<'_> {
     fn rows(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
-        let start = |curve: usize| curve.checked_sub(1).map_or(0, |before| self.ends[before]);
-        (0..self.ends.len()).map(move |curve| start(curve)..self.ends[curve])
+        (0..self.ends.len()).map(|curve| part_rows(self.ends, curve))
     }
 
     fn class(&self, row: usize) -> usize {

@@ -16,7 +16,6 @@ use crate::memory::{self, Scratch};
 use crate::parallel;
 use crate::simd::vectorized;
 
-const MAX_PARTS: usize = 512;
 /// This many keys are put in order of series within the L2 cache.
 const CACHED_ROWS: usize = 48 * 1024;
 /// More series than this do not have tied halves by chance.
@@ -99,7 +98,11 @@ impl Job<'_> {
     }
 
     fn divide<K: Key>(&self, rows: Rows, table: &mut [RankStats]) -> Result<Vec<CurvePoints>> {
-        let parts = rows.runs.len().div_ceil(CACHED_ROWS / 2).min(MAX_PARTS);
+        let parts = rows
+            .runs
+            .len()
+            .div_ceil(CACHED_ROWS / 2)
+            .min(Distribution::MAX_PARTS);
         let shift = table.len().div_ceil(parts).next_power_of_two().ilog2();
         let shift = shift.min((table.len() - 1).ilog2());
         let span = Span {

@@ -29,12 +29,6 @@ impl<'a> Chained<'a> {
         }
     }
 
-    pub fn of(column: Column<'a>, rows: Range<usize>) -> Self {
-        let mut chained = Self::new(column.name, column.dtype);
-        chained.push(column, rows);
-        chained
-    }
-
     pub fn push(&mut self, column: Column<'a>, mut rows: Range<usize>) {
         assert!(column.dtype == self.dtype && rows.end <= column.len);
         while !rows.is_empty() {

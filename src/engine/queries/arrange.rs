@@ -14,8 +14,6 @@ use crate::simd::vectorized;
 use crate::{memory, parallel};
 
 const PART_ROWS: usize = 24 * 1024;
-/// As many as a scatter can write to at full speed.
-const MAX_PARTS: usize = 512;
 
 /// Entries in parts, such that no query is in two.
 pub(super) struct Parts<'a> {
@@ -151,7 +149,10 @@ fn cut(starts: Vec<usize>) -> Way {
 
 fn deal(entries: Entries) -> Result<Way> {
     let (count, queries) = (
-        entries.len().div_ceil(PART_ROWS).min(MAX_PARTS),
+        entries
+            .len()
+            .div_ceil(PART_ROWS)
+            .min(Distribution::MAX_PARTS),
         entries.field(Field::Queries),
     );
     let parts = fill_blocks(entries.len(), |rows, parts: &mut [u32]| {

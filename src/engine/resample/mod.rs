@@ -14,10 +14,12 @@ use std::sync::Arc;
 use draws::mix;
 
 use super::cell::CellLists;
+use super::plan::Source;
 use super::sweeps::scored;
-use super::{Accumulator, Arrangement, Cuts, Plan, QueryRows, QueryScores, Rows, Totals};
+use super::{Accumulator, Arrangement, Cuts, Entries, Plan, QueryRows, QueryScores, Rows, Totals};
 use crate::column::{Buffer, Owned, fill_blocks, with_element};
 use crate::fault::Result;
+use crate::groups::part_rows;
 use crate::intervals::Draw;
 use crate::metrics::Stat;
 use crate::ranking::{Ordered, OrderedScratch};
@@ -75,40 +77,13 @@ impl Accumulator {
             rows = rows.take(&order)?;
             group_ends = ends_of_runs(&rows.groups);
         }
+        let order = by_group.then_some(&order[..]);
         let lanes = self
             .lanes
             .iter()
             .zip(&self.plan.lanes)
             .map(|(lane, &source)| {
-                let width = self.plan.width(source);
-                let places = || {
-                    (0..order.len() * width)
-                        .map(|at| order[at / width] as usize * width + at % width)
-                };
-                lane.in_memory(|entries| {
-                    let (len, classes) = (entries.len(), scored(source, entries).classes);
-                    let flags = fill_blocks(len, |rows, flags: &mut [u8]| {
-                        flags.copy_from_slice(classes.flags(rows.clone(), &mut Buffer::default())?);
-                        if let Some(weights) = entries.weights.filter(|_| self.plan.masks_entries())
-                        {
-                            let ignored =
-                                rows.zip(flags).filter(|(at, _)| weights.float(*at) == 0.0);
-                            ignored.for_each(|(_, flag)| *flag = Ordered::ABSENT);
-                        }
-                        Ok(())
-                    })?;
-                    let mut scores = Owned::zeroed("y_score", entries.scores.dtype(), len)?;
-                    with_element!(scores.dtype(), T => {
-                        let scores = scores.values_mut::<T>();
-                        entries.scores.copy_to(0, scores);
-                        if by_group {
-                            let ordered = memory::collect(places().map(|at| scores[at]))?;
-                            scores.copy_from_slice(&ordered);
-                        }
-                    });
-                    let ordered = by_group.then(|| memory::collect(places().map(|at| flags[at])));
-                    Result::Ok((ordered.unwrap_or(Ok(flags))?, scores))
-                })
+                lane.in_memory(|entries| flags_and_scores(&self.plan, source, entries, order))
             });
         Ok(Some(Resampler {
             plan: Arc::clone(&self.plan),
@@ -120,6 +95,36 @@ impl Accumulator {
             group_ends,
         }))
     }
+}
+
+/// Copies the entries of a lane. With an `order` of the rows, the entries follow it.
+fn flags_and_scores(
+    plan: &Plan,
+    source: Source,
+    entries: Entries,
+    order: Option<&[u32]>,
+) -> Result<(Vec<u8>, Owned)> {
+    let classes = scored(source, entries).classes;
+    let flags = fill_blocks(entries.len(), |rows, flags: &mut [u8]| {
+        flags.copy_from_slice(classes.flags(rows.clone(), &mut Buffer::default())?);
+        if let Some(weights) = entries.weights.filter(|_| plan.masks_entries()) {
+            let ignored = rows.zip(flags).filter(|(at, _)| weights.float(*at) == 0.0);
+            ignored.for_each(|(_, flag)| *flag = Ordered::ABSENT);
+        }
+        Ok(())
+    })?;
+    let mut scores = Owned::copy_of(&entries.scores)?;
+    let Some(order) = order else {
+        return Ok((flags, scores));
+    };
+    let width = plan.width(source);
+    let places = (0..order.len() * width).map(|at| order[at / width] as usize * width + at % width);
+    with_element!(scores.dtype(), T => {
+        let scores = scores.values_mut::<T>();
+        let ordered = memory::collect(places.clone().map(|at| scores[at]))?;
+        scores.copy_from_slice(&ordered);
+    });
+    Ok((memory::collect(places.map(|at| flags[at]))?, scores))
 }
 
 fn ends_of_runs(groups: &[u32]) -> Vec<usize> {
@@ -153,10 +158,7 @@ impl Resampler {
     }
 
     pub(super) fn rows_of(&self, group: usize) -> Range<usize> {
-        let start = group
-            .checked_sub(1)
-            .map_or(0, |before| self.group_ends[before]);
-        start..self.group_ends[group]
+        part_rows(&self.group_ends, group)
     }
 
     /// Puts the rows in the bins between these cuts, in place of the plan's.

@@ -13,7 +13,7 @@ use super::dicts::{
 };
 use super::disk::run_with_disk;
 use super::keys::{Objects, Packed, pack};
-use crate::column::{Column, Owned, with_element};
+use crate::column::{Column, Owned};
 use crate::engine::{Facts, Key, KeyColumn, Rows, Scatter};
 use crate::memory;
 use crate::python::arrays::export;
@@ -79,14 +79,9 @@ pub fn dump<'py>(
     let lanes = PyList::empty(py);
     for (index, lane) in inner.lanes.iter().enumerate() {
         let mut pieces = Vec::new();
-        let copy = |column: &Column| {
-            let mut owned = Owned::zeroed("", column.dtype(), column.len())?;
-            with_element!(column.dtype(), T => column.copy_to::<T>(0, owned.values_mut()));
-            crate::fault::Result::Ok(owned)
-        };
         run_with_disk(py, &inner.plan, lane.held(), || {
             lane.each_part(inner.max_held(index), |entries| {
-                memory::push(&mut pieces, entries.try_map(copy)?)
+                memory::push(&mut pieces, entries.try_map(Owned::copy_of)?)
             })
         })?;
         lanes.append(
