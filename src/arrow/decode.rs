@@ -145,7 +145,7 @@ pub fn decode(kind: &DataType, chunks: &[ArrayData], decimals: Decimals) -> Resu
         DataType::RunEndEncoded(_, values) => indirect::runs(values.data_type(), chunks, decimals),
         DataType::Struct(fields) if spark::is_vector(fields) => spark::vectors(fields, chunks),
         _ if lists::is_list(kind) => lists::matrix(kind, chunks),
-        _ if kind.is_nested() => Err(Error::Unsupported(format!("values of type {kind}"))),
+        _ if kind.is_nested() => Err(Error::unsupported_type(kind)),
         _ => match decimals::scale(kind) {
             Some(scale) if decimals == Decimals::Numbers => decimals::numbers(chunks, scale),
             _ => text::encode(kind, chunks),

@@ -80,7 +80,7 @@ impl Encoder {
                 *code = match self.slots[index] {
                     _ if is_null(row) => -1,
                     NO_KEY => {
-                        let corrupt = || Error::corrupt(first + row, "offsets outside its values");
+                        let corrupt = || Error::bad_offsets(first + row);
                         self.look_up(strings.get(row).ok_or_else(corrupt)?, key, index)?
                     }
                     slot => (slot as u32 >> CODE_SHIFT) as i32,

@@ -73,7 +73,7 @@ pub fn items(first: usize, chunk: &ArrayData, lengths: &mut Vec<i64>) -> Result<
         }
         let span = span(chunk, row);
         if span.start > span.end {
-            return Err(Error::corrupt(first + row, "offsets outside its values"));
+            return Err(Error::bad_offsets(first + row));
         }
         lengths.push(span.len() as i64);
         match stretches.last_mut() {
@@ -94,7 +94,7 @@ pub struct Items {
 
 impl Items {
     fn new(kind: &DataType, children: &[ArrayData]) -> Result<Self> {
-        let unsupported = || Error::Unsupported(format!("values of type {kind}"));
+        let unsupported = || Error::unsupported_type(kind);
         let item = item_field(kind).ok_or_else(unsupported)?.data_type();
         let items = decode(item, children, Decimals::Numbers).map_err(Error::nested)?;
         if items.levels.is_some() || items.width.is_some() {
@@ -120,7 +120,7 @@ impl Items {
                     0..0
                 };
                 if span.start > span.end || span.end > chunk.child_data()[0].len() {
-                    return Err(Error::corrupt(first + row, "offsets outside its values"));
+                    return Err(Error::bad_offsets(first + row));
                 }
                 if !span.is_empty() {
                     (low, high) = (low.min(span.start), high.max(span.end));

@@ -45,6 +45,16 @@ impl Error {
         Self::Row { row, found, rule }
     }
 
+    #[cold]
+    fn bad_offsets(row: usize) -> Self {
+        Self::corrupt(row, "offsets outside its values")
+    }
+
+    #[cold]
+    fn unsupported_type(kind: &DataType) -> Self {
+        Self::Unsupported(format!("values of type {kind}"))
+    }
+
     /// For an error in a dictionary or among the items of lists, whose rows are not the column's.
     fn nested(self) -> Self {
         match self {
@@ -105,7 +115,7 @@ impl Column {
         let field = self.fields().and_then(|fields| fields.get(index));
         let field = field.ok_or_else(|| Error::Invalid(format!("it has no field {index}")))?;
         let column = |chunk: &ArrayData| {
-            let child = child(chunk, index, chunk.offset()..chunk.offset() + chunk.len())?;
+            let child = struct_field(chunk, index)?;
             if chunk.null_count() == 0 || child.data_type().is_null() {
                 return Ok(child);
             }
@@ -218,6 +228,11 @@ fn numbered(chunks: &[ArrayData]) -> impl Iterator<Item = (usize, &ArrayData)> {
         *end += chunk.len();
         Some((*end - chunk.len(), chunk))
     })
+}
+
+/// One field of a chunk of structs.
+fn struct_field(chunk: &ArrayData, index: usize) -> Result<ArrayData> {
+    child(chunk, index, chunk.offset()..chunk.offset() + chunk.len())
 }
 
 /// Some rows of a child, which a faulty producer may not have supplied.

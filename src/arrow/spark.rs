@@ -8,8 +8,14 @@ use arrow_schema::{DataType, Fields};
 
 use super::decode::{Decimals, Decoded, Missing, decode};
 use super::lists::{Items, first_width, is_list, matrix};
-use super::{Error, Result, child};
+use super::{Error, Result, struct_field};
 use crate::memory;
+
+/// The positions of the fields.
+const TYPE: usize = 0;
+const SIZE: usize = 1;
+const INDICES: usize = 2;
+const VALUES: usize = 3;
 
 /// The values of the field `type`.
 const SPARSE: usize = 0;
@@ -22,15 +28,15 @@ pub fn is_vector(fields: &Fields) -> bool {
         .iter()
         .map(|field| field.name())
         .eq(["type", "size", "indices", "values"])
-        && kind(0).is_signed_integer()
-        && (kind(1).is_signed_integer() || kind(1).is_null())
-        && (is_list(kind(2)) || kind(2).is_null())
-        && is_list(kind(3))
+        && kind(TYPE).is_signed_integer()
+        && (kind(SIZE).is_signed_integer() || kind(SIZE).is_null())
+        && (is_list(kind(INDICES)) || kind(INDICES).is_null())
+        && is_list(kind(VALUES))
 }
 
 /// One field of the vectors, chunk by chunk.
 fn part(chunks: &[ArrayData], index: usize) -> Result<Vec<ArrayData>> {
-    let own = |chunk: &ArrayData| child(chunk, index, chunk.offset()..chunk.offset() + chunk.len());
+    let own = |chunk| struct_field(chunk, index);
     chunks.iter().map(own).collect()
 }
 
@@ -67,24 +73,24 @@ pub fn vector_bytes(chunk: &ArrayData) -> usize {
         .find(|&row| chunk.is_valid(row))
         .map(|row| [chunk.slice(row, 1)]);
     let width = first.and_then(|first| {
-        let stored = first_width(&part(&first, 3).ok()?[0]);
-        Some(wholes(fields, &first, 1).ok()?[0].unwrap_or(stored))
+        let stored = first_width(&part(&first, VALUES).ok()?[0]);
+        Some(wholes(fields, &first, SIZE).ok()?[0].unwrap_or(stored))
     });
     width.unwrap_or(1).saturating_mul(size_of::<f64>())
 }
 
 pub fn vectors(fields: &Fields, chunks: &[ArrayData]) -> Result<Decoded> {
     let mut missing = Missing::of(chunks)?;
-    let (types, values) = (wholes(fields, chunks, 0)?, part(chunks, 3)?);
+    let (types, values) = (wholes(fields, chunks, TYPE)?, part(chunks, VALUES)?);
     if missing.mask.is_none() && types.iter().all(|&kind| kind == Some(DENSE)) {
-        return matrix(fields[3].data_type(), &values);
+        return matrix(fields[VALUES].data_type(), &values);
     }
-    let (items, spans) = Items::with_spans(fields[3].data_type(), &values)?;
+    let (items, spans) = Items::with_spans(fields[VALUES].data_type(), &values)?;
     items.mark_gaps(spans.iter().cloned(), &mut missing)?;
-    let (sizes, no_values) = (wholes(fields, chunks, 1)?, Missing::of(&values)?);
-    let indices = match fields[2].data_type() {
+    let (sizes, no_values) = (wholes(fields, chunks, SIZE)?, Missing::of(&values)?);
+    let indices = match fields[INDICES].data_type() {
         DataType::Null => None,
-        kind => Some(Items::with_spans(kind, &part(chunks, 2)?)?),
+        kind => Some(Items::with_spans(kind, &part(chunks, INDICES)?)?),
     };
     let mut widths = memory::zeroed::<usize>(types.len())?;
     for (row, width) in widths.iter_mut().enumerate() {

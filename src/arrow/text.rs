@@ -168,21 +168,20 @@ fn encode_rows(chunks: &[ArrayData], rows: Range<usize>, codes: &mut [i32]) -> R
             let encoded = with_strings!(chunk, |strings| {
                 encoder.encode(&strings, is_null, start - first..end - first, first, codes)
             });
-            let unsupported =
-                || Error::Unsupported(format!("values of type {}", chunk.data_type()));
+            let unsupported = || Error::unsupported_type(chunk.data_type());
             encoded.ok_or_else(unsupported)??;
         }
     }
     Ok(encoder.dictionary)
 }
 
-/// Adds another dictionary's entries, and returns the new code for each.
+/// As [`Dictionary::merge`], with signed codes, since -1 stands for null.
 fn merge(levels: &mut Dictionary, other: &Dictionary) -> Result<Vec<i32>> {
-    memory::try_collect(other.entries().map(|text| {
-        levels.reserve(1, text.len())?;
-        let too_many = |_| Error::Unsupported("more than 2**31 distinct values".into());
-        i32::try_from(levels.code(text)).map_err(too_many)
-    }))
+    let codes = levels.merge(other)?;
+    if levels.len() > 1 << 31 {
+        return Err(Error::Unsupported("more than 2**31 distinct values".into()));
+    }
+    Ok(bytemuck::cast_vec(codes))
 }
 
 fn require_utf8(levels: &Dictionary, codes: &[i32]) -> Result<()> {

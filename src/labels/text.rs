@@ -58,6 +58,12 @@ impl Dictionary {
             .map_err(|_| memory::exhausted::<u32>(2 * ends.len()))
     }
 
+    /// Adds the entries of another dictionary, and returns the code that each has here.
+    pub fn merge(&mut self, other: &Self) -> Result<Vec<u32>> {
+        let code = |text: &[u8]| self.reserve(1, text.len()).map(|()| self.code(text));
+        memory::try_collect(other.entries().map(code))
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -114,14 +120,8 @@ pub fn encode_records(records: &[u8], width: usize) -> Result<(Vec<u32>, Diction
     })?;
     let mut dictionaries = dictionaries.into_iter();
     let mut merged = dictionaries.next().unwrap_or_default();
-    let renumber = |other: Dictionary| {
-        memory::try_collect(
-            other
-                .entries()
-                .map(|text| merged.reserve(1, text.len()).map(|()| merged.code(text))),
-        )
-    };
-    let tables = dictionaries.map(renumber).collect::<Result<Vec<_>>>()?;
+    let tables = dictionaries.map(|other| merged.merge(&other));
+    let tables = tables.collect::<Result<Vec<_>>>()?;
     parallel::map(
         codes.chunks_mut(task_rows).skip(1).zip(tables),
         |(codes, table)| {

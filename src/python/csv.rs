@@ -1,9 +1,9 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
 
 use super::arrays::export;
+use super::text::to_list;
 use super::unknown;
 use crate::csv::{self, BadLine, Dialect, Kind, Layout, Problem, Quoting, Values};
 
@@ -88,12 +88,7 @@ impl CsvLayout {
                 (export(py, values), export(py, missing)).into_bound_py_any(py)
             }
             Values::Text(codes, dictionary) => {
-                // Converting a vector of strings would panic where this raises `MemoryError`.
-                let names = PyList::empty(py);
-                for name in dictionary.entries() {
-                    names.append(PyString::from_bytes(py, name)?)?;
-                }
-                (export(py, codes), names).into_bound_py_any(py)
+                (export(py, codes), to_list(py, &dictionary)?).into_bound_py_any(py)
             }
         };
         let columns = table

@@ -33,12 +33,17 @@ impl Texts {
     }
 
     fn tolist<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let texts = PyList::empty(py);
-        for text in self.0.entries() {
-            texts.append(PyString::from_bytes(py, text)?)?;
-        }
-        Ok(texts)
+        to_list(py, &self.0)
     }
+}
+
+/// Builds the list item by item, since converting a vector would panic when memory runs out.
+pub fn to_list<'py>(py: Python<'py>, dictionary: &Dictionary) -> PyResult<Bound<'py, PyList>> {
+    let texts = PyList::empty(py);
+    for text in dictionary.entries() {
+        texts.append(PyString::from_bytes(py, text)?)?;
+    }
+    Ok(texts)
 }
 
 #[pyfunction]
