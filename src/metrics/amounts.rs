@@ -93,7 +93,7 @@ pub const METRICS: &[Metric] = &[
         names: &["bias"],
         meaning: "the mean of the prediction less the truth",
         formula: Other(|stats, _| 0.0 - stats.mean(Value::ERROR)),
-        needs: |_| vec![Need::Stat(Stat::Sum(Value::ERROR))],
+        needs: |_| vec![Need::sum(Value::ERROR)],
         higher_is_better: None,
         range: UNBOUNDED,
         ..ERROR
@@ -211,7 +211,7 @@ pub const METRICS: &[Metric] = &[
 ];
 
 fn sum(term: Term) -> Need {
-    Need::Stat(Stat::Sum(Value::Term(term)))
+    Need::sum(Value::Term(term))
 }
 
 fn moments(value: Value, power: f64) -> Need {

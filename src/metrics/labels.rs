@@ -1,10 +1,9 @@
 //! Metrics of predicted classes.
 
 use super::Formula::{OfClass, OfClasses, Other, Share};
-use super::{Classes, Input, Interval, Metric, Need, POSITIVE, Parameter, Stat};
+use super::{Classes, Input, Interval, Metric, NO_POSITIVES, Need, POSITIVE, Parameter, Stat};
 use crate::formulas::*;
 
-const NO_POSITIVES: &str = "there are no positives";
 const NO_NEGATIVES: &str = "there are no negatives";
 const NOTHING_POSITIVE: &str = "nothing is positive or predicted positive";
 

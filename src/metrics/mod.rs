@@ -102,6 +102,8 @@ pub struct Metric {
     pub range: [f64; 2],
 }
 
+const NO_POSITIVES: &str = "there are no positives";
+
 const POSITIVE: [f64; 2] = [0.0, f64::INFINITY];
 const UP_TO_ONE: [f64; 2] = [f64::NEG_INFINITY, 1.0];
 const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
@@ -241,9 +243,9 @@ impl Requested {
 
     pub fn needs(&self) -> Vec<Need> {
         match self.metric.formula {
-            _ if self.average == Some(Average::Samples) => vec![scores::sum(self.of_labels())],
+            _ if self.average == Some(Average::Samples) => vec![Need::sum(self.of_labels())],
             Formula::OfClass(_) | Formula::OfClasses(_) => vec![Need::Stat(Stat::Counts)],
-            Formula::OfQuery(measure) => self.of_query(measure).map(scores::sum).into(),
+            Formula::OfQuery(measure) => self.of_query(measure).map(Need::sum).into(),
             Formula::OfCurve(_, sweep) => vec![Need::Sweep(self.sweep(sweep))],
             Formula::OfCurves(_, sweep) => vec![Need::Sweep(sweep())],
             // It is fitted to the scores that a curve keeps.

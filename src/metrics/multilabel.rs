@@ -2,7 +2,7 @@
 //! such rows too, and take each label as a class.
 
 use super::Formula::{OfCurves, Other};
-use super::scores::{precision_recall, roc, sum};
+use super::scores::{precision_recall, roc};
 use super::{
     Classes, Input, Interval, Metric, Need, POSITIVE, Parameter, Stat, Stats, UNBOUNDED, Value,
     mean_of_every_curve,
@@ -24,7 +24,7 @@ macro_rules! mean_of {
     ($input:ident, |$parameter:pat_param| $value:expr) => {
         Metric {
             formula: Other(|stats, $parameter| stats.mean($value)),
-            needs: |$parameter| vec![sum($value)],
+            needs: |$parameter| vec![Need::sum($value)],
             input: Input::$input,
             ..MULTILABEL
         }
@@ -55,7 +55,7 @@ pub const METRICS: &[Metric] = &[
         names: &["log_loss"],
         meaning: "the binary log loss, averaged over all rows' labels",
         formula: Other(|stats, _| per_label(stats, stats.sum(Value::LogLoss))),
-        needs: |_| vec![sum(Value::LogLoss), Need::Stat(Stat::Counts)],
+        needs: |_| vec![Need::sum(Value::LogLoss), Need::Stat(Stat::Counts)],
         interval: Interval::Other,
         range: POSITIVE,
         input: Input::Probabilities,
@@ -66,7 +66,7 @@ pub const METRICS: &[Metric] = &[
         names: &["brier"],
         meaning: "the mean squared error of all rows' probabilities",
         formula: Other(|stats, _| per_label(stats, stats.sum(Value::Brier))),
-        needs: |_| vec![sum(Value::Brier), Need::Stat(Stat::Counts)],
+        needs: |_| vec![Need::sum(Value::Brier), Need::Stat(Stat::Counts)],
         interval: Interval::Other,
         input: Input::Probabilities,
         higher_is_better: Some(false),

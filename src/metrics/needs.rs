@@ -106,6 +106,12 @@ pub enum Need {
     Sweep(Sweep),
 }
 
+impl Need {
+    pub(super) fn sum(value: Value) -> Self {
+        Self::Stat(Stat::Sum(value))
+    }
+}
+
 /// The rows whose probabilities lie in one range.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bin {

@@ -2,15 +2,14 @@
 
 use super::Formula::{Coefficient, OfCurve, OfCurves, Other, Share};
 use super::{
-    Classes, Input, Interval, Metric, Need, Ordered, POSITIVE, Parameter, Stat, Stats, Sweep,
-    UNBOUNDED, UP_TO_ONE, Value, mean_of_every_curve,
+    Classes, Input, Interval, Metric, NO_POSITIVES, Need, Ordered, POSITIVE, Parameter, Stat,
+    Stats, Sweep, UNBOUNDED, UP_TO_ONE, Value, mean_of_every_curve,
 };
 use crate::formulas::*;
 use crate::multiclass::Ties;
 use crate::sums::total;
 
 const ONE_CLASS: &str = "there is only one class";
-const NO_POSITIVES: &str = "there are no positives";
 
 const RANKING: Metric = Metric {
     input: Input::Ranks,
@@ -47,7 +46,7 @@ macro_rules! top_k {
             formula: Share(|stats, k| {
                 (stats.sum(Value::AmongTop(k as u32, $ties)), stats.weight())
             }),
-            needs: |k| vec![sum(Value::AmongTop(k as u32, $ties))],
+            needs: |k| vec![Need::sum(Value::AmongTop(k as u32, $ties))],
             parameter: Some(Parameter {
                 default: $default,
                 ..Parameter::PLACES
@@ -131,14 +130,14 @@ pub const METRICS: &[Metric] = &[
         names: &["log_loss"],
         meaning: "the mean of -ln(the probability given to the true class)",
         formula: Other(|stats, _| stats.mean(Value::LogLoss)),
-        needs: |_| vec![sum(Value::LogLoss)],
+        needs: |_| vec![Need::sum(Value::LogLoss)],
         ..LOSS
     },
     Metric {
         names: &["brier", "brier_score_loss"],
         meaning: "the mean squared error of the probabilities",
         formula: Other(|stats, _| stats.mean(Value::Brier)),
-        needs: |_| vec![sum(Value::Brier)],
+        needs: |_| vec![Need::sum(Value::Brier)],
         range: [0.0, 2.0],
         ..LOSS
     },
@@ -146,14 +145,14 @@ pub const METRICS: &[Metric] = &[
         names: &["d2_log_loss_score"],
         meaning: "the share of the log loss that is explained: 0 is guessing the classes' shares",
         formula: Other(|stats, _| skill(stats.mean(Value::LogLoss), entropy(shares(stats)))),
-        needs: |_| vec![sum(Value::LogLoss), Need::Stat(Stat::Actual)],
+        needs: |_| vec![Need::sum(Value::LogLoss), Need::Stat(Stat::Actual)],
         ..SKILL
     },
     Metric {
         names: &["d2_brier_score"],
         meaning: "the share of the Brier score that is explained: 0 is guessing the classes' shares",
         formula: Other(|stats, _| skill(stats.mean(Value::Brier), brier_of_guessing(stats))),
-        needs: |_| vec![sum(Value::Brier), Need::Stat(Stat::Actual)],
+        needs: |_| vec![Need::sum(Value::Brier), Need::Stat(Stat::Actual)],
         ..SKILL
     },
     Metric {
@@ -199,7 +198,7 @@ pub const METRICS: &[Metric] = &[
         names: &["hinge_loss"],
         meaning: "the mean of max(0, 1 - the margin of the true class)",
         formula: Other(|stats, _| stats.mean(Value::Hinge)),
-        needs: |_| vec![sum(Value::Hinge)],
+        needs: |_| vec![Need::sum(Value::Hinge)],
         input: Input::Scores,
         ..LOSS
     },
@@ -207,7 +206,7 @@ pub const METRICS: &[Metric] = &[
         names: &["mean_score"],
         meaning: "the mean score, or for logits the mean probability",
         formula: Other(|stats, _| stats.mean(Value::Score)),
-        needs: |_| vec![sum(Value::Score)],
+        needs: |_| vec![Need::sum(Value::Score)],
         input: Input::Scores,
         classes: Classes::Two,
         higher_is_better: None,
@@ -216,10 +215,6 @@ pub const METRICS: &[Metric] = &[
         ..Metric::USUAL
     },
 ];
-
-pub(super) fn sum(value: Value) -> Need {
-    Need::Stat(Stat::Sum(value))
-}
 
 pub(super) fn roc() -> Sweep {
     Sweep::of(Ordered::Scores)
