@@ -4,7 +4,8 @@
 //! leaves a statistic: [`labels`] counts, [`sums`] of errors, or scores in order ([`ranking`]).
 //! Values are checked inside that pass, and [`formulas`] turn statistics into numbers. A drop-in
 //! function calls one kernel and one formula. The [`engine`] gathers what any of the [`metrics`]
-//! need from any number of batches, and what their [`intervals`] need. Only the `python` module knows of Python.
+//! need from any number of batches, and what their [`intervals`] need. Only the `python` module
+//! knows of Python.
 
 pub mod arrow;
 pub mod column;

@@ -79,7 +79,8 @@ impl Dtype {
     }
 }
 
-/// The float type that some values were rounded to. NumPy has no bfloat16, so those arrive as singles.
+/// The float type that some values were rounded to. NumPy has no bfloat16, so those arrive as
+/// singles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
     Bfloat16,

@@ -59,7 +59,8 @@ impl Backlog {
         self.columns.iter_mut().for_each(|own| own.truncate(rows));
     }
 
-    /// Whether there is room for the rows from `first` on, and the accumulator is sure to take them.
+    /// Whether there is room for the rows from `first` on, and the accumulator is sure to take
+    /// them.
     #[inline]
     pub fn may_wait(&self, first: usize, accumulator: &Accumulator) -> bool {
         let (schema, rows) = (&accumulator.plan.schema, first..self.len());

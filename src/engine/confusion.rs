@@ -1,4 +1,5 @@
-//! The confusion matrix, kept as a list of mistakes. Many classes cost nothing until they are confused.
+//! The confusion matrix, kept as a list of mistakes. Many classes cost nothing until they are
+//! confused.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -15,7 +15,8 @@ use crate::memory;
 use crate::ranking::{CurvePoints, RankOffset, RankStats, draw, sweep_series};
 
 impl Accumulator {
-    /// A copy that retains no rows, and whose lanes hold only a sample. Each entry weighs as many as it stands for.
+    /// A copy that retains no rows, and whose lanes hold only a sample. Each entry weighs as many
+    /// as it stands for.
     pub fn outline(&self, sample_size: usize) -> Result<Self> {
         let mut outline = self.clone();
         outline.retained = None;
@@ -44,8 +45,8 @@ impl Accumulator {
         Ok(outline)
     }
 
-    /// The entries of a job, as flags, scores, weights and series, in the terms of the `whole`. With
-    /// no whole, this is itself an outline, and they are its sample.
+    /// The entries of a job, as flags, scores, weights and series, in the terms of the `whole`.
+    /// With no whole, this is itself an outline, and they are its sample.
     pub fn entries(&self, job: Job, whole: Option<(&Self, Objects)>) -> Result<Fields<Owned>> {
         let (outline, objects) = whole.unwrap_or((self, &|number| number));
         let groups = self.places_in(outline, objects, job.by_group)?;
@@ -135,8 +136,9 @@ impl Accumulator {
         })
     }
 
-    /// Sweeps one range of a job's entries, which may hold `count` of `all` series from the `first`.
-    /// `offsets` place those of them that have entries elsewhere, numbered from that first.
+    /// Sweeps one range of a job's entries, which may hold `count` of `all` series from the
+    /// `first`. `offsets` place those of them that have entries elsewhere, numbered from that
+    /// first.
     pub fn sweep_range(
         &self,
         job: Job,

@@ -91,7 +91,8 @@ fn unpair(key: Key) -> (u32, u32) {
     }
 }
 
-/// Where each of another accumulator's groups stands, given a way to place a key of each dictionary.
+/// Where each of another accumulator's groups stands, given a way to place a key of each
+/// dictionary.
 pub(super) fn place_groups(
     theirs: &[Keys],
     objects: Objects,

@@ -67,7 +67,8 @@ pub struct Plan {
     pub grouped: Vec<Stat>,
     pub resampled: Vec<Stat>,
     pub of_queries: Vec<Stat>,
-    /// The values that are written down for each row and output, for groups, lanes or resamples to read.
+    /// The values that are written down for each row and output, for groups, lanes or resamples to
+    /// read.
     pub row_values: Vec<Value>,
     pub sweeps: Vec<Sweep>,
     pub lanes: Vec<Source>,

@@ -1,6 +1,6 @@
 //! Further passes over the scores of two classes, for what needs the result of an earlier one: the
-//! rows between cuts that a sweep has found, and each step of a fit. Their sums add up over any parts
-//! of the rows, so a cluster needs no exchange for them.
+//! rows between cuts that a sweep has found, and each step of a fit. Their sums add up over any
+//! parts of the rows, so a cluster needs no exchange for them.
 
 use std::ops::Range;
 
@@ -199,7 +199,8 @@ impl Accumulator {
         memory::collect(totals.into_iter().map(Total::value))
     }
 
-    /// Fits the lines that some metrics need. `revisit` makes a pass over all rows, wherever they are.
+    /// Fits the lines that some metrics need. `revisit` makes a pass over all rows, wherever they
+    /// are.
     pub fn fits<E: From<crate::fault::Fault>>(
         &self,
         arrangement: &Arrangement,

@@ -370,7 +370,8 @@ pub(super) fn scored(source: Source, entries: Entries) -> Scored {
 }
 
 impl Lane {
-    /// The steps of a curve that is all in memory, or of each of so many groups, thinned for drawing.
+    /// The steps of a curve that is all in memory, or of each of so many groups, thinned for
+    /// drawing.
     pub fn sketch(&self, request: RankRequest, groups: Option<usize>) -> Result<CurvePoints> {
         let request = RankRequest {
             precision: true,

@@ -39,7 +39,8 @@ impl Labelled<'_> {
         }
     }
 
-    /// Fills a table of so many cells in each task, and adds them up. `add` also has a list of pairs.
+    /// Fills a table of so many cells in each task, and adds them up. `add` also has a list of
+    /// pairs.
     fn fill_tables<C: Cell>(
         &self,
         cells: usize,

@@ -135,7 +135,8 @@ impl Frontier {
         let (mut spare, unit) = (Buffer::default(), (negatives + positives).recip());
         let candidates = spare.fill(allowed.iter().copied());
         // A step under the chord between two allowed ones is no vertex. Trying a few chords, a
-        // vector at a time, leaves few steps for the search below, whose branches are unpredictable.
+        // vector at a time, leaves few steps for the search below, whose branches are
+        // unpredictable.
         vectorized!(
             for reach in [1, 3, 10, 40].into_iter().filter(|reach| 2 * reach < len) {
                 let count = len - 2 * reach;

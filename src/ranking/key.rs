@@ -1,4 +1,5 @@
-//! The integers that stand for scores: [`crate::column::Element::key`] at the narrowest vector width.
+//! The integers that stand for scores: [`crate::column::Element::key`] at the narrowest vector
+//! width.
 
 use bytemuck::Pod;
 use fearless_simd::SimdIntElement;

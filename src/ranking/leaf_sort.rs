@@ -1,8 +1,8 @@
 //! Sorts up to a block of keys, from the highest down.
 //!
 //! Each key becomes a 32-bit item: its leading bits within the leaf's bounds, its class and its
-//! row. A counting sort by the very first bits leaves a few items in each cell, and as many rounds of
-//! exchanges between neighbours finish the order. Keys whose leading bits tie are mended last.
+//! row. A counting sort by the very first bits leaves a few items in each cell, and as many rounds
+//! of exchanges between neighbours finish the order. Keys whose leading bits tie are mended last.
 
 use fearless_simd::prelude::*;
 

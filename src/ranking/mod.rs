@@ -2,8 +2,8 @@
 //!
 //! Nothing here sorts a whole array. Scores become integer [`key`]s. A large input is dealt into
 //! [`buckets`] by range, at [`splitters`] drawn from a sample. Each bucket, or a small input as it
-//! is, becomes a [`partitioner`], in which both classes are divided around the same pivots until the
-//! parts are small enough to compare every key with every other in vector registers. From those
+//! is, becomes a [`partitioner`], in which both classes are divided around the same pivots until
+//! the parts are small enough to compare every key with every other in vector registers. From those
 //! leaves come either the count of [`pairs`] in the right order or the [`steps`] of the curve.
 
 mod areas;

@@ -35,7 +35,8 @@ impl Ranked {
     }
 }
 
-/// From the highest score down. Row numbers travel through the partitioners in the place of weights.
+/// From the highest score down. Row numbers travel through the partitioners in the place of
+/// weights.
 pub fn order(scores: Column) -> Result<Vec<Ranked>> {
     assert!(scores.len() <= Ranked::MAX_ROWS);
     let numbers = fill_blocks(scores.len(), |rows, numbers: &mut [f64]| {

@@ -1,10 +1,11 @@
 //! Counts how many keys of one class lie below each key of the other, without sorting either.
 //!
-//! The plain method sorts the rarer class and searches it for each key of the other. Here it is only
-//! dealt into rising cells that hold about one key each. A key of the other class is then above all
-//! keys of earlier cells, and is compared with a vector of keys from the start of its own. Those of
-//! later cells in that vector are higher, so they do no harm, and there is no branch to mispredict.
-//! Only a crowded cell is sorted and searched, and usually it holds just one tied score.
+//! The plain method sorts the rarer class and searches it for each key of the other. Here it is
+//! only dealt into rising cells that hold about one key each. A key of the other class is then
+//! above all keys of earlier cells, and is compared with a vector of keys from the start of its
+//! own. Those of later cells in that vector are higher, so they do no harm, and there is no branch
+//! to mispredict. Only a crowded cell is sorted and searched, and usually it holds just one tied
+//! score.
 
 use std::ops::Range;
 
@@ -18,7 +19,8 @@ use crate::fault::Result;
 use crate::memory::{self, Scratch};
 use crate::simd::vectorized;
 
-/// Keys compared in one step, at the least. Of 300 cells that hold one key on average, one has more.
+/// Keys compared in one step, at the least. Of 300 cells that hold one key on average, one has
+/// more.
 const WINDOW: usize = 4;
 /// A table is refused if more than one key in so many is in a crowded cell of different keys.
 const SEARCHED_SHARE: usize = 3;
@@ -262,8 +264,8 @@ impl<K: Key> RankTable<'_, K> {
         for (run, (keys, cells)) in runs.enumerate() {
             ahead.prefetch(run * Stream::ROWS);
             for (&key, &cell) in keys.iter().zip(cells) {
-                // SAFETY: the assertion covers the cell, and no cell starts beyond the padding, which
-                // is longer than a window. Checking each would slow the loop by a quarter.
+                // SAFETY: the assertion covers the cell, and no cell starts beyond the padding,
+                // which is longer than a window. Checking each would slow the loop by a quarter.
                 let (start, end, near) = unsafe {
                     let start = *starts.get_unchecked(cell as usize) as usize;
                     let end = *starts.get_unchecked(cell as usize + 1) as usize;

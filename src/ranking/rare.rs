@@ -1,5 +1,5 @@
-//! Counts pairs where one class is rare, as in fraud, credit and clicks. Its keys make one table that
-//! stays in cache, and all scores stream past that. No other score is copied.
+//! Counts pairs where one class is rare, as in fraud, credit and clicks. Its keys make one table
+//! that stays in cache, and all scores stream past that. No other score is copied.
 
 use std::ops::Range;
 

@@ -26,7 +26,8 @@ pub(super) struct Parts<'a> {
 enum Way {
     /// They fit in one part.
     Whole,
-    /// Each query's rows were adjacent: where each begins and the last ends, and each part's queries.
+    /// Each query's rows were adjacent: where each begins and the last ends, and each part's
+    /// queries.
     Adjacent(Vec<usize>, Vec<Range<usize>>),
     /// A copy in order of part, and where each part begins and the last ends.
     Dealt(Box<Fields<Owned>>, Vec<usize>),

@@ -44,7 +44,8 @@ pub struct Resampler {
 /// A group, readied for its resamples.
 struct Group {
     rows: Range<usize>,
-    /// Each row's cluster, numbered in the order of their first rows. Empty if rows are drawn singly.
+    /// Each row's cluster, numbered in the order of their first rows. Empty if rows are drawn
+    /// singly.
     clusters: Vec<u32>,
     units: usize,
     /// For each of the plan's sweeps that a metric reads, its curves.
@@ -174,8 +175,8 @@ impl Resampler {
     }
 
     /// How many draws a resample gives: each metric, then any bins of probabilities. A bin has its
-    /// share of positives, its weight, and in place of a second total its gap from their probability,
-    /// as a share of all.
+    /// share of positives, its weight, and in place of a second total its gap from their
+    /// probability, as a share of all.
     pub fn figures(&self) -> usize {
         let has_bins = self.stats.contains(&Stat::Bins);
         self.arrangement.metrics.len() + if has_bins { self.plan.settings.bins } else { 0 }

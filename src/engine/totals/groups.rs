@@ -127,7 +127,8 @@ impl Table {
         let (cells, size) = (self.slots.len() / self.width, parts.len().div_ceil(2));
         let (first, second) = groups.split_at(parts[..size].iter().map(|rows| rows.len).sum());
         let halves = [(&parts[..size], first), (&parts[size..], second)];
-        // A place in a table is a group, then a bit for the truth, and perhaps one for the prediction.
+        // A place in a table is a group, then a bit for the truth, and perhaps one for the
+        // prediction.
         let sides = if self.stat == Stat::Counts { 2 } else { 1 };
         let tallies = parallel::map(halves.into_iter(), |(parts, mut groups)| {
             let (mut tally, mut buffer) =
