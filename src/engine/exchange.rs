@@ -93,7 +93,7 @@ impl Accumulator {
                     Ok(())
                 };
                 match whole {
-                    Some(_) => outline.viewed(job, lane, entries, copy),
+                    Some(_) => outline.with_scored(job, lane, entries, copy),
                     None => copy(scored(self.plan.lanes[lane], entries)),
                 }
             })?;

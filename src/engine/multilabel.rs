@@ -30,7 +30,7 @@ struct Flattened<'a> {
 
 /// What is worked out for the entries of some rows.
 #[derive(Default)]
-struct Found {
+struct EntryValues {
     outcomes: Vec<u8>,
     /// Scores that are higher for a true label.
     ranked: Owned,
@@ -47,7 +47,7 @@ impl Pass<'_> {
             let dtype = scoring.ranked_dtype(self.batch.scores.each()[0].dtype());
             part.rows.scores = Some(Owned::with_room("y_score", dtype, rows.len() * width)?);
         }
-        let (mut spaces, mut found) = (<[Owned; 3]>::default(), Found::default());
+        let (mut spaces, mut found) = (<[Owned; 3]>::default(), EntryValues::default());
         for rows in parallel::ranges(rows, (BLOCK_ENTRIES / width).clamp(1, BLOCK)) {
             let mut buffer = Buffer::default();
             let values = self.entries(rows.clone(), &mut spaces).and_then(|entries| {
@@ -106,7 +106,7 @@ impl Pass<'_> {
     fn read_entries(
         &self,
         entries: &Flattened,
-        found: &mut Found,
+        found: &mut EntryValues,
         facts: &mut Facts,
     ) -> Result<()> {
         let (len, scoring) = (entries.truth.len(), self.plan.schema.scoring);
@@ -119,20 +119,21 @@ impl Pass<'_> {
                 .reset(scoring.ranked_dtype(scores.dtype()), len)?;
             found.ranked.truncate(0);
         }
-        let [mut first, mut second, mut third, mut fourth] = Default::default();
+        let [mut ignored, mut truth, mut given, mut cut] = Default::default();
         for own in blocks(0..len) {
-            let ignored = self.ignored_entries(entries.truth, own.clone(), &mut first)?;
+            let ignored = self.ignored_entries(entries.truth, own.clone(), &mut ignored)?;
             let truth = match self.plan.is_graded {
-                true => relevant(entries.truth, own.clone(), &mut second),
-                false => indicators(entries.truth, own.clone(), ignored, &mut second),
+                true => relevant(entries.truth, own.clone(), &mut truth),
+                false => indicators(entries.truth, own.clone(), ignored, &mut truth),
             };
-            let given = entries.predicted.as_ref();
-            let given = given.map(|&all| indicators(all, own.clone(), ignored, &mut third));
+            let given = entries
+                .predicted
+                .map(|all| indicators(all, own.clone(), ignored, &mut given));
             let (truth, given) = both(truth, given.transpose())?;
             let cut = scoring.zip(entries.scores).map(|(scoring, all)| {
                 let scores = without_ignored(all.slice(own.clone()), ignored)?;
                 let scores = scores.as_ref().map_or(all.slice(own.clone()), Owned::whole);
-                self.read_scores(scoring, scores, truth, found, facts, &mut fourth)
+                self.read_scores(scoring, scores, truth, found, facts, &mut cut)
                     .map_err(|fault| fault.map_row(|entry| own.start + entry))
             });
             let predicted = given.or(cut.transpose()?).unwrap_or_default();
@@ -164,7 +165,7 @@ impl Pass<'_> {
         scoring: Scoring,
         column: Column,
         truth: &[u8],
-        found: &mut Found,
+        found: &mut EntryValues,
         facts: &mut Facts,
         predicted: &'b mut Buffer<u8>,
     ) -> Result<&'b [u8]> {
@@ -183,7 +184,11 @@ impl Pass<'_> {
     }
 
     /// Each value that the plan adds up, for each row.
-    fn row_values(&self, entries: &Flattened, found: &Found) -> Result<Vec<(Value, Vec<f64>)>> {
+    fn row_values(
+        &self,
+        entries: &Flattened,
+        found: &EntryValues,
+    ) -> Result<Vec<(Value, Vec<f64>)>> {
         let width = self.batch.several[0].width();
         let rows = || found.outcomes.chunks_exact(width);
         let of_outcomes = |formula: &dyn Fn(crate::formulas::Outcomes) -> f64| {
@@ -263,7 +268,7 @@ fn without_ignored(scores: Column, ignored: &[u8]) -> Result<Option<Owned>> {
 }
 
 /// How each row's scores order those of its labels that are not ignored.
-fn rankings(value: Value, truth: Column, found: &Found, width: usize) -> Result<Vec<f64>> {
+fn rankings(value: Value, truth: Column, found: &EntryValues, width: usize) -> Result<Vec<f64>> {
     let places = match value {
         Value::Gain(places) | Value::NormalizedGain(places) => width.min(places as usize),
         _ => 0,

@@ -18,7 +18,7 @@ use crate::sums::{Operands, Paired, Truth};
 /// The fewest values worth handing to another thread.
 const TASK_VALUES: usize = 32 * BLOCK;
 /// Above this, floats cannot hold every integer.
-const MAX_EXACT_INTEGER: &str = "within 2**53, for a quantile of the truth";
+const EXACT_TRUTH_RULE: &str = "within 2**53, for a quantile of the truth";
 
 pub(super) struct Pass<'a> {
     pub plan: &'a Plan,
@@ -211,12 +211,12 @@ impl<'a> Pass<'a> {
     }
 
     fn predicted_labels(&self, rows: Range<usize>, part: &mut Part) -> Result<()> {
-        let (mut first, mut second, mut third) = Default::default();
+        let (mut truth, mut predicted, mut weights) = Default::default();
         let labels = both(
-            self.classes(0, rows.clone(), &mut first),
-            self.classes(1, rows.clone(), &mut second),
+            self.classes(0, rows.clone(), &mut truth),
+            self.classes(1, rows.clone(), &mut predicted),
         );
-        let ((truth, predicted), weights) = both(labels, self.weights(rows.clone(), &mut third))?;
+        let ((truth, predicted), weights) = both(labels, self.weights(rows.clone(), &mut weights))?;
         let block = Block {
             ahead: Default::default(),
             len: rows.len(),
@@ -296,7 +296,7 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         match remainders.iter().position(|&remainder| remainder != 0.0) {
-            Some(row) => Err(truth.fault(first + row, Cause::Outside(MAX_EXACT_INTEGER))),
+            Some(row) => Err(truth.fault(first + row, Cause::Outside(EXACT_TRUTH_RULE))),
             None => Ok(()),
         }
     }

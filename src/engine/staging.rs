@@ -36,7 +36,7 @@ pub struct Staged {
 pub(super) enum Stage {
     Rows(StagedRows, Mark),
     Merge(Box<StagedMerge>),
-    Trial(Box<Accumulator>),
+    Fork(Box<Accumulator>),
     Nothing,
 }
 
@@ -64,7 +64,7 @@ impl Staged {
         match &self.stage {
             Stage::Rows(rows, _) => rows.groups.len(),
             Stage::Merge(merge) => merge.other.groups(),
-            Stage::Trial(trial) => trial.groups(),
+            Stage::Fork(fork) => fork.groups(),
             Stage::Nothing => 0,
         }
     }
@@ -90,7 +90,7 @@ impl Accumulator {
         let number = plan.settings.ignored_number();
         if let Some(ignored) = number.filter(|_| batch.cluster.is_none() && batch.counts.is_none())
         {
-            let counted = self.meet(batch).and_then(|mut coders| {
+            let counted = self.prepare_keys(batch).and_then(|mut coders| {
                 let part = Pass::new(&plan, batch, &self.labels)?.count_ignoring(ignored)?;
                 let staged =
                     part.map(|own| self.stage_parts(batch, 0..own.len, Ok(vec![own]), &mut coders));
@@ -122,20 +122,20 @@ impl Accumulator {
         if batch.rows() <= stage_rows {
             let mark = self.mark();
             let staged = self
-                .meet(batch)
+                .prepare_keys(batch)
                 .and_then(|mut coders| self.stage_rows(batch, 0..batch.rows(), &mut coders));
             return staged
                 .inspect_err(|_| self.roll_back(&mark))
                 .map(|rows| Stage::Rows(rows, mark));
         }
         // Too many rows to stage at once are added to a copy, a stage at a time.
-        let mut trial = self.fork(batch.rows())?;
-        let mut coders = trial.meet(batch)?;
+        let mut fork = self.fork(batch.rows())?;
+        let mut coders = fork.prepare_keys(batch)?;
         for rows in parallel::ranges(0..batch.rows(), stage_rows) {
-            let staged = trial.stage_rows(batch, rows, &mut coders)?;
-            trial.commit_rows(staged)?;
+            let staged = fork.stage_rows(batch, rows, &mut coders)?;
+            fork.commit_rows(staged)?;
         }
-        Ok(Stage::Trial(Box::new(trial)))
+        Ok(Stage::Fork(Box::new(fork)))
     }
 
     /// Adds what was staged, which nothing can interrupt or refuse.
@@ -144,7 +144,7 @@ impl Accumulator {
         match stage {
             Stage::Rows(rows, _) => interrupt::shielded(|| self.commit_rows(rows))?,
             Stage::Merge(merge) => self.commit_merge(*merge),
-            Stage::Trial(trial) => *self = *trial,
+            Stage::Fork(fork) => *self = *fork,
             Stage::Nothing => {}
         }
         self.facts.ignored += ignored as u64;
@@ -158,7 +158,7 @@ impl Accumulator {
                 self.roll_back(&mark);
             }
             Stage::Merge(merge) => self.abandon_merge(merge.before),
-            Stage::Trial(_) | Stage::Nothing => {}
+            Stage::Fork(_) | Stage::Nothing => {}
         }
     }
 
@@ -185,7 +185,7 @@ impl Accumulator {
 
     /// Takes in the batch's new labels, and looks up the names of its keys.
     #[inline]
-    fn meet<'a>(&mut self, batch: &'a Batch<'a>) -> Result<Coders<'a>> {
+    fn prepare_keys<'a>(&mut self, batch: &'a Batch<'a>) -> Result<Coders<'a>> {
         for &(label, class) in batch.new_labels {
             self.labels.insert(label, class, &self.plan)?;
         }

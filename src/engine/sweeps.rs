@@ -200,7 +200,7 @@ impl Accumulator {
 
     /// Hands a lane's entries to `visit` as a job ranks them: one class against the rest, and
     /// perhaps with every class of a cell weighing 1.
-    pub(super) fn viewed<T>(
+    pub(super) fn with_scored<T>(
         &self,
         job: Job,
         lane: usize,
@@ -269,7 +269,7 @@ impl Accumulator {
 
     /// Adds the next lower scores, or with `are_all` the only ones.
     fn add_range(&self, curve: &mut Curve, entries: Entries, are_all: bool) -> Result<()> {
-        self.viewed(curve.job, curve.lane, entries, |scored| {
+        self.with_scored(curve.job, curve.lane, entries, |scored| {
             self.add_scored(curve, &scored, entries.groups, are_all)
         })
     }
@@ -315,7 +315,7 @@ impl Accumulator {
             curve.tie = memory::zeroed(curve.table.len())?;
         }
         let groups = entries.groups.filter(|_| curve.job.by_group);
-        self.viewed(curve.job, curve.lane, entries, |scored| {
+        self.with_scored(curve.job, curve.lane, entries, |scored| {
             let mut buffer = Buffer::default();
             for rows in blocks(0..entries.len()) {
                 for (row, &flag) in rows.clone().zip(scored.classes.flags(rows, &mut buffer)?) {

@@ -117,7 +117,7 @@ pub fn balanced_accuracy(classes: &[Outcomes]) -> f64 {
 
 /// The correlation of true and predicted class, or NaN if either is constant.
 pub fn matthews(classes: &[Outcomes]) -> f64 {
-    let classes = near_one(classes);
+    let classes = rescaled(classes);
     let actual = classes.clone().map(Outcomes::actual);
     let predicted = classes.clone().map(Outcomes::predicted);
     let others = classes.zip(rest(actual.clone()));
@@ -129,7 +129,7 @@ pub fn matthews(classes: &[Outcomes]) -> f64 {
 
 /// One less the ratio of disagreement to that expected by chance, or NaN if none is expected.
 pub fn kappa(classes: &[Outcomes]) -> f64 {
-    let classes = near_one(classes);
+    let classes = rescaled(classes);
     let predicted = classes.clone().map(Outcomes::predicted);
     let wrong = total(classes.clone().map(|class| class.fn_));
     let expected = mismatch(classes.map(Outcomes::actual), predicted.clone());
@@ -152,7 +152,7 @@ pub fn find_true_negatives(classes: &mut [Outcomes]) {
 
 /// Counts scaled to a total near 1, so that their products stay in range. The factor is a power of
 /// two, which rounds nothing.
-fn near_one(classes: &[Outcomes]) -> impl Iterator<Item = Outcomes> + Clone {
+fn rescaled(classes: &[Outcomes]) -> impl Iterator<Item = Outcomes> + Clone {
     let whole = total(classes.iter().map(|class| class.actual())).abs();
     let power = f64::from_bits(whole.to_bits() & f64::INFINITY.to_bits()).max(f64::MIN_POSITIVE);
     classes
@@ -180,11 +180,11 @@ struct Rest {
 impl Rest {
     fn of(totals: impl Iterator<Item = f64> + Clone) -> Self {
         let whole = total(totals.clone());
-        let has_dominant = totals.clone().all(|own| own >= 0.0);
+        let none_is_negative = totals.clone().all(|own| own >= 0.0);
         let minority = total(totals.filter(|&own| own <= whole / 2.0));
         Self {
             whole,
-            minority: if has_dominant { minority } else { f64::NAN },
+            minority: if none_is_negative { minority } else { f64::NAN },
         }
     }
 

@@ -26,14 +26,14 @@ pub enum Line {
 pub struct Coefficient {
     pub value: f64,
     /// Its standard error, if the weights count rows.
-    pub deviation: f64,
+    pub standard_error: f64,
 }
 
 impl Default for Coefficient {
     fn default() -> Self {
         Self {
             value: f64::NAN,
-            deviation: f64::NAN,
+            standard_error: f64::NAN,
         }
     }
 }
@@ -46,7 +46,7 @@ pub struct FitSums {
     loss: f64,
     gradient: [f64; 2],
     /// For the intercept, for both, and for the slope.
-    curvature: [f64; 3],
+    hessian: [f64; 3],
 }
 
 impl AddAssign for FitSums {
@@ -118,7 +118,7 @@ impl<'a> Residuals<'a> {
                 lane_sum(gaps, log_odds, |gap, _| gap),
                 lane_sum(gaps, log_odds, |gap, x| gap * x),
             ],
-            curvature: [
+            hessian: [
                 lane_sum(variances, log_odds, |own, _| own),
                 lane_sum(variances, log_odds, |own, x| own * x),
                 lane_sum(variances, log_odds, |own, x| own * x * x),
@@ -133,7 +133,7 @@ impl<'a> Residuals<'a> {
             weight: self.weights[row],
             loss: self.weights[row] * self.losses[row],
             gradient: [gap, gap * x],
-            curvature: [variance, variance * x, variance * x * x],
+            hessian: [variance, variance * x, variance * x * x],
         }
     }
 }
@@ -182,27 +182,27 @@ impl Fit {
             }
             _ => {
                 self.best = Some((self.trial, loss));
-                self.descend(sums);
+                self.newton_step(sums);
             }
         }
     }
 
-    fn descend(&mut self, sums: &FitSums) {
+    fn newton_step(&mut self, sums: &FitSums) {
         /// A step is at most so many times the size of the coefficient, or of 1.
         const LONGEST: f64 = 4.0;
         let gradient = sums.gradient.map(|own| own / sums.weight);
-        let [level, mixed, tilt] = sums.curvature.map(|own| own / sums.weight);
-        let (step, curvature) = match self.line {
-            Line::Intercept => ([gradient[0] / level, 0.0], level),
+        let [h00, h01, h11] = sums.hessian.map(|own| own / sums.weight);
+        let (step, information) = match self.line {
+            Line::Intercept => ([gradient[0] / h00, 0.0], h00),
             Line::Slope => {
-                let (centre, spread) = (mixed / level, tilt - mixed * mixed / level);
-                let spread = if spread > 1e-12 * tilt {
+                let (centre, spread) = (h01 / h00, h11 - h01 * h01 / h00);
+                let spread = if spread > 1e-12 * h11 {
                     spread
                 } else {
                     f64::NAN
                 };
                 let slope = (gradient[1] - centre * gradient[0]) / spread;
-                ([gradient[0] / level - centre * slope, slope], spread)
+                ([gradient[0] / h00 - centre * slope, slope], spread)
             }
         };
         let size = |at: usize| step[at].abs() / (1.0 + self.trial[at].abs());
@@ -214,12 +214,12 @@ impl Fit {
         // Where the classes do not overlap, long steps go on for ever and gain nothing.
         // And where every score is certain, only rounding steers them.
         let has_settled = size < 1e-7;
-        if !gain.is_finite() || (gain < 1e-13 && size > 1e-2) || (has_settled && level < 1e-13) {
+        if !gain.is_finite() || (gain < 1e-13 && size > 1e-2) || (has_settled && h00 < 1e-13) {
             self.found = Some(Coefficient::default());
         } else if has_settled {
             self.found = Some(Coefficient {
                 value: self.trial[self.line as usize],
-                deviation: (curvature * sums.weight).sqrt().recip(),
+                standard_error: (information * sums.weight).sqrt().recip(),
             });
         }
     }

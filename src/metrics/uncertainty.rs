@@ -118,7 +118,9 @@ impl Requested {
                 }
             }
             Interval::Coefficient => Basis {
-                deviation: self.line().map_or(f64::NAN, |own| stats.fit(own).deviation),
+                deviation: self
+                    .line()
+                    .map_or(f64::NAN, |own| stats.fit(own).standard_error),
                 ..share
             },
             Interval::Other | Interval::None => share,

@@ -19,7 +19,7 @@ use crate::simd::vectorized;
 use crate::sums::{Total, lane_sum};
 
 /// Up to this many rows make a single bucket.
-const SMALL: usize = 24 * 1024;
+const SINGLE_BUCKET_ROWS: usize = 24 * 1024;
 /// A tile, unsorted and sorted, fits in the L2 cache.
 const LARGEST_TILE: usize = 32 * 1024;
 const BUCKET_ROWS: usize = 8 * 1024;
@@ -44,7 +44,7 @@ struct Bucketed<K> {
 
 impl<'a, K: Key> Buckets<'a, K> {
     pub fn new(scored: &'a Scored) -> Result<Self> {
-        let bucketed = (scored.rows() > SMALL).then(|| Bucketed::new(scored));
+        let bucketed = (scored.rows() > SINGLE_BUCKET_ROWS).then(|| Bucketed::new(scored));
         let bucketed = bucketed.transpose()?;
         Ok(Self {
             scored,

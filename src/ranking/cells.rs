@@ -3,7 +3,7 @@
 use super::key::Key;
 use crate::column::Buffer;
 
-const HALF: u32 = 32;
+const HALF_KEY_BITS: u32 = 32;
 
 /// The cells cover two ranges of keys. The gap between them takes none: with scores of both signs,
 /// the floats near zero would otherwise take nearly all. Keys outside the ranges fall in the
@@ -24,9 +24,9 @@ impl Cells {
             Self { ranges, shift }
         };
         // Wide cells begin at round keys, so that the leading half of a key tells its cell.
-        let round = with(ranges.map(|(low, high)| (low >> HALF << HALF, high)));
+        let round = with(ranges.map(|(low, high)| (low >> HALF_KEY_BITS << HALF_KEY_BITS, high)));
         match with(ranges) {
-            exact if exact.shift < HALF => exact,
+            exact if exact.shift < HALF_KEY_BITS => exact,
             _ => round,
         }
     }
@@ -60,18 +60,20 @@ impl Cells {
         buffer: &'b mut Buffer<T>,
         then: impl Fn(u32) -> T,
     ) -> &'b mut [T] {
-        if self.shift < HALF {
+        if self.shift < HALF_KEY_BITS {
             return buffer.fill(keys.iter().map(|&key| then(self.of(key))));
         }
         // Only AVX-512 has a minimum of 64-bit integers.
-        let ranges = self.ranges.map(|(low, high)| (low >> HALF, high >> HALF));
+        let ranges = self
+            .ranges
+            .map(|(low, high)| (low >> HALF_KEY_BITS, high >> HALF_KEY_BITS));
         let halves = Self {
             ranges,
-            shift: self.shift - HALF,
+            shift: self.shift - HALF_KEY_BITS,
         };
         buffer.fill(
             keys.iter()
-                .map(|key| then(halves.of((key.wide() >> HALF) as i32))),
+                .map(|key| then(halves.of((key.wide() >> HALF_KEY_BITS) as i32))),
         )
     }
 

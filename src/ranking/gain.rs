@@ -16,7 +16,7 @@ pub struct Discounts {
     /// For the first places. They are all that count, except in [`Self::shared`].
     each: Vec<f64>,
     /// The natural logarithm of the base.
-    unit: f64,
+    ln_base: f64,
     /// Whether tied items share their places. Otherwise the later item comes first.
     share_ties: bool,
 }
@@ -26,11 +26,11 @@ pub struct Scratch(Partitioner<i64>);
 
 impl Discounts {
     pub fn new(places: usize, log_base: f64, share_ties: bool) -> Result<Self> {
-        let unit = log_base.ln();
-        let each = memory::collect((0..places).map(|place| discount(unit, place)))?;
+        let ln_base = log_base.ln();
+        let each = memory::collect((0..places).map(|place| discount(ln_base, place)))?;
         Ok(Self {
             each,
-            unit,
+            ln_base,
             share_ties,
         })
     }
@@ -78,7 +78,7 @@ impl Discounts {
     pub fn shared(&self, first: u64, places: u64, tied: u64) -> f64 {
         let of = |place: u64| {
             let known = self.each.get(place as usize).copied();
-            known.unwrap_or_else(|| discount(self.unit, place as usize))
+            known.unwrap_or_else(|| discount(self.ln_base, place as usize))
         };
         match (places, tied) {
             (1, 1) => of(first),
@@ -154,6 +154,6 @@ impl Discounts {
 
 /// Inlined, its logarithm would be taken even for the places that are known.
 #[inline(never)]
-fn discount(unit: f64, place: usize) -> f64 {
-    unit / (place as f64 + 2.0).ln()
+fn discount(ln_base: f64, place: usize) -> f64 {
+    ln_base / (place as f64 + 2.0).ln()
 }

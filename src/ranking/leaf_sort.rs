@@ -53,7 +53,7 @@ impl LeafSort {
                 *item = ((depth >> (33 + ROW_BITS)) as u32) << (ROW_BITS + 1) | place;
             }
         }
-        let fullest = deal(&to[PADDING..][..len], &mut from[PADDING..])?;
+        let fullest = counting_sort(&to[PADDING..][..len], &mut from[PADDING..])?;
         from[PADDING + len..][..PADDING].fill(u32::MAX);
         to[PADDING + len..][..PADDING].fill(u32::MAX);
         for _ in 0..fullest.div_ceil(2) {
@@ -67,7 +67,7 @@ impl LeafSort {
         }
         let neighbours = sorted.iter().zip(&sorted[1..]);
         if neighbours.fold(false, |any, (key, next)| any | (key < next)) {
-            mend(items, sorted);
+            insertion_sort(items, sorted);
         }
         Some(items)
     }
@@ -75,7 +75,7 @@ impl LeafSort {
 
 /// A counting sort by the first bits. Returns the size of the fullest cell.
 #[inline(always)]
-fn deal(items: &[u32], into: &mut [u32]) -> Option<usize> {
+fn counting_sort(items: &[u32], into: &mut [u32]) -> Option<usize> {
     let cells = (items.len().next_power_of_two() / 2).max(2);
     let cell = |item: u32| (item >> (32 - cells.ilog2())) as usize % BLOCK;
     let (mut sizes, mut places) = (Buffer::default(), Buffer::default());
@@ -126,7 +126,7 @@ fn exchange<S: Simd, const ODD: usize>(simd: S, from: &[u32], to: &mut [u32], le
 
 /// An insertion sort, in which no key leaves its cell.
 #[cold]
-fn mend<K: Key>(items: &mut [u32], keys: &mut [K]) {
+fn insertion_sort<K: Key>(items: &mut [u32], keys: &mut [K]) {
     for mut at in 1..keys.len() {
         while at > 0 && keys[at - 1] < keys[at] {
             keys.swap(at - 1, at);

@@ -52,7 +52,7 @@ pub use placements::{Curves, gap_sums, placements};
 pub use quantile::quantile;
 pub use query::{Ranker, Relevant, gain_of};
 pub use ranges::{EdgeWeights, ScoreCuts, split};
-pub use reweighted::{Ordered, OrderedScratch};
+pub use reweighted::{Presorted, PresortedScratch};
 pub use scored::Scored;
 pub use series::sweep_series;
 pub use stats::{RankOffset, RankRequest, RankStats};

@@ -177,7 +177,7 @@ impl<K: Key> TableSpace<K> {
         &mut self,
         keys: &[K],
         (layout, cells): (Layout, usize),
-        is_wary: bool,
+        gives_up_early: bool,
     ) -> Result<Option<RankTable<'_, K>>> {
         assert!((1..MAX_KEYS).contains(&keys.len()));
         self.starts.reserve(cells + 1)?;
@@ -197,7 +197,9 @@ impl<K: Key> TableSpace<K> {
         }
         let is_too_many = |crowded: usize| SEARCHED_SHARE * crowded > keys.len();
         let if_crowded = |&size: &u32| if size > WINDOW as u32 { size } else { 0 };
-        if is_wary && is_too_many(vectorized!(sizes.iter().map(if_crowded).sum::<u32>()) as usize) {
+        if gives_up_early
+            && is_too_many(vectorized!(sizes.iter().map(if_crowded).sum::<u32>()) as usize)
+        {
             return Ok(None);
         }
         // Each cell is filled from its end, which leaves its start behind.

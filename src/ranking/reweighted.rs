@@ -16,7 +16,7 @@ struct Entry {
     is_step: bool,
 }
 
-pub struct Ordered {
+pub struct Presorted {
     entries: Vec<Entry>,
     /// The key of each entry, if values are being ordered rather than classes ranked.
     keys: Vec<i64>,
@@ -26,9 +26,9 @@ pub struct Ordered {
 
 /// A thread's working space.
 #[derive(Default)]
-pub struct OrderedScratch(Option<Box<Stepper<i64>>>);
+pub struct PresortedScratch(Option<Box<Stepper<i64>>>);
 
-impl Ordered {
+impl Presorted {
     /// The flag of an entry that is of neither class.
     pub const ABSENT: u8 = 2;
 
@@ -75,7 +75,7 @@ impl Ordered {
         &self,
         weights: &[f64],
         request: &RankRequest,
-        OrderedScratch(batch): &mut OrderedScratch,
+        PresortedScratch(batch): &mut PresortedScratch,
     ) -> RankStats {
         let all = [0, 1].map(|class| {
             vectorized!(lane_sum(

@@ -20,10 +20,10 @@ pub(super) struct Parts<'a> {
     entries: Entries<'a>,
     /// The fields that together tell one query from another.
     identity: &'a [Field],
-    way: Way,
+    layout: Layout,
 }
 
-enum Way {
+enum Layout {
     /// They fit in one part.
     Whole,
     /// Each query's rows were adjacent: where each begins and the last ends, and each part's
@@ -52,8 +52,8 @@ pub(super) struct Arranged {
 impl<'a> Parts<'a> {
     pub fn new(entries: Entries<'a>, identity: &'a [Field]) -> Result<Self> {
         // The first rows nearly always show it if queries are scattered.
-        let way = if entries.len() <= PART_ROWS {
-            Way::Whole
+        let layout = if entries.len() <= PART_ROWS {
+            Layout::Whole
         } else if adjacent_starts(entries, identity, PART_ROWS)?.is_some()
             && let Some(starts) = adjacent_starts(entries, identity, entries.len())?
         {
@@ -64,30 +64,30 @@ impl<'a> Parts<'a> {
         Ok(Self {
             entries,
             identity,
-            way,
+            layout,
         })
     }
 
     pub fn len(&self) -> usize {
-        match &self.way {
-            Way::Whole => 1,
-            Way::Adjacent(_, parts) => parts.len(),
-            Way::Dealt(_, starts) => starts.len() - 1,
+        match &self.layout {
+            Layout::Whole => 1,
+            Layout::Adjacent(_, parts) => parts.len(),
+            Layout::Dealt(_, starts) => starts.len() - 1,
         }
     }
 
     /// Returns the entries that [`Arranged::examples`] refer to.
     pub fn arrange(&self, part: usize, into: &mut Arranged) -> Result<Entries<'_>> {
-        let entries = match &self.way {
-            Way::Whole => self.entries,
-            Way::Adjacent(starts, parts) => {
+        let entries = match &self.layout {
+            Layout::Whole => self.entries,
+            Layout::Adjacent(starts, parts) => {
                 let (first, end) = (starts[parts[part].start], starts[parts[part].end]);
                 let own = &starts[parts[part].start..=parts[part].end];
                 into.starts = memory::collect(own.iter().map(|start| start - first))?;
                 into.examples = memory::collect(starts[parts[part].clone()].iter().copied())?;
                 return into.read(self.entries, first..end).map(|()| self.entries);
             }
-            Way::Dealt(dealt, starts) => {
+            Layout::Dealt(dealt, starts) => {
                 dealt.map(|own| own.column(starts[part]..starts[part + 1]))
             }
         };
@@ -138,17 +138,17 @@ fn adjacent_starts(entries: Entries, identity: &[Field], len: usize) -> Result<O
     Ok(keys.is_sorted_by(|a, b| a < b).then_some(starts))
 }
 
-fn cut(starts: Vec<usize>) -> Way {
+fn cut(starts: Vec<usize>) -> Layout {
     let (mut parts, mut first) = (Vec::new(), 0);
     while first + 1 < starts.len() {
         let count = starts[first..].partition_point(|&at| at < starts[first] + PART_ROWS);
         parts.push(first..(first + count).min(starts.len() - 1));
         first += count;
     }
-    Way::Adjacent(starts, parts)
+    Layout::Adjacent(starts, parts)
 }
 
-fn deal(entries: Entries) -> Result<Way> {
+fn deal(entries: Entries) -> Result<Layout> {
     let (count, queries) = (
         entries
             .len()
@@ -164,7 +164,7 @@ fn deal(entries: Entries) -> Result<Way> {
     })?;
     let distribution = Distribution::new(parts, count)?;
     let dealt = entries.try_map(|&column| distribution.apply(column))?;
-    Ok(Way::Dealt(
+    Ok(Layout::Dealt(
         Box::new(dealt),
         [&[0], distribution.ends()].concat(),
     ))

@@ -39,7 +39,7 @@ impl Resampler {
         draws.resize(group.units, 0);
         let mut buffer = Buffer::default();
         for numbers in blocks(0..group.units) {
-            let drawn = vectorized!(buffer.fill(numbers.map(|number| unit(
+            let drawn = vectorized!(buffer.fill(numbers.map(|number| draw_unit(
                 stream,
                 number as u64,
                 group.units as u32
@@ -86,7 +86,7 @@ pub(super) fn mix(state: u64) -> u64 {
 
 /// One draw of a stream: `random * units / 2^64`, in two halves so that it vectorises.
 #[inline(always)]
-fn unit(stream: u64, number: u64, units: u32) -> u32 {
+fn draw_unit(stream: u64, number: u64, units: u32) -> u32 {
     let random = mix(stream.wrapping_add(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
     let scaled = |half: u64| u64::from(half as u32) * u64::from(units);
     ((scaled(random >> 32) + (scaled(random) >> 32)) >> 32) as u32

@@ -11,12 +11,12 @@ use crate::fault::Result;
 use crate::formulas::{Coefficient, Fit, FitSums, Line, Residuals};
 use crate::intervals::Draw;
 use crate::memory;
-use crate::metrics::{Need, Ordered as Of};
-use crate::ranking::{Ordered, RankRequest};
+use crate::metrics::{Need, Ordered};
+use crate::ranking::{Presorted, RankRequest};
 use crate::simd::vectorized;
 
 impl Resampler {
-    pub(super) fn ready(&self, rows: Range<usize>, min_units: usize) -> Result<Group> {
+    pub(super) fn prepare(&self, rows: Range<usize>, min_units: usize) -> Result<Group> {
         let mut keys = Keys::default();
         let own_clusters = self.rows.clusters.get(rows.clone()).unwrap_or_default();
         let clusters = memory::try_collect(
@@ -64,7 +64,7 @@ impl Resampler {
                         let ((flags, scores), width) =
                             (&self.lanes[lane], self.plan.width(self.plan.lanes[lane]));
                         let entries = rows.start * width..rows.end * width;
-                        Ordered::new(
+                        Presorted::new(
                             &flags[entries.clone()],
                             scores.column(entries),
                             width,
@@ -110,7 +110,8 @@ impl Resampler {
         }
         lists.curves.resize_with(group.curves.len(), Vec::new);
         for (index, (curves, stats)) in group.curves.iter().zip(&mut lists.curves).enumerate() {
-            let is_balanced = plan.sweeps[index].of == Of::BalancedScores && !curves.is_empty();
+            let is_balanced =
+                plan.sweeps[index].of == Ordered::BalancedScores && !curves.is_empty();
             if is_balanced {
                 let rows = weights.iter().zip(&self.rows.codes[0][group.rows.clone()]);
                 let share = |(&weight, &class): (&f64, &u32)| {

@@ -22,7 +22,7 @@ use crate::fault::Result;
 use crate::groups::part_rows;
 use crate::intervals::Draw;
 use crate::metrics::Stat;
-use crate::ranking::{Ordered, OrderedScratch};
+use crate::ranking::{Presorted, PresortedScratch};
 use crate::{memory, parallel};
 
 /// The fewest row visits worth handing to another thread.
@@ -49,7 +49,7 @@ struct Group {
     clusters: Vec<u32>,
     units: usize,
     /// For each of the plan's sweeps that a metric reads, its curves.
-    curves: Vec<Vec<Ordered>>,
+    curves: Vec<Vec<Presorted>>,
     /// Each row's class and its predicted log odds, if a line is fitted.
     to_fit: [Vec<f64>; 2],
 }
@@ -61,7 +61,7 @@ struct Scratch {
     balanced: Vec<f64>,
     totals: Option<Totals>,
     lists: CellLists,
-    ordered: OrderedScratch,
+    ordered: PresortedScratch,
 }
 
 impl Accumulator {
@@ -110,7 +110,7 @@ fn flags_and_scores(
         flags.copy_from_slice(classes.flags(rows.clone(), &mut Buffer::default())?);
         if let Some(weights) = entries.weights.filter(|_| plan.masks_entries()) {
             let ignored = rows.zip(flags).filter(|(at, _)| weights.float(*at) == 0.0);
-            ignored.for_each(|(_, flag)| *flag = Ordered::ABSENT);
+            ignored.for_each(|(_, flag)| *flag = Presorted::ABSENT);
         }
         Ok(())
     })?;
@@ -196,7 +196,7 @@ impl Resampler {
         let units = parallel::map(
             groups.zip(found.chunks_mut(figures * resamples)),
             |(group, found)| {
-                let group = self.ready(self.rows_of(group), min_units)?;
+                let group = self.prepare(self.rows_of(group), min_units)?;
                 if group.units < min_units {
                     bytemuck::cast_slice_mut(found).fill(f64::NAN);
                     return Ok(group.units);
