@@ -14,13 +14,16 @@ use super::{Error, Result};
 use crate::labels::Dictionary;
 use crate::memory;
 
+/// An Arrow string view holds this many bytes inline.
 pub const MAX_SHORT_BYTES: usize = 12;
 /// A slot has the 28 bits beside a key's length for its code.
 const CODE_BITS: u128 = 0xffff_fff0;
 const CODE_SHIFT: u32 = 4;
 /// The most rows for one encoder, whose codes must fit in a slot.
 pub const MAX_ROWS: usize = 1 << 24;
+/// This many rows prefetch their slots before any is read.
 const BLOCK_ROWS: usize = 64;
+/// The smallest table stays under half full after a block of new strings.
 const MIN_SLOTS: usize = 4 * BLOCK_ROWS;
 /// A larger table would miss every cache, as the dictionary does.
 const MAX_SLOTS: usize = 1 << 21;

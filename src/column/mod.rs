@@ -35,6 +35,7 @@ pub fn fill_blocks<T: bytemuck::Zeroable + Send>(
     len: usize,
     fill: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
 ) -> Result<Vec<T>> {
+    /// The fewest rows worth handing to another thread.
     const TASK_ROWS: usize = 64 * BLOCK;
     let mut values = crate::memory::zeroed(len)?;
     parallel::map(

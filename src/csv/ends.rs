@@ -6,6 +6,7 @@ use fearless_simd::u8x64;
 
 use crate::simd::vectorized;
 
+/// This many words of marks, or 2 KiB of text, are found at a time.
 const WORDS: usize = 32;
 const WORD_BYTES: usize = 64;
 

@@ -18,6 +18,7 @@ use crate::parallel;
 
 /// The least text worth handing to another thread.
 const TASK_BYTES: usize = 256 * 1024;
+/// Stands for a one-byte label that has no code yet.
 const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

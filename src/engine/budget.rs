@@ -24,17 +24,22 @@ impl Plan {
             let limit = self.settings.memory_limit / QUERY_SHARE * (QUERY_SHARE - 1);
             return (limit / bytes).max(MIN_HELD_SCORES);
         }
+        // A sweep copies each score as a key. With weights it takes 8 bytes each for the key, the
+        // weight and any balanced weight.
         let keys = if weighted || label_bytes > 1 {
             24
         } else {
             score_bytes.max(4)
         };
+        // Sorting by group copies the entries again.
         let regrouped = (2 * stored + 12) * usize::from(is_grouped);
         let bytes = stored + keys + regrouped;
+        // A tenth of the limit is left for everything else.
         (self.settings.memory_limit / 10 * 9 / bytes).max(MIN_HELD_SCORES)
     }
 
     pub fn max_held_rows(&self, score_bytes: usize) -> usize {
+        /// A stage takes half of the rows that are held, and must get some however wide they are.
         const MIN_ROWS: usize = 64;
         (self.max_held_entries(score_bytes) / self.entries_per_row().max(1)).max(MIN_ROWS)
     }
@@ -54,11 +59,15 @@ impl Plan {
 
     /// How much of the memory limit it takes to retain a row and resample it, or to keep a query.
     pub fn retained_row_bytes(&self) -> usize {
+        /// Allowances for each row and each of its lane entries, with the copies that a resampler
+        /// makes.
         const ROW_BYTES: usize = 56;
         const ENTRY_BYTES: usize = 48;
+        /// A query's identity, sizes, weight and group.
+        const QUERY_BYTES: usize = 48;
         if self.schema.task == Task::Queries {
             let scopes = 1 + usize::from(self.schema.key_columns > 0);
-            return QUERY_SHARE * scopes * (48 + 8 * self.row_values.len());
+            return QUERY_SHARE * scopes * (QUERY_BYTES + 8 * self.row_values.len());
         }
         let outcomes = 2 * self.schema.several().unwrap_or(0);
         ROW_BYTES

@@ -32,6 +32,8 @@ impl Mistakes {
     /// Afterwards, adding so many cannot fail.
     #[inline]
     pub fn make_room(&mut self, more: usize, classes: usize) -> Result<()> {
+        /// The list is added up once it has half as many pairs as the matrix has cells, within
+        /// these bounds. It must also have doubled, so that the cost of a mistake stays constant.
         const FEW: usize = 1024;
         const MANY: usize = 64 * 1024;
         if more == 0 {

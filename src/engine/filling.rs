@@ -141,6 +141,7 @@ impl Accumulator {
         for (lane, &source) in self.lanes.iter_mut().zip(&self.plan.lanes) {
             let entries = rows * self.plan.width(source);
             for (index, tape) in lane.tapes.iter_mut().enumerate() {
+                // The second tape has the scores, which need no room if they are borrowed.
                 if !(borrows && index == 1) {
                     tape.reserve(entries)?;
                 }
@@ -196,6 +197,8 @@ fn extend_lanes(
 ) -> Result<()> {
     /// Neighbouring classes share cache lines, so one thread takes this many lanes at a time.
     const TASK_LANES: usize = 16;
+    /// The fewest entries worth handing to another thread.
+    const THREAD_ENTRIES: usize = 32 * 1024;
     let extend = |lanes: &mut [Lane], sources: &[Source]| {
         let mut rest = groups;
         for Part { rows, .. } in parts {
@@ -210,7 +213,7 @@ fn extend_lanes(
         extend(lanes, &plan.lanes)?;
     } else {
         let size = TASK_LANES.min(lanes.len().div_ceil(2));
-        let max_threads = rows.len() * lanes.len() / (32 * 1024);
+        let max_threads = rows.len() * lanes.len() / THREAD_ENTRIES;
         let tasks = lanes.chunks_mut(size).zip(plan.lanes.chunks(size));
         parallel::map_with(tasks, max_threads, |(), (lanes, sources)| {
             extend(lanes, sources)

@@ -123,6 +123,7 @@ impl Accumulator {
         fits: &[Vec<Coefficient>; 2],
         arrangement: &Arrangement,
     ) -> Result<([Vec<f64>; 2], Vec<Basis>)> {
+        /// The fewest cells worth handing to another thread.
         const TASK_CELLS: usize = 2048;
         let ((totals, cells), plan) = (self.totals(by_group), &*self.plan);
         let of_queries = swept.first().and_then(|own| own.queries.as_ref());

@@ -8,6 +8,7 @@ use crate::labels::Binary;
 use crate::ranking::draw;
 use crate::{memory, parallel};
 
+/// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 64 * BLOCK;
 
 /// A label as a number and as text, since a column may hold it as either.

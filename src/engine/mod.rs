@@ -68,6 +68,7 @@ pub use staging::Staged;
 pub use sweeps::{Job, Swept};
 pub use totals::{Table, Totals};
 
+/// Keys and totals never spill, so the number of groups needs a limit of its own.
 pub const MAX_GROUPS: usize = 10_000_000;
 /// Totals are kept for every class, or every bin, in every group.
 pub const MAX_GROUP_CELLS: usize = 25_000_000;

@@ -12,6 +12,7 @@ use crate::simd::vectorized;
 use crate::sums::{Total, ln_ratio, sigmoid};
 use crate::{memory, parallel};
 
+/// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 64 * BLOCK;
 
 /// The lowest score of each bin but the last, from the highest bin down, as keys. There is one such

@@ -17,6 +17,7 @@ use crate::{memory, parallel};
 
 /// A run is dealt in cache, and yet each of its stretches is worth a read.
 const RUN_ENTRIES: usize = 256 * 1024;
+/// The first spill chooses few enough ranges to put about this many entries in each.
 const MIN_STRETCH_ENTRIES: usize = 1024;
 /// A range of this many entries is swept while it is still in cache from being read.
 pub(super) const USUAL_RANGE_ENTRIES: usize = 512 * 1024;
@@ -95,6 +96,7 @@ impl Run {
 }
 
 fn deal<T: Element>(column: &Column, first: usize, ranges: &[u16], starts: &[u32], into: &mut [T]) {
+    /// A power of two above the number of ranges, so that a mask replaces the bounds check.
     const SLOTS: usize = 4 * ScoreCuts::MAX_RANGES;
     let (mut next, mut buffer) = ([0; SLOTS], Buffer::default());
     next[..starts.len()].copy_from_slice(starts);

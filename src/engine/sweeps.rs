@@ -18,6 +18,8 @@ use crate::{memory, parallel};
 
 /// Lanes shorter than this share out the threads. Longer ones each use them all in turn.
 const LONG_LANE: usize = 512 * 1024;
+/// The fewest entries, in all lanes together, worth sharing between threads.
+const MIN_SHARED_ENTRIES: usize = 8 * 1024;
 /// More curves than this could not be told apart in one picture.
 pub(super) const MAX_DRAWN_GROUPS: usize = 12;
 
@@ -151,7 +153,8 @@ impl Accumulator {
             .lanes
             .iter()
             .all(|lane| !lane.has_spilled() && lane.held() < LONG_LANE);
-        let max_threads = if are_short && self.rows as usize * self.lanes.len() > 8192 {
+        let max_threads = if are_short && self.rows as usize * self.lanes.len() > MIN_SHARED_ENTRIES
+        {
             usize::MAX
         } else {
             1

@@ -11,7 +11,16 @@ use crate::column::Buffer;
 use crate::simd::vectorized;
 use crate::sums::{Operands, Term, lane_sum, sigmoid};
 
+/// Newton's method needs only a few passes where a best line exists. A fit gives up after these.
 const MAX_PASSES: u32 = 100;
+/// A relative change in a sum that is smaller than this may be rounding.
+const ROUNDING: f64 = 1e-12;
+/// The error falls with the square of a step, so after a relative step this short none is left.
+const SETTLED_STEP: f64 = 1e-7;
+/// A relative step longer than this should lower the loss, if there is a best line.
+const LONG_STEP: f64 = 1e-2;
+/// A gain or a curvature below this, for each unit of weight, counts as none.
+const FLAT: f64 = 1e-13;
 
 /// Which coefficient is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,7 +179,7 @@ impl Fit {
         }
         let loss = sums.loss / sums.weight;
         match self.best {
-            Some((best, least)) if loss > least * (1.0 + 1e-12) => {
+            Some((best, least)) if loss > least * (1.0 + ROUNDING) => {
                 self.trial = [0, 1].map(|at| best[at].midpoint(self.trial[at]));
             }
             // Scores that do worse than a coin are a bad start.
@@ -196,7 +205,7 @@ impl Fit {
             Line::Intercept => ([gradient[0] / h00, 0.0], h00),
             Line::Slope => {
                 let (centre, spread) = (h01 / h00, h11 - h01 * h01 / h00);
-                let spread = if spread > 1e-12 * h11 {
+                let spread = if spread > ROUNDING * h11 {
                     spread
                 } else {
                     f64::NAN
@@ -213,8 +222,8 @@ impl Fit {
         self.trial = [0, 1].map(|at| self.trial[at] + step[at] * (LONGEST / size).min(1.0));
         // Where the classes do not overlap, long steps go on for ever and gain nothing.
         // And where every score is certain, only rounding steers them.
-        let has_settled = size < 1e-7;
-        if !gain.is_finite() || (gain < 1e-13 && size > 1e-2) || (has_settled && h00 < 1e-13) {
+        let has_settled = size < SETTLED_STEP;
+        if !gain.is_finite() || (gain < FLAT && size > LONG_STEP) || (has_settled && h00 < FLAT) {
             self.found = Some(Coefficient::default());
         } else if has_settled {
             self.found = Some(Coefficient {

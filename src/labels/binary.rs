@@ -85,6 +85,7 @@ impl<'a> Binary<'a> {
 /// The first two labels met, in rising order; the same one twice if the columns hold no other.
 /// A third label is left for the pass that reads the flags to find.
 pub fn two_labels(columns: &[Column]) -> Result<[i64; 2]> {
+    /// Unless one class is rare, both occur among the first this many rows.
     const NEARBY: usize = 16;
     let first = columns[0].label(0)?;
     let sorted = |second: i64| Ok([first.min(second), first.max(second)]);

@@ -10,6 +10,7 @@ use crate::fault::{Cause, Result, both};
 use crate::simd::vectorized;
 use crate::{memory, parallel};
 
+/// The code of a label that the book lacks.
 const STRAY: u32 = u32::MAX;
 
 /// Codes rise with the labels that they stand for.
@@ -56,7 +57,9 @@ impl Codebook {
 
     /// A window of at most `widest` labels that probably holds all of them, judged by a sample.
     pub fn guess(columns: &[Column], widest: usize) -> Option<Self> {
+        /// A wrong guess only costs another pass, so a small sample will do.
         const SAMPLE: usize = 32;
+        /// A window up to this wide is used even if the sample has few distinct labels.
         const NARROW: usize = 1 << 16;
         let sample = || {
             columns.iter().flat_map(|column| {

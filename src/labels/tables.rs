@@ -15,6 +15,7 @@ use crate::{memory, parallel};
 pub(super) const SQUARE_CLASSES: usize = 64;
 
 impl Labelled<'_> {
+    /// Whether a square table is small, or has at least four rows for each cell to repay it.
     pub(super) fn fills_square(&self, book: &Codebook) -> bool {
         book.size() <= SQUARE_CLASSES || book.size() <= (self.truth.len() / 4).isqrt().min(4096)
     }
@@ -46,6 +47,7 @@ impl Labelled<'_> {
         cells: usize,
         add: impl Fn(Range<usize>, &mut [C], &mut Vec<Pair>) -> Result<()> + Sync,
     ) -> Result<(Vec<C>, Vec<Pair>)> {
+        // Each task clears and merges a whole table, so it takes at least four rows for each cell.
         let tasks = 1 << (self.truth.len() / (4 * cells)).clamp(1, 32).ilog2();
         let task_rows = self.truth.len().div_ceil(tasks).max(TASK_ROWS);
         let parts = parallel::map(parallel::pieces(self.truth.len(), task_rows), |rows| {

@@ -12,6 +12,11 @@ use crate::column::{Buffer, Column};
 use crate::fault::{Cause, Fault, Result};
 use crate::memory;
 
+/// A window has cells for labels that may not occur, so its width is capped however many rows
+/// there are: for a linear table, and for a square one.
+const MAX_LINEAR_WINDOW: usize = 1 << 25;
+const MAX_SQUARE_WINDOW: usize = 1 << 11;
+
 /// Columns of equal, non-zero length.
 pub struct Labelled<'a> {
     pub truth: Column<'a>,
@@ -65,9 +70,17 @@ impl Labelled<'_> {
         self.truth.len().max(SQUARE_CLASSES.pow(2))
     }
 
+    /// The most labels that a window may span, if its table is square or else linear.
+    fn widest_window(&self, is_square: bool) -> usize {
+        match is_square {
+            true => self.max_cells().isqrt().min(MAX_SQUARE_WINDOW),
+            false => (self.max_cells() / 2).min(MAX_LINEAR_WINDOW),
+        }
+    }
+
     fn window(&self, [lowest, highest]: [i64; 2]) -> Option<Codebook> {
         let len = usize::try_from(highest.checked_sub(lowest)?).ok()? + 1;
-        (len <= self.max_cells().min(1 << 26) / 2).then_some(Codebook::Window { lowest, len })
+        (len <= self.widest_window(false)).then_some(Codebook::Window { lowest, len })
     }
 
     fn count_pairs(&self, with_matrix: bool, with_pairs: bool) -> Result<Counts> {
@@ -75,13 +88,7 @@ impl Labelled<'_> {
         if let Some(counts) = unless_stray(self.count_two(with_pairs))? {
             return Ok(counts);
         }
-        let cells = self.max_cells();
-        let widest = if with_matrix {
-            cells.min(1 << 22).isqrt()
-        } else {
-            cells.min(1 << 26) / 2
-        };
-        if let Some(window) = Codebook::guess(&columns, widest)
+        if let Some(window) = Codebook::guess(&columns, self.widest_window(with_matrix))
             && let Some(counts) = unless_stray(self.count_many(&window, with_matrix, with_pairs))?
         {
             return Ok(counts);

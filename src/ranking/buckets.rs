@@ -22,7 +22,9 @@ use crate::sums::{Total, lane_sum};
 const SINGLE_BUCKET_ROWS: usize = 24 * 1024;
 /// A tile, unsorted and sorted, fits in the L2 cache.
 const LARGEST_TILE: usize = 32 * 1024;
+/// The size that buckets aim for, so that a partitioner works within the cache.
 const BUCKET_ROWS: usize = 8 * 1024;
+/// A tile has a run of rows for each bucket and class.
 const RUNS: usize = 2 * MAX_BUCKETS;
 
 pub struct Buckets<'a, K> {
@@ -190,6 +192,7 @@ impl<K: Key> Bucketed<K> {
         even_ties: bool,
         partitioner: &mut Partitioner<K>,
     ) -> Result<()> {
+        /// A bucket's runs lie a tile apart, so each is prefetched this many tiles early.
         const TILES_AHEAD: usize = 6;
         let (rows, (lowest, highest)) = (self.rows(bucket), self.splitters.bounds(bucket));
         if lowest == highest && !even_ties {

@@ -3,6 +3,7 @@
 use super::key::Key;
 use crate::column::Buffer;
 
+/// Cells of at least `1 << 32` keys can be told apart by the upper half of a 64-bit key.
 const HALF_KEY_BITS: u32 = 32;
 
 /// The cells cover two ranges of keys. The gap between them takes none: with scores of both signs,

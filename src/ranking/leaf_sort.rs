@@ -11,6 +11,7 @@ use super::key::Key;
 use crate::column::{BLOCK, Buffer};
 use crate::memory;
 
+/// The low bits of an item hold its row, and the next bit its class.
 const ROW_BITS: u32 = BLOCK.ilog2();
 /// A fuller cell would take more rounds than dividing the leaf costs.
 pub const MAX_CELL: usize = 48;

@@ -98,7 +98,9 @@ pub fn each_series<S: Default, T: Send>(
     len: usize,
     work: impl Fn(&mut S, usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    /// The fewest rows worth handing to another thread.
     const TASK_ROWS: usize = 8 * 1024;
+    /// A series of this many rows can keep all threads busy by itself.
     const LONG: usize = 512 * 1024;
     let tasks = parallel::pieces(count, TASK_ROWS.div_ceil(len.max(1)));
     let max_threads = if len < LONG { usize::MAX } else { 1 };

@@ -7,6 +7,7 @@ use super::key::Key;
 use super::partition::{SLACK, Vector, load, one, store, tally};
 use super::partitioner::Side;
 
+/// The work grows with the square of the rows, so a larger part is divided first.
 pub const LEAF_ROWS: usize = 64;
 
 /// For each key of a leaf, negatives first, how many are higher.

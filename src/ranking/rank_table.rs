@@ -27,7 +27,9 @@ const SEARCHED_SHARE: usize = 3;
 /// Enough keys for a stretch to show how dense they are, and few enough stretches for the L1 cache.
 const STRETCH_KEYS: usize = 8;
 const MAX_STRETCH_BITS: u32 = 11;
+/// A key's position within its stretch has up to this many bits.
 const FRACTION_BITS: u32 = 12;
+/// A cell number and those bits must fit in 32 bits together.
 pub const MAX_KEYS: usize = 1 << (32 - FRACTION_BITS);
 
 /// Of all pairs of some keys with those of a table.

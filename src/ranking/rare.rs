@@ -18,6 +18,7 @@ const ROWS_FOR_EACH: usize = 16;
 const MAX_KEYS: usize = 400 * 1024;
 /// With fewer rows, the sample would cost more than it could save.
 const MIN_ROWS: usize = 32 * 1024;
+/// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 16 * BLOCK;
 
 /// `None` unless a class is rare, and its scores suit a table.

@@ -13,7 +13,9 @@ use crate::simd::vectorized;
 
 /// With more, the runs of a tile get short and their write positions outgrow the L1 cache.
 pub const MAX_BUCKETS: usize = 512;
+/// The table of cells then takes 32 KiB, about the size of an L1 cache.
 const CELL_BITS: u32 = 14;
+/// A bucket's size then varies by about a quarter, and the sample is still quick to sort.
 pub const SAMPLES_PER_BUCKET: usize = 16;
 
 /// A cell is crowded past this many buckets' worth of rows. A bucket that is somewhat too large
@@ -109,6 +111,7 @@ impl<K: Key> Splitters<K> {
     /// The bucket of each key in a block.
     #[inline]
     pub fn locate<'b>(&self, keys: &[K], buffer: &'b mut Buffer<u16>) -> &'b [u16] {
+        /// This many binary searches run in step.
         const TOGETHER: usize = 8;
         let cells = self.cells;
         let buckets = vectorized!(cells.of_each(keys, buffer, |cell| cell as u16));

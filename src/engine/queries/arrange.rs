@@ -13,6 +13,7 @@ use crate::ranking::{Relevant, draw, scramble};
 use crate::simd::vectorized;
 use crate::{memory, parallel};
 
+/// The keys and gains of this many rows fit in the L2 cache.
 const PART_ROWS: usize = 24 * 1024;
 
 /// Entries in parts, such that no query is in two.

@@ -14,6 +14,7 @@ use crate::fault::{Cause, Result, both};
 use crate::simd::vectorized;
 use crate::{memory, parallel};
 
+/// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 64 * BLOCK;
 /// Beyond these, the discounted sums would lose digits or overflow.
 const RELEVANCES: RangeInclusive<f64> = 1e-290..=1e290;

@@ -39,6 +39,7 @@ struct Reader<'a> {
 impl Accumulator {
     /// Whether a query is too long to rank beside the lane, which takes several times its size.
     pub(in crate::engine) fn has_long_query(&self) -> bool {
+        /// A query counts as long if it has more than an eighth of a sample of this size.
         const SAMPLE: usize = 256;
         self.lanes[0].in_memory(|entries| {
             let Some(queries) = entries

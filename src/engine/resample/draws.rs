@@ -87,7 +87,9 @@ pub(super) fn mix(state: u64) -> u64 {
 /// One draw of a stream: `random * units / 2^64`, in two halves so that it vectorises.
 #[inline(always)]
 fn draw_unit(stream: u64, number: u64, units: u32) -> u32 {
-    let random = mix(stream.wrapping_add(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    /// The step between two states of SplitMix64.
+    const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
+    let random = mix(stream.wrapping_add(number.wrapping_mul(INCREMENT)));
     let scaled = |half: u64| u64::from(half as u32) * u64::from(units);
     ((scaled(random >> 32) + (scaled(random) >> 32)) >> 32) as u32
 }

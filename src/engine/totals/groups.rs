@@ -45,6 +45,7 @@ impl Totals {
 impl Table {
     /// Adds each row to the cell of its group.
     fn scatter(&mut self, rows: &Rows, groups: &[u32], plan: &Plan) {
+        /// Many groups do not fit in cache, so a row's cell is prefetched this many rows early.
         const ROWS_AHEAD: usize = 24;
         let (start, width) = (self.slots.as_ptr(), self.width);
         let cells = groups.iter().enumerate().map(move |(row, &group)| {
