@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use crate::fault::{Fault, Result};
 
-/// Prompt to a person, and rare enough that taking Python's lock to ask costs nothing.
+/// This is short enough to feel prompt, and long enough that taking Python's lock to ask costs
+/// little.
 const BETWEEN_POLLS: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Default)]
@@ -52,7 +53,7 @@ impl Watch {
 }
 
 pub fn check() -> Result<()> {
-    // Taken out meanwhile, since a signal handler may run a kernel of its own.
+    // The watch is taken out during the poll, since a signal handler may run a kernel of its own.
     let Some(mut watch) = CURRENT.take() else {
         return Ok(());
     };

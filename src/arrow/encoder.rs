@@ -28,8 +28,8 @@ const MIN_SLOTS: usize = 4 * BLOCK_ROWS;
 /// A larger table would miss every cache, as the dictionary does.
 const MAX_SLOTS: usize = 1 << 21;
 
-/// One more than a short string's length in 32 bits, and then its bytes. This is one more than an
-/// Arrow string view.
+/// A short string's length plus one in the low 32 bits, and then its bytes. So the key of an inline
+/// Arrow string view is that view plus one.
 pub type Key = u128;
 /// The key of a row that must be looked up by its bytes, and an empty slot.
 pub const NO_KEY: Key = 0;

@@ -114,8 +114,8 @@ impl Column<'_> {
         })
     }
 
-    /// What [`Self::floats`] rounds away, if anything: floats cannot hold every 64-bit integer, and
-    /// timestamps in nanoseconds are among those lost.
+    /// What [`Self::floats`] rounds away, if anything. A float cannot hold every 64-bit integer,
+    /// such as a timestamp in nanoseconds.
     #[inline]
     pub fn remainders<'b>(
         &self,

@@ -62,6 +62,7 @@ impl Tape {
             .any(|segment| matches!(segment, Segment::Lent(..)))
     }
 
+    /// The last segment, if it can take more values.
     #[inline]
     fn open(&mut self) -> Option<&mut Owned> {
         match self.segments.last_mut()? {
@@ -80,7 +81,8 @@ impl Tape {
     }
 
     fn start_segment(&mut self, more: usize) -> Result<()> {
-        // After a copy, more copies are likely, and each would strand the room left over.
+        // A copy of the tape closes the last segment and wastes its room. More copies are then
+        // likely, so a segment doubles only if the last one is still open.
         let spare_room = self.open().map_or(0, |open| 2 * (open.len() + open.room()));
         let room = more.max(spare_room.min(MAX_SEGMENT_BYTES / self.dtype.size()));
         memory::reserve(&mut self.segments, 1)?;

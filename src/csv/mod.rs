@@ -270,7 +270,7 @@ fn is_rule(text: &[u8], no_row: bool) -> bool {
         && line.windows(if no_row { 3 } else { 4 }).any(is_stroke)
 }
 
-/// As a database prints below its answer: "(4 rows)".
+/// Whether a line is a count of rows, such as "(4 rows)", which a database prints below a table.
 #[cold]
 fn is_row_count(line: &str) -> bool {
     let count = line

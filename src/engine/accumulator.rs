@@ -20,14 +20,17 @@ pub struct Accumulator {
     pub plan: Arc<Plan>,
     pub rows: u64,
     pub labels: Labels,
-    /// The keys of each column. Those of each further column follow, each with the pairs that it
-    /// makes with the groups before it. The last are the groups.
+    /// The dictionaries of group keys: `[a, b, ab, c, abc, ...]` for the columns `a`, `b` and `c`.
+    /// Here `ab` numbers the pairs of an `a` and a `b`, and `abc` the pairs of an `ab` and a `c`.
+    /// So the last dictionary numbers the groups.
     pub keys: Vec<Keys>,
-    /// A query is a cluster too. Only those that were hashed are here, while there is room.
+    /// The keys of the clusters. For queries, it has the names that were hashed, while there is
+    /// room.
     pub clusters: Keys,
     pub overall: Totals,
     pub grouped: Totals,
-    /// Empty with scores for two classes, whose counts say it all, and with too many classes.
+    /// It stays empty for scores of two classes, whose counts give the whole matrix, and when there
+    /// are too many classes.
     pub mistakes: Mistakes,
     pub facts: Facts,
     pub scatter: Scatter,
@@ -139,6 +142,7 @@ impl Accumulator {
     }
 }
 
+/// Adds rows to the last piece if that is small and not shared, or else as a new piece.
 pub(super) fn retain(pieces: &mut Vec<Arc<Rows>>, rows: Rows) {
     let open = pieces
         .last_mut()

@@ -16,7 +16,8 @@ const MAX_SIZE: f64 = (1_u64 << 52) as f64;
 
 #[derive(Default)]
 pub struct Backlog {
-    /// Those that the schema has of: truth, predictions, scores, weights and one column of keys.
+    /// The truth, predictions, scores, weights and one column of keys, as far as the schema has
+    /// them.
     columns: Vec<Owned>,
     /// The lowest and the highest value of each that were accepted.
     accepted: Vec<[f64; 2]>,
@@ -25,7 +26,8 @@ pub struct Backlog {
 impl Backlog {
     pub const MAX_BATCH: usize = BLOCK / 2;
 
-    /// An ignored row's numbers are never checked, so they would vouch for nothing.
+    /// Whether a plan can use a backlog. An ignored row's numbers are never checked, so they could
+    /// not show which numbers are safe.
     pub fn suits(plan: &Plan) -> bool {
         plan.settings.ignored.is_none() && plan.schema.several().is_none()
     }
@@ -42,7 +44,8 @@ impl Backlog {
         &self.columns
     }
 
-    /// The copy is what gets checked, since the caller's arrays may change.
+    /// Copies a column of a batch. The copy is what gets checked, since the caller's arrays may
+    /// change.
     #[inline]
     pub fn push(&mut self, index: usize, column: Column) -> Result<()> {
         if index == self.columns.len() {

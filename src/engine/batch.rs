@@ -41,7 +41,7 @@ impl Batch<'_> {
         self.truth.codes.len()
     }
 
-    /// How many rows they stand for.
+    /// The number of rows, with each row counted as often as its count says.
     pub(super) fn stands_for(&self) -> usize {
         let counted = self
             .counts

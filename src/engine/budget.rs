@@ -3,7 +3,8 @@
 use super::plan::Source;
 use super::{Plan, Task};
 
-/// However low the memory limit is. With fewer, the bookkeeping would outweigh the scores.
+/// This many scores are held however low the limit is. With fewer, the bookkeeping would outweigh
+/// them.
 const MIN_HELD_SCORES: usize = 16 * 1024;
 /// A stage of this many rows stays in the last level of cache.
 const MAX_STAGED_ROWS: usize = 1 << 20;

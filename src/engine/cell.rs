@@ -8,7 +8,7 @@ use crate::metrics::{Bin, Classes, Interval, Requested, Stat, Stats, Sweep, Valu
 use crate::ranking::RankStats;
 use crate::sums::{Moments, Total};
 
-/// One cell's statistics, as the formulas read them. It is filled again for each cell.
+/// One cell's totals, with the lists that were read from them.
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
     plan: &'a Plan,
@@ -20,6 +20,7 @@ pub(super) struct Cell<'a> {
     lists: &'a CellLists,
 }
 
+/// Working space that is filled again for each cell.
 #[derive(Default)]
 pub(super) struct CellLists {
     classes: Vec<Outcomes>,
@@ -206,7 +207,7 @@ impl Cell<'_> {
         }
     }
 
-    /// Given the metric's value.
+    /// The basis of a metric's interval, given the metric's value.
     pub fn basis(&self, metric: &Requested, value: f64) -> Basis {
         match value.is_finite() && metric.interval() != Interval::None {
             true => metric.basis(self, value),

@@ -76,9 +76,10 @@ impl Mistakes {
     }
 }
 
-/// A confusion matrix in a report's order. For multilabel rows, each label's is below the last.
+/// A confusion matrix in a report's order. For multilabel rows, the labels' 2 × 2 matrices are
+/// stacked.
 pub struct Confusion {
-    /// Those that follow from the counts of the classes.
+    /// The cells that follow from the counts of the classes.
     cells: Vec<Pair>,
     mistakes: Arc<Vec<Pair>>,
     /// Where each of the mistakes' classes stands.

@@ -35,11 +35,13 @@ impl Disk {
         }
     }
 
-    /// With files of its own, which go when it does.
+    /// A disk in the same folder with files of its own, which are removed once nothing refers to
+    /// them.
     pub fn another(&self) -> Self {
         Self::new(self.folder.clone())
     }
 
+    /// Creates the files, unless this process already has its own.
     pub fn opened(&mut self) -> Result<&Self> {
         if self.process != std::process::id() {
             let folder = Some(self.folder.clone()).filter(|folder| !folder.as_os_str().is_empty());

@@ -15,8 +15,7 @@ use crate::memory;
 use crate::ranking::{CurvePoints, RankOffset, RankStats, draw, sweep_series};
 
 impl Accumulator {
-    /// A copy that retains no rows, and whose lanes hold only a sample. Each entry weighs as many
-    /// as it stands for.
+    /// A copy with only a weighted sample in its lanes, and no retained rows.
     pub fn outline(&self, sample_size: usize) -> Result<Self> {
         let mut outline = self.clone();
         outline.retained = None;
@@ -45,8 +44,8 @@ impl Accumulator {
         Ok(outline)
     }
 
-    /// The entries of a job, as flags, scores, weights and series, in the terms of the `whole`.
-    /// With no whole, this is itself an outline, and they are its sample.
+    /// Copies a job's entries as flags, scores, weights and series. Groups are numbered as in the
+    /// `whole`. Without a `whole`, this accumulator is an outline, and the entries are its sample.
     pub fn entries(&self, job: Job, whole: Option<(&Self, Objects)>) -> Result<Fields<Owned>> {
         let (outline, objects) = whole.unwrap_or((self, &|number| number));
         let groups = self.places_in(outline, objects, job.by_group)?;
@@ -107,7 +106,8 @@ impl Accumulator {
         place_groups(if by_group { &self.keys } else { &[] }, objects, find)
     }
 
-    /// A job that is not by group has no places, and gets no groups.
+    /// Visits the entries of a lane with each group renumbered by `places`. If `places` is empty,
+    /// the entries have no groups.
     pub(super) fn with_regrouped<T>(
         &self,
         lane: usize,
@@ -120,7 +120,7 @@ impl Accumulator {
         })
     }
 
-    /// In these dtypes, and with these numbers for the groups, if there are any.
+    /// Copies the lane of queries into these dtypes, with each group renumbered by `groups`.
     fn query_entries(&self, dtypes: Fields<Dtype>, groups: &[u32]) -> Result<Fields<Owned>> {
         let dtypes = Fields {
             groups: dtypes.groups.filter(|_| !groups.is_empty()),
@@ -136,9 +136,9 @@ impl Accumulator {
         })
     }
 
-    /// Sweeps one range of a job's entries, which may hold `count` of `all` series from the
-    /// `first`. `offsets` place those of them that have entries elsewhere, numbered from that
-    /// first.
+    /// Sweeps one range of a job's entries. The job has `all` series, and the range may hold
+    /// `count` of them, starting at `first`. A series that goes on in other ranges has its place in
+    /// `offsets`, where series are numbered from `first`.
     pub fn sweep_range(
         &self,
         job: Job,

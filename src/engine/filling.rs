@@ -17,7 +17,8 @@ use crate::simd::vectorized;
 pub(super) const MAX_DRAWN_ROWS: usize = 1 << 19;
 
 impl Accumulator {
-    /// Spills now if so many more rows would, so that the state to fall back on holds few.
+    /// Spills now if `more_rows` would cause a spill anyway. The state that is kept for a rollback
+    /// then holds few rows in memory.
     pub(super) fn spill_before(&mut self, more_rows: usize) -> Result<()> {
         if let Some(lane) = self.lanes.first() {
             let (held, most) = (
@@ -39,6 +40,7 @@ impl Accumulator {
         }
     }
 
+    /// Whether the lane can refer to the batch's scores instead of copying them.
     #[inline]
     fn borrows(&self, batch: &Batch) -> bool {
         let is_plain = self
@@ -54,7 +56,8 @@ impl Accumulator {
             && self.lanes.iter().all(suits)
     }
 
-    /// Readies the lanes for entries of these dtypes, or for those of their first lane.
+    /// Creates the lanes, or widens their dtypes, so that they can take entries of these `dtypes`.
+    /// `is_huge` says whether a float would round some of the new scores.
     #[inline]
     pub(super) fn admit(&mut self, dtypes: Fields<Dtype>, is_huge: bool) -> Result<()> {
         if self.lanes.is_empty() {

@@ -26,7 +26,7 @@ pub struct Arrangement {
 pub struct Finished {
     /// For all rows and then for each group: its rows, its weight and each metric.
     pub figures: [Vec<f64>; 2],
-    /// Likewise for each metric, if the plan has intervals.
+    /// For all rows and then for each group: the basis of each metric, if the plan has intervals.
     pub bases: [Vec<Basis>; 2],
     /// For all rows, and perhaps for each group: the weight of each class, label or output in the
     /// report's order, and its value of each metric that has one.
@@ -35,9 +35,9 @@ pub struct Finished {
     /// In how many groups some of the classes have a curve and others have none.
     pub groups_lacking_curves: usize,
     pub bins: [Vec<Bin>; 2],
-    /// Of the first sweep.
+    /// The result of the first sweep, for all rows and by group.
     pub curves: [Swept; 2],
-    /// Those of all rows, and those of each group.
+    /// The scores of the queries, for all rows and by group.
     pub queries: [Option<QueryScores>; 2],
     /// The names of queries that are text, as far as they were kept.
     pub query_names: Keys,
@@ -115,7 +115,8 @@ impl Accumulator {
         })
     }
 
-    /// Those of each cell and those of its classes, and the bases of any intervals.
+    /// Returns the figures of each cell, the figures of its classes, and the bases of any
+    /// intervals.
     fn figures(
         &self,
         by_group: bool,

@@ -19,6 +19,7 @@ impl Labels {
         }
     }
 
+    /// The number of classes if it can still grow, and otherwise 0.
     pub(super) fn open_classes(&self, plan: &Plan) -> usize {
         if plan.schema.task == Task::Labels {
             self.keys.len()

@@ -6,7 +6,7 @@ use super::spill::Spilled;
 use crate::column::{Chained, Column, Dtype, Owned, Tape};
 use crate::fault::Result;
 
-/// One of something for each column of a lane.
+/// A `T` for each column of a lane, such as its dtype or its values.
 #[derive(Clone, Copy)]
 pub struct Fields<T> {
     /// Flags for the lane's own class, or else each entry's true class or its relevance.
@@ -173,7 +173,7 @@ impl Lane {
         Ok(())
     }
 
-    /// Those of the entries so far are 0, on disk too.
+    /// Adds the column of query tails. The entries so far get a tail of 0, on disk too.
     pub(super) fn add_tails(&mut self) -> Result<()> {
         if self.tapes.query_tails.is_none() {
             let mut tails = Tape::new(Dtype::I64);

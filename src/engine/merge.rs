@@ -10,7 +10,7 @@ use crate::column::Column;
 use crate::fault::Result;
 use crate::memory;
 
-/// What to go back to.
+/// The state to restore if a merge is abandoned.
 pub(super) struct Before {
     mark: Mark,
     lanes: Vec<Lane>,

@@ -159,7 +159,8 @@ impl Pass<'_> {
         }
     }
 
-    /// Of at most a block of entries. Returns which are predicted.
+    /// Checks at most a block of scores and adds them to `found`. Returns which labels they
+    /// predict.
     fn read_scores<'b>(
         &self,
         scoring: Scoring,

@@ -1,4 +1,4 @@
-//! What became of each label of multilabel rows, and how that is counted.
+//! The outcome of each label of multilabel rows, such as a true positive, and how it is counted.
 
 use crate::column::{BLOCK, Buffer};
 use crate::formulas::Outcomes;

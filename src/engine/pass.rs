@@ -24,14 +24,15 @@ pub(super) struct Pass<'a> {
     pub plan: &'a Plan,
     pub batch: &'a Batch<'a>,
     pub labels: &'a Labels,
-    /// Of the true and the predicted labels.
+    /// The coders of the true and the predicted labels.
     pub coders: [Option<Coder<'a>>; 2],
 }
 
 /// What one task found in its rows.
 pub(super) struct Part {
     pub totals: Totals,
-    /// Of classes that are not two with scores. The kernel numbers them as the accumulator does.
+    /// The counts of the classes, numbered as in the accumulator. Scores for two classes and
+    /// multilabel rows are counted in `totals` instead.
     pub counts: Option<Counts>,
     pub facts: Facts,
     pub rows: Rows,

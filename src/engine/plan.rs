@@ -14,7 +14,7 @@ const SKETCH_POINTS: usize = 1500;
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub bins: usize,
-    /// Those between the bins, unless they are equal.
+    /// The edges between the bins, or `None` for bins of equal width.
     pub edges: Option<Vec<f64>>,
     /// How many equal shares of the weight to cut the scores into, if any.
     pub gains: usize,
@@ -23,7 +23,7 @@ pub struct Settings {
     pub classes_by_group: bool,
     pub ignored: Option<Ignored>,
     pub intervals: bool,
-    /// Whether those may do without the bootstrap, since the rows are independent and equal.
+    /// Whether intervals may use closed forms, since the rows are independent and weigh the same.
     pub closed_forms: bool,
     /// Whether to keep the rows, for the bootstrap and for paired tests.
     pub retains_rows: bool,
@@ -149,7 +149,8 @@ impl Plan {
         plan
     }
 
-    /// The statistics of a resample that only these metrics are asked of. Without any, the bins.
+    /// The statistics that a resample needs for just these metrics. With no metrics, it needs the
+    /// calibration bins.
     pub fn resampled_for(&self, metrics: &[usize]) -> Vec<Stat> {
         let needs = metrics
             .iter()

@@ -15,8 +15,8 @@ use crate::{memory, parallel};
 /// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 64 * BLOCK;
 
-/// The lowest score of each bin but the last, from the highest bin down, as keys. There is one such
-/// row for each cell, or one for all.
+/// The key of the lowest score of each bin but the last, from the highest bin down. There is one
+/// such list for each cell, or one that all cells share.
 pub struct Cuts {
     pub keys: Vec<i64>,
     pub bins: usize,

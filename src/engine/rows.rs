@@ -13,7 +13,7 @@ use crate::sums::Operands;
 #[derive(Clone, Copy)]
 pub(super) enum Classes<'a> {
     None,
-    /// Of scores for two classes, where 1 is the positive.
+    /// For scores of two classes, with 1 for the positive class.
     Flags([&'a [u8]; 2]),
     Codes([&'a [u32]; 2]),
     /// Of each label of multilabel rows.
@@ -62,7 +62,8 @@ pub struct Rows {
     pub counts: Vec<f64>,
     pub groups: Vec<u32>,
     pub clusters: Vec<u32>,
-    /// On their way to the lanes, row after row, unless those read the batch's own column.
+    /// The scores for the lanes, row after row. It is `None` if the lanes read the batch's own
+    /// column.
     pub(super) scores: Option<Owned>,
 }
 

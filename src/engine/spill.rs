@@ -15,7 +15,7 @@ use crate::fault::Result;
 use crate::ranking::{ScoreCuts, draw};
 use crate::{memory, parallel};
 
-/// A run is dealt in cache, and yet each of its stretches is worth a read.
+/// A run of this many entries is sorted in cache, and each of its ranges is still worth a read.
 const RUN_ENTRIES: usize = 256 * 1024;
 /// The first spill chooses few enough ranges to put about this many entries in each.
 const MIN_STRETCH_ENTRIES: usize = 1024;
@@ -246,7 +246,7 @@ impl Spilled {
         Ok(())
     }
 
-    /// For ranges of `size` entries. `None` if they all have one score.
+    /// Cuts that divide these ranges of `size` entries further, or `None` if all have one score.
     fn finer_cuts(
         &self,
         ranges: &Range<usize>,

@@ -40,7 +40,8 @@ pub(super) enum Stage {
     Nothing,
 }
 
-/// Those of the batch's columns of group keys, and of its clusters or else its queries.
+/// The coders of a batch's group keys and of its clusters, and its column of queries. A batch has
+/// clusters or queries, never both.
 type Coders<'a> = (Vec<Coder<'a>>, Option<Coder<'a>>, Option<QueryColumn<'a>>);
 
 pub(super) struct StagedRows {
@@ -217,7 +218,8 @@ impl Accumulator {
         self.stage_parts(batch, rows, parts, coders)
     }
 
-    /// A fault of the pass waits, since the clusters may have one in an earlier row.
+    /// Takes the result of the pass unchecked, since the clusters may have a fault in an earlier
+    /// row.
     #[inline]
     fn stage_parts(
         &mut self,

@@ -70,6 +70,7 @@ impl Accumulator {
             .collect()
     }
 
+    /// The totals of all rows or of the groups, and their number of cells.
     pub(super) fn totals(&self, by_group: bool) -> (&Totals, usize) {
         if by_group {
             (&self.grouped, self.groups())
@@ -78,6 +79,7 @@ impl Accumulator {
         }
     }
 
+    /// How many curves a job sweeps: one for each of its lanes and cells.
     pub fn series(&self, job: Job) -> usize {
         self.plan.lanes_of(self.plan.sweeps[job.sweep].of).len() * self.totals(job.by_group).1
     }

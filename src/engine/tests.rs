@@ -1,3 +1,5 @@
+//! Updates, merges and rollbacks, against figures worked out from their definitions.
+
 use std::sync::Arc;
 
 use super::*;

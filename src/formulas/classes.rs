@@ -77,7 +77,7 @@ pub fn f1(class: Outcomes) -> Fraction {
 }
 
 pub fn f_beta(class: Outcomes, beta: f64) -> Fraction {
-    // Far enough out to be recall in every digit, and short of overflowing.
+    // Beyond this the result equals the recall in every digit, and the square could soon overflow.
     if beta > 1e50 {
         return recall(class);
     }

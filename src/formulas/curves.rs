@@ -23,6 +23,7 @@ fn has_both_classes(curve: &RankStats) -> bool {
     curve.weights[0] > 0.0 && curve.weights[1] > 0.0
 }
 
+/// The area under the ROC curve, from the count of pairs if the sweep found no areas.
 pub fn roc_auc(curve: &RankStats) -> f64 {
     match curve.roc {
         _ if !has_both_classes(curve) => f64::NAN,

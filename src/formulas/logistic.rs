@@ -34,7 +34,7 @@ pub enum Line {
 #[derive(Clone, Copy, Debug)]
 pub struct Coefficient {
     pub value: f64,
-    /// Its standard error, if the weights count rows.
+    /// This is valid only if the weights count rows.
     pub standard_error: f64,
 }
 
@@ -47,14 +47,14 @@ impl Default for Coefficient {
     }
 }
 
-/// What some rows say of one intercept and slope.
+/// The loss of some rows under one intercept and slope, with what a Newton step needs.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct FitSums {
     weight: f64,
     loss: f64,
     gradient: [f64; 2],
-    /// For the intercept, for both, and for the slope.
+    /// The second derivatives of the loss: by the intercept, by both, and by the slope.
     hessian: [f64; 3],
 }
 

@@ -34,7 +34,7 @@ impl Indicators<'_> {
     /// The counts of each of `width` labels, summed over rows.
     pub fn by_label(&self, width: usize, weights: Option<Column>) -> Result<Vec<ClassCounts>> {
         let tables = parallel::map(self.tasks(width), |rows| {
-            // For each label: hits, false alarms and misses.
+            // Each label has its true positives, false positives and false negatives.
             let mut table = memory::zeroed::<Total>(3 * width)?;
             let weight = |row| match weights {
                 Some(weights) => weights
@@ -118,7 +118,7 @@ impl Indicators<'_> {
     }
 }
 
-/// `2 * true + predicted` for a hit, a false alarm and a miss.
+/// `2 * true + predicted` for a true positive, a false positive and a false negative.
 const OUTCOMES: [u8; 3] = [3, 1, 2];
 
 fn counts([true_positives, false_positives, false_negatives]: [f64; 3]) -> ClassCounts {

@@ -40,8 +40,8 @@ impl Labelled<'_> {
         }
     }
 
-    /// Fills a table of so many cells in each task, and adds them up. `add` also has a list of
-    /// pairs.
+    /// Fills a table in each task, and adds the tables up. `add` counts a block of rows, and may
+    /// also append pairs to a list.
     fn fill_tables<C: Cell>(
         &self,
         cells: usize,
@@ -118,7 +118,7 @@ impl Labelled<'_> {
         from_pairs(labels, pairs, with_pairs)
     }
 
-    /// Each class has three cells: hits, misses and false alarms.
+    /// Each class has three cells: true positives, false negatives and false positives.
     fn count_linear<C: Cell>(&self, book: &Codebook, with_pairs: bool) -> Result<Counts> {
         let (table, mut pairs) =
             self.fill_tables::<C>(3 * book.size(), |rows, table, mistakes| {
@@ -158,7 +158,7 @@ impl Labelled<'_> {
     }
 }
 
-/// Returns the codes that are used, and makes the pairs count only those.
+/// Returns the codes that are used, and renumbers the pairs as positions among those codes.
 fn renumber(pairs: &mut [Pair], used: impl Iterator<Item = bool>) -> Result<Vec<usize>> {
     let codes = used.enumerate().filter(|&(_, is_used)| is_used);
     let codes: Vec<usize> = memory::try_collect(codes.map(|(code, _)| Result::Ok(code)))?;

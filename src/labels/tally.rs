@@ -52,8 +52,8 @@ impl Labelled<'_> {
         self.count_pairs(false, with_pairs)
     }
 
-    /// Of the unweighted rows whose true label is not `ignored`. `None` unless the other labels all
-    /// lie in `span`, and are few enough for a square table.
+    /// Counts the rows whose true label is not `ignored`. Returns `None` unless the rows are
+    /// unweighted, and the other labels all lie in `span` and are few enough for a square table.
     pub fn count_ignoring(&self, span: [i64; 2], ignored: i64) -> Result<Option<Counts>> {
         let window = self.window(span).filter(|own| self.fills_square(own));
         let Some(window) = window.filter(|_| self.weights.is_none()) else {

@@ -11,7 +11,7 @@ use crate::sums::Term::{self, *};
 
 /// Below this, squares have begun to lose digits.
 const MIN_SQUARE: f64 = 1e-290;
-/// And so has a weighted sum of them below this.
+/// Below this, a weighted sum of squares has begun to lose digits.
 const MIN_SUM: f64 = 1e-305;
 
 const ERROR: Metric = Metric {

@@ -94,7 +94,7 @@ pub struct Metric {
     pub input: Input,
     pub classes: Classes,
     pub parameter: Option<Parameter>,
-    /// `None` where neither is, as for a bias.
+    /// `None` where neither direction is better, as for a bias.
     pub higher_is_better: Option<bool>,
     pub undefined_when: &'static str,
     pub interval: Interval,

@@ -84,7 +84,8 @@ impl Requested {
         Model { shape, range }
     }
 
-    /// Its sizes are weights, until [`Basis::resampled`] says how many rows those are worth.
+    /// The basis of the metric's interval. Its sizes are weights, until [`Basis::resampled`] says
+    /// how many rows those are worth.
     pub fn basis(&self, stats: &dyn Stats, estimate: f64) -> Basis {
         let totals = self.totals(stats);
         let share = Basis::of_share(estimate, totals[0]);
@@ -203,7 +204,8 @@ impl Requested {
         }
     }
 
-    /// Of one class or an average, from what leaving out one row of each outcome would change.
+    /// The basis for one class or an average, from what leaving out one row of each outcome would
+    /// change.
     fn jackknife(&self, stats: &dyn Stats, estimate: f64) -> Basis {
         /// In a larger class the bias is nothing, and rounding would swamp it.
         const MAX_BIASED: f64 = 1e5;

@@ -27,7 +27,7 @@ pub struct Array<'a> {
     /// Bytes from one column to the next.
     column_stride: isize,
     chunks: Vec<Chunk>,
-    /// Those of a tensor's rows.
+    /// The axes that a tensor's rows run along.
     axes: Option<Axes>,
     owner: std::marker::PhantomData<&'a [u8]>,
 }
@@ -198,7 +198,7 @@ impl<'a> Array<'a> {
         Ok(self.values_from(index))
     }
 
-    /// Every column, in `space`, which must not be empty.
+    /// Every column, stored in `space`. The array must not be empty.
     #[inline]
     pub fn columns<'b>(&'b self, space: &'b mut Vec<Column<'b>>) -> PyResult<Columns<'b>> {
         *space = memory::try_collect((0..self.width().max(1)).map(|index| self.column(index)))?;
@@ -266,8 +266,8 @@ pub fn tensor_in<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, PyUntyped
     array.filter(|array| array.ndim() > 2)
 }
 
-/// Of an object that makes an [`Array`] of this dtype. Singles that were bfloat16 say so in their
-/// dtype's metadata.
+/// The float type that the values of an [`Array`] were rounded to. A float32 array that came from
+/// bfloat16 says so in the metadata of its dtype.
 #[inline]
 pub fn precision(object: &Bound<PyAny>, dtype: Dtype) -> Precision {
     let is_bfloat16 = || {
@@ -360,7 +360,8 @@ pub fn plain_numbers<'py>(items: &Bound<'py, PyList>) -> PyResult<Option<Bound<'
     }
 }
 
-/// An array that can be read as a slice. One that came over a network may lie anywhere.
+/// The array, or a copy if it is not contiguous and aligned. One that came over a network may be
+/// unaligned.
 pub fn contiguous<'py, T: numpy::Element>(
     object: &Bound<'py, PyAny>,
 ) -> PyResult<numpy::PyReadonlyArrayDyn<'py, T>> {

@@ -1,3 +1,5 @@
+//! The bindings for the reader of delimited text.
+
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -1,3 +1,5 @@
+//! The bindings that number groups, and that split scores into ranges for a cluster.
+
 use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -1,3 +1,5 @@
+//! The bindings for a matrix with a score for each class.
+
 use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -1,3 +1,5 @@
+//! The bindings that turn text labels into codes.
+
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;

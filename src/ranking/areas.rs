@@ -52,7 +52,6 @@ impl Share {
         let [under, over] = vectorized!(match area {
             Area::Precision => {
                 let widths = widths.fill_pairwise(tp, &tp[1..], |a, b| b - a);
-
                 under_and_over(widths, heights.fill_pairwise(&fp[1..], &tp[1..], precision))
             }
             Area::Roc { max_fpr } => {

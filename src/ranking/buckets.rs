@@ -89,7 +89,8 @@ impl<'a, K: Key> Buckets<'a, K> {
         self.bucketed.as_ref().map(weigh).transpose()
     }
 
-    /// Calls `work` with each bucket, from the highest scores down, and its one of `extras`.
+    /// Calls `work` with each bucket, from the highest scores down, and the matching item of
+    /// `extras`.
     pub fn map<I: Tasks, S: Default, T: Send>(
         &self,
         extras: I,
@@ -130,8 +131,8 @@ impl<K: Key> Bucketed<K> {
     fn new(scored: &Scored) -> Result<Self> {
         let rows = scored.rows();
         let splitters = Splitters::sample(scored, (rows / BUCKET_ROWS).clamp(4, MAX_BUCKETS / 2));
-        // Rows that come round in turn fill all runs equally. If their length were a power of two,
-        // they would all compete for the same few places in the cache.
+        // Periodic scores fill all runs equally. If the length of a run were a power of two, all
+        // runs would compete for the same few cache sets.
         let tile_rows = (rows / 16).next_power_of_two().clamp(4096, LARGEST_TILE) / 32 * 31;
         let table_len = 2 * splitters.buckets() + 1;
         let mut keys = Scratch::new(rows)?;
@@ -245,7 +246,8 @@ impl<K: Key> Tile<K> {
                 {
                     *run = 2 * bucket + u16::from(flag);
                 });
-                // Sorted or constant scores: each increment below would wait for the one before.
+                // With sorted or constant scores, each increment below would wait for the one
+                // before.
                 let first = buckets[0];
                 if first == buckets[buckets.len() - 1]
                     && vectorized!(

@@ -177,7 +177,7 @@ impl Curve {
         let pieces = pieces.zip(self.true_positives.chunks_mut(TASK_POINTS));
         parallel::map(pieces, |(fp, tp)| {
             vectorized!({
-                // A copy, which the stores below cannot be suspected of changing.
+                // With a local copy, the compiler knows that the stores below cannot change it.
                 let local = formula;
                 for (fp, tp) in fp.iter_mut().zip(tp) {
                     (*fp, *tp) = local(*fp, *tp);

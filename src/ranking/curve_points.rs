@@ -24,7 +24,7 @@ impl<K: Key> Steps<'_, K> {
     }
 }
 
-/// Cells along a curve: so many for each unit of weight of each class.
+/// Divides a curve into cells. It holds the number of cells for each unit of weight of each class.
 pub struct Grid(ByClass<f64>);
 
 impl Grid {

@@ -13,7 +13,7 @@ use crate::simd::vectorized;
 use crate::sums::total;
 
 pub struct Discounts {
-    /// For the first places. They are all that count, except in [`Self::shared`].
+    /// The discount of each of the first places. Later places count only in [`Self::shared`].
     each: Vec<f64>,
     /// The natural logarithm of the base.
     ln_base: f64,
@@ -152,7 +152,7 @@ impl Discounts {
     }
 }
 
-/// Inlined, its logarithm would be taken even for the places that are known.
+/// If this were inlined, the logarithm would be taken even for places that are in the table.
 #[inline(never)]
 fn discount(ln_base: f64, place: usize) -> f64 {
     ln_base / (place as f64 + 2.0).ln()

@@ -1,8 +1,9 @@
 //! Sorts up to a block of keys, from the highest down.
 //!
 //! Each key becomes a 32-bit item: its leading bits within the leaf's bounds, its class and its
-//! row. A counting sort by the very first bits leaves a few items in each cell, and as many rounds
-//! of exchanges between neighbours finish the order. Keys whose leading bits tie are mended last.
+//! row. A counting sort by the very first bits leaves a few items in each cell. An odd-even
+//! transposition sort then orders them, in as many rounds as the fullest cell has items. Last, an
+//! insertion sort orders any keys whose leading bits tie.
 
 use fearless_simd::prelude::*;
 
@@ -18,7 +19,8 @@ pub const MAX_CELL: usize = 48;
 /// The widest vector of items.
 const PADDING: usize = 16;
 
-/// Rounds go from one list to the other. The items stand between lowest and highest ones.
+/// Two lists of items, since each round reads one and writes the other. The padding before the
+/// items is 0 and that after them is `u32::MAX`, so neither ever moves.
 #[derive(bytemuck::Zeroable)]
 pub struct LeafSort([[u32; BLOCK + 2 * PADDING]; 2]);
 
@@ -27,7 +29,7 @@ pub fn class_of(item: u32) -> usize {
     (item >> ROW_BITS & 1) as usize
 }
 
-/// An item's own among the values of each class.
+/// Looks up an item's value by its class and its row.
 #[inline(always)]
 pub fn value_of<T: Copy>(item: u32, values: &ByClass<&[T]>) -> T {
     values[class_of(item)][item as usize % BLOCK]
@@ -81,7 +83,7 @@ fn counting_sort(items: &[u32], into: &mut [u32]) -> Option<usize> {
     let cell = |item: u32| (item >> (32 - cells.ilog2())) as usize % BLOCK;
     let (mut sizes, mut places) = (Buffer::default(), Buffer::default());
     let sizes = sizes.fill(std::iter::repeat_n(0_u32, cells));
-    // In one loop, each step would wait for the last item to be moved.
+    // Counting and moving are separate loops, or each count would wait for the last move.
     let places = places.fill(
         items
             .iter()
@@ -125,7 +127,7 @@ fn exchange<S: Simd, const ODD: usize>(simd: S, from: &[u32], to: &mut [u32], le
     }
 }
 
-/// An insertion sort, in which no key leaves its cell.
+/// No key has to leave its cell, so this takes few steps.
 #[cold]
 fn insertion_sort<K: Key>(items: &mut [u32], keys: &mut [K]) {
     for mut at in 1..keys.len() {

@@ -30,7 +30,8 @@ pub struct Measured {
 }
 
 impl Scored<'_> {
-    /// Of the labels of one row. If all are true or none is, no order could be better.
+    /// Measures how the labels of one multilabel row are ranked. If all are true or none is, no
+    /// order could be better.
     pub fn measure_labels(&self, measure: Measure) -> Result<f64> {
         let Measured { value, weights, .. } = self.measure(measure)?;
         Ok(match measure {

@@ -2,9 +2,9 @@
 //!
 //! Nothing here sorts a whole array. Scores become integer [`key`]s. A large input is dealt into
 //! [`buckets`] by range, at [`splitters`] drawn from a sample. Each bucket, or a small input as it
-//! is, becomes a [`partitioner`], in which both classes are divided around the same pivots until
-//! the parts are small enough to compare every key with every other in vector registers. From those
-//! leaves come either the count of [`pairs`] in the right order or the [`steps`] of the curve.
+//! is, goes into a [`partitioner`], which divides both classes around the same pivots. The parts
+//! that it leaves are called leaves. A [`rank_table`] counts the [`pairs`] of a leaf that are in
+//! the right order, or a [`leaf_sort`] orders the leaf to give the [`steps`] of the curve.
 
 mod areas;
 mod buckets;

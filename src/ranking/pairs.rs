@@ -14,8 +14,8 @@ use crate::fault::Result;
 use crate::formulas;
 use crate::simd::vectorized;
 
-/// A part is compared all against all if that takes no more vector steps than a table would: so
-/// many for each row, and so many besides.
+/// A part is compared all against all if that takes no more vector steps than a table would. These
+/// are the steps that a table takes for each row, and to set up.
 const TABLE_STEPS: [usize; 2] = [5, 300];
 /// Keeps the count of such a part within 32-bit lanes.
 const MAX_LEAF_ROWS: usize = 1 << 20;
@@ -39,7 +39,8 @@ impl Pairs {
         }
     }
 
-    /// From the ranks of the `many` rows of one class among the `few` of the other, the `rarer`.
+    /// The class `rarer` has `few` rows, and `ranks` places the `many` rows of the other class
+    /// among them.
     pub(super) fn of_ranks(rarer: usize, few: usize, many: usize, ranks: Ranks) -> Self {
         let (mut rows, below, tied) = ([many as u64; 2], ranks.below.into(), ranks.tied.into());
         rows[rarer] = few as u64;
@@ -199,7 +200,7 @@ pub(super) fn compare_all<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> 
         all_below.reduce_sum().wide() as u64,
         all_above.reduce_sum().wide() as u64,
     );
-    // Here `below` counts the many that are lower, and a table counts its own.
+    // `Ranks::below` counts the pairs in which the rarer key is the lower, which is `above` here.
     let tied = (few.len * many.len) as u64 - below - above;
     Pairs::of_ranks(rarer, few.len, many.len, Ranks { below: above, tied })
 }

@@ -13,7 +13,7 @@ pub const SLACK: usize = 32;
 pub type Vector<S, K> = <K as fearless_simd::SimdIntElement>::Native<S>;
 type Mask<S, K> = <Vector<S, K> as SimdBase<S>>::Mask;
 
-/// Keys of one class, and as much free space.
+/// Where `len` keys of one class start, and where as much spare space starts.
 #[derive(Clone, Copy, Default)]
 pub struct Span {
     pub start: usize,
@@ -44,8 +44,8 @@ fn has_mask_registers<S: Simd, K: Key>() -> bool {
     size_of::<Vector<S, K>>() == 64
 }
 
-/// A one to count lanes with. Told that it is one, the compiler would replace a masked addition by
-/// two instructions.
+/// A vector of ones for [`tally`]. Its value is hidden from the compiler, which would otherwise
+/// replace one masked addition by two instructions.
 #[inline(always)]
 pub fn one<S: Simd, K: Key>(simd: S) -> Vector<S, K> {
     let one = K::truncate(1);

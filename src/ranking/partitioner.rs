@@ -169,7 +169,7 @@ impl<K: Key> Partitioner<K> {
             .map_or(self.whole.map(|span| span.len), |tie| tie.rows)
     }
 
-    /// The weight of each class. Not to be asked once division has begun.
+    /// The weight of each class. Call it before [`Self::next_leaf`], which moves the rows.
     pub fn weights(&self) -> ByClass<f64> {
         let weigh = || {
             vectorized!([
@@ -263,7 +263,7 @@ impl<K: Key> Partitioner<K> {
             .map(|span| self.side(span))
     }
 
-    /// All of the rows. Not to be asked once division has begun.
+    /// All of the rows. Call it before [`Self::next_leaf`], which moves them.
     #[inline(always)]
     pub fn sides(&self) -> ByClass<Side<'_, K>> {
         [self.side(self.whole[0]), self.side(self.whole[1])]

@@ -19,7 +19,8 @@ const PROBES: usize = 16;
 /// Dividing rows costs about as much as comparing them with this many relevant ones.
 const FEW_RELEVANT: usize = 32;
 
-/// A relevant row's key, and the bits of its relevance, which are in the same order as that.
+/// A relevant row's key and the bits of its relevance. A relevance is positive, so its bits order
+/// as it does.
 pub type Relevant = Reverse<(i64, u64)>;
 
 /// Takes a query's rows from the highest scores down, in one step or in many.
@@ -186,7 +187,7 @@ impl Sums<'_> {
         Ok(())
     }
 
-    /// The relevant rows are sorted. This leaves `rows` as it is.
+    /// Adds the tiers of a leaf, whose `relevant` rows must be sorted. The caller advances `rows`.
     #[inline(always)]
     fn add_leaf<S: Simd>(&mut self, simd: S, keys: &[i64], relevant: &[Relevant]) {
         let (mut counts, mut counted, mut at) = ([[0; PROBES]; 2], 0..0, 0);

@@ -19,8 +19,8 @@ use crate::fault::Result;
 use crate::memory::{self, Scratch};
 use crate::simd::vectorized;
 
-/// Keys compared in one step, at the least. Of 300 cells that hold one key on average, one has
-/// more.
+/// Each key is compared with at least this many keys of the table. If cells hold one key on
+/// average, only about one cell in 300 holds more than this.
 const WINDOW: usize = 4;
 /// A table is refused if more than one key in so many is in a crowded cell of different keys.
 const SEARCHED_SHARE: usize = 3;
@@ -32,7 +32,7 @@ const FRACTION_BITS: u32 = 12;
 /// A cell number and those bits must fit in 32 bits together.
 pub const MAX_KEYS: usize = 1 << (32 - FRACTION_BITS);
 
-/// Of all pairs of some keys with those of a table.
+/// Counts over all pairs of a given key and a key of the table.
 #[derive(Clone, Copy, Default)]
 pub struct Ranks {
     /// The pairs in which the table's key is the lower.
@@ -55,8 +55,9 @@ impl std::ops::Add for Ranks {
 enum Layout {
     /// For keys that are spread evenly between known bounds, as those of one bucket are.
     Even { low: i64, shift: u32 },
-    /// Each equal stretch of `fine` cells has a cell for each key of the table in it. So within it,
-    /// the cell follows from the fine one by a slope and an offset.
+    /// For keys of uneven density. The `fine` cells form equal stretches, and each stretch gets as
+    /// many cells as it has keys. Within a stretch, a slope and an offset turn a fine cell into a
+    /// cell.
     Stretched {
         fine: Cells,
         fraction_bits: u32,
@@ -65,7 +66,7 @@ enum Layout {
 }
 
 impl Layout {
-    /// With its number of cells.
+    /// Returns the layout and its number of cells.
     fn even(keys: usize, low: i64, high: i64) -> (Self, usize) {
         let (width, cells) = (high.abs_diff(low), 2 * keys as u64);
         let shift = u64::BITS - (width / cells).leading_zeros();
@@ -77,7 +78,8 @@ impl Layout {
         let (low, high) = (low.wide(), high.wide());
         let mut ranges = [(low, low), (low, high)];
         if low <= 0 && high > 0 {
-            // Turned half way round, the least positive key comes first and zero comes last.
+            // This finds the gap around zero. Adding the highest key wraps the positive keys round
+            // to the bottom, so the extremes are then the keys on either side of that gap.
             let turn = |key: K| K::truncate(key.wide().wrapping_add(K::HIGHEST.wide()));
             let back = |key: K| K::truncate(key.wide().wrapping_sub(K::HIGHEST.wide())).wide();
             let (first, last) = vectorized!(extremes(keys.iter().map(|&key| turn(key))));
@@ -155,8 +157,9 @@ pub struct RankTable<'a, K> {
 }
 
 impl<K: Key> TableSpace<K> {
-    /// `None` if the keys crowd together. Any that it is asked to rank must lie within the same
-    /// bounds. Unless they are known to be `even`, it gives up early, and on ties too.
+    /// Builds a table of equal cells, or returns `None` if the keys crowd together. Keys that are
+    /// ranked against it must lie within the same bounds. Unless the keys are known to be `even`,
+    /// it gives up as soon as many are in crowded cells, even if those are only ties.
     pub fn evenly(
         &mut self,
         keys: &[K],

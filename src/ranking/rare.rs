@@ -31,7 +31,7 @@ pub fn pairs<K: Key>(scored: &Scored) -> Result<Option<Pairs>> {
         parallel::pieces(rows, TASK_ROWS),
         |rows| with_element!(scored.scores.dtype(), T => keys_of_class::<T, K>(scored, rows, rare)),
     );
-    // A bad label may come after a bad score, so the usual road is left to find the first fault.
+    // A bad score may come before this bad label, so the general method must find the first fault.
     let keys = match parts {
         Err(Fault::Value { .. }) => return Ok(None),
         parts => memory::concat(parts?)?,
@@ -68,7 +68,7 @@ pub fn pairs<K: Key>(scored: &Scored) -> Result<Option<Pairs>> {
         }))
 }
 
-/// The scores are unchecked, and most are not even read.
+/// The keys of the rows with this flag. The scores are not checked here.
 fn keys_of_class<T: Element, K: Key>(
     scored: &Scored,
     rows: Range<usize>,
@@ -86,7 +86,7 @@ fn keys_of_class<T: Element, K: Key>(
 
 /// The flag of a class that has at most about so many rows, to judge by a sample.
 fn rare_class(scored: &Scored, most: usize) -> Option<u8> {
-    /// The sample is large enough to hold this many, of a class that is only just rare.
+    /// The sample holds about this many rows of a class that is only just rare enough.
     const EXPECTED: usize = 16;
     let (rows, classes) = (scored.rows(), scored.classes);
     if rows < MIN_ROWS {

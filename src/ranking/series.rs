@@ -18,7 +18,8 @@ use crate::simd::vectorized;
 
 /// This many keys are put in order of series within the L2 cache.
 const CACHED_ROWS: usize = 48 * 1024;
-/// More series than this do not have tied halves by chance.
+/// After this many series whose leading halves tie, the ties are taken to be common, and whole keys
+/// are compared from the start.
 const MAX_TIED_HALVES: u32 = 4;
 
 /// Adds the rows of each series to its entry of `table`, which holds any rows with higher scores.
@@ -138,7 +139,8 @@ impl Job<'_> {
         let sorted = Sorted::<K>::new(rows, table.len())?;
         let are_counted =
             self.request.needs_only_pairs() && self.request.sketch == 0 && rows.weights.is_none();
-        // Twice as many leading halves fit in a vector, and they settle a series unless they tie.
+        // A vector holds twice as many 32-bit halves as keys. The leading halves give the same
+        // counts as the keys, unless some of them tie.
         let mut halves = Scratch::<i32>::default();
         let mut tries: u32 = if are_counted && size_of::<K>() == 8 {
             MAX_TIED_HALVES

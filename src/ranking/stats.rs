@@ -84,7 +84,7 @@ impl RankStats {
         }
     }
 
-    /// Of unweighted rows that lie below so many of each class.
+    /// The totals of unweighted rows, given how many rows of each class lie `above` them.
     #[inline(always)]
     pub(super) fn of_lower_pairs(above: ByClass<f64>, own: Pairs) -> Self {
         let above = Pairs {

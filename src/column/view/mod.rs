@@ -170,7 +170,8 @@ impl<'a> Column<'a> {
         assert!(first < self.len);
         let (elements, available) = self.run_from(first);
         let follows = |count: usize| rows[count - 1] as usize == first + count - 1;
-        // Rows rise, so a gap is never made up for.
+        // Rows rise, so once one is skipped no later row follows on. That allows an exponential
+        // search.
         let (mut low, mut high) = (1, available.min(rows.len()));
         while low < high {
             let count = (2 * low).min((low + high).div_ceil(2));
@@ -208,7 +209,8 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Any number of rows but none, if they lie side by side in memory.
+    /// The rows in place, if they lie side by side in memory. `rows` must not be empty, and may be
+    /// longer than a block.
     #[inline(always)]
     pub fn packed<T: Element>(&self, rows: Range<usize>) -> Option<&'a [T]> {
         assert!(rows.start < rows.end && rows.end <= self.len && T::DTYPE == self.dtype);

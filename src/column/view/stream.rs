@@ -16,7 +16,7 @@ impl Stream {
     #[inline(always)]
     pub fn prefetch(self, first: usize) {
         let start = self.start.wrapping_add(first * self.stride);
-        // Lengths known in advance unroll.
+        // With a constant length, the loop of prefetches unrolls.
         match self.stride {
             0 => {}
             1..=4 => crate::memory::prefetch(start, 4 * Self::ROWS),

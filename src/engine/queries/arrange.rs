@@ -119,7 +119,8 @@ fn adjacent_starts(entries: Entries, identity: &[Field], len: usize) -> Result<O
             for (index, &field) in identity.iter().enumerate() {
                 let column = entries.field(field);
                 let values = column.labels(before..own.end, &mut buffer)?;
-                // Two queries that mix to the same key only take the longer way.
+                // If two queries hash to one key, the rows are dealt needlessly but still
+                // correctly.
                 for (key, &start) in keys[done..].iter_mut().zip(&starts[done..]) {
                     let earlier = if index == 0 {
                         0

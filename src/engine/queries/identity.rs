@@ -39,7 +39,8 @@ pub fn number_of([head, tail]: Identity) -> Option<i128> {
 /// A batch's queries, which have been checked.
 pub(in crate::engine) struct QueryColumn<'a> {
     codes: Column<'a>,
-    /// That of each name, if the codes have names. One that no row has may be left as zeros.
+    /// The identity of each name, if the codes have names. A name that no row has may be left as
+    /// zeros.
     identities: Option<Vec<Identity>>,
     /// Whether any tail is not 0.
     pub has_tails: bool,
@@ -136,7 +137,7 @@ impl<'a> QueryColumn<'a> {
     }
 }
 
-/// Ids that passed through floats too large to hold them have been merged with their neighbours.
+/// Refuses ids that are too large for their float type, since rounding may have merged neighbours.
 fn require_exact(codes: &Column) -> Result<()> {
     const RULE: &str = "text, or whole numbers that are small enough for their dtype to tell apart";
     let (beyond, mut buffer) = (2.0 / codes.dtype().epsilon(), Buffer::default());

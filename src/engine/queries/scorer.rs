@@ -216,7 +216,8 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    /// One query, from `some` of its entries and from copies of all: by score, and by relevance.
+    /// Ranks one query that is too long for memory. `some` of its entries identify it. The `copies`
+    /// hold all of them, cut by score and then by relevance.
     fn rank_long(&self, copies: &[Spilled], some: Entries, reader: Reader) -> Result<QueryRows> {
         let mut found = QueryRows::with_room(1, self.plan)?;
         self.identify(some, &[0], &mut found);

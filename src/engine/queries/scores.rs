@@ -92,7 +92,8 @@ impl QueryScores {
         }
     }
 
-    /// By group and then by key, so that neither the order of the rows nor the model has a say.
+    /// The kept queries, sorted by group and then by key. So the order is the same for any model
+    /// and any order of the rows.
     pub fn in_order(&self) -> Result<Option<QueryRows>> {
         let Some(each) = &self.each else {
             return Ok(None);

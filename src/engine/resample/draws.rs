@@ -64,8 +64,7 @@ impl Resampler {
     }
 }
 
-/// How often each row of a table of counts is met, when `all` the rows that they stand for are
-/// drawn.
+/// How often each row is drawn in `all` draws, where a row stands for as many rows as its count.
 fn multinomial(counts: &[f64], all: u64, stream: u64) -> impl Iterator<Item = u64> {
     let (mut random, mut draws, mut rest) = (SplitMix64::seed_from_u64(stream), all, all as f64);
     counts.iter().map(move |count| {

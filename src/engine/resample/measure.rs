@@ -16,6 +16,8 @@ use crate::ranking::{Presorted, RankRequest};
 use crate::simd::vectorized;
 
 impl Resampler {
+    /// Does the work that all of a group's resamples share: numbering its clusters and sorting its
+    /// scores.
     pub(super) fn prepare(&self, rows: Range<usize>, min_units: usize) -> Result<Group> {
         let mut keys = Keys::default();
         let own_clusters = self.rows.clusters.get(rows.clone()).unwrap_or_default();
@@ -82,6 +84,7 @@ impl Resampler {
         })
     }
 
+    /// Writes the figures of the resample whose weights are in `scratch`.
     pub(super) fn measure(
         &self,
         group: &Group,

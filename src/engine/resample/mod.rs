@@ -32,7 +32,7 @@ const TASK_VISITS: usize = 256 * 1024;
 pub struct Resampler {
     plan: Arc<Plan>,
     arrangement: Arrangement,
-    /// Only those that its metrics read.
+    /// The statistics that its metrics read.
     stats: Vec<Stat>,
     classes: usize,
     pub rows: Rows,
@@ -174,9 +174,9 @@ impl Resampler {
         }
     }
 
-    /// How many draws a resample gives: each metric, then any bins of probabilities. A bin has its
-    /// share of positives, its weight, and in place of a second total its gap from their
-    /// probability, as a share of all.
+    /// How many [`Draw`]s a resample gives: one for each metric, then one for each bin of
+    /// probabilities. A bin's value is its share of positives. Its totals are its weight, and its
+    /// positives less those expected, as a share of all weight.
     pub fn figures(&self) -> usize {
         let has_bins = self.stats.contains(&Stat::Bins);
         self.arrangement.metrics.len() + if has_bins { self.plan.settings.bins } else { 0 }

@@ -12,7 +12,7 @@ use crate::simd::vectorized;
 use crate::sums::{Moments, Operands, Total, lane_sum, largest, largest_of};
 
 impl Totals {
-    /// As [`Table::add`].
+    /// Adds one output of a block to the first cell. Returns false if a value may be bad.
     #[inline]
     pub(in crate::engine) fn add(&mut self, output: usize, block: &Block) -> bool {
         self.tables[output * self.per_output..][..self.per_output]
@@ -77,8 +77,8 @@ impl Table {
     }
 }
 
-/// A class whose rows were not drawn does not occur, and the last bit of a resample means nothing.
-/// So this needs neither the branch nor the exact sums of [`Table::count`].
+/// Counts the classes of a resample. It is quicker than [`Table::count`], since a resample needs
+/// neither compensated sums nor a note of classes that have only rows of zero weight.
 fn count_resampled(slots: &mut [Total], [truth, predicted]: [&[u32]; 2], weights: &[f64]) {
     /// For so many classes, a row goes to one cell of their matrix and not to two counts.
     const FEW: usize = 16;

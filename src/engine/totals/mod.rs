@@ -18,7 +18,7 @@ use crate::sums::{Moments, Total};
 
 #[derive(Clone)]
 pub struct Totals {
-    /// Those of one output after another.
+    /// The tables of the first output, then those of the next.
     pub tables: Vec<Table>,
     per_output: usize,
 }
@@ -61,7 +61,7 @@ impl Totals {
             .for_each(|table| table.slots.fill(Total::default()));
     }
 
-    /// Says how many rows those of the first cell stand for.
+    /// Sets the number of rows in the first cell, where each row stands for several.
     pub(super) fn set_rows(&mut self, rows: f64) {
         let tables = self.tables.iter_mut().filter(|own| own.stat == Stat::Rows);
         tables.for_each(|table| table.slots[0] = rows.into());
@@ -106,7 +106,7 @@ impl Totals {
         table.map(|table| table.cell(cell))
     }
 
-    /// Of a label of multilabel rows, or zeros if they were not gathered.
+    /// The outcomes of a label of multilabel rows, or zeros if they were not gathered.
     pub fn outcomes(&self, cell: usize, label: usize) -> Outcomes {
         let of_label = |slots: &[Total]| {
             let [tp, fp, fn_, tn] = slots.as_chunks().0[label].map(Total::value);

@@ -18,7 +18,7 @@ use crate::python::arrays::{Array, export};
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// From scores of the lane's dtype, which leave so many bins in each cell.
+/// The cuts between `bins` bins in each cell. The scores must have the lane's dtype.
 pub(super) fn cuts_in(scores: &Object, bins: usize) -> PyResult<Cuts> {
     let array = Array::new("y_score", scores)?;
     let scores = array.vector()?;

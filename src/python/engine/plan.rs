@@ -1,3 +1,5 @@
+//! The classes `Metric` and `Plan`, which turn names and options into what the engine gathers.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
