@@ -14,19 +14,22 @@ use super::{Error, Result};
 use crate::labels::Dictionary;
 use crate::memory;
 
+/// An Arrow string view holds this many bytes inline.
 pub const MAX_SHORT_BYTES: usize = 12;
 /// A slot has the 28 bits beside a key's length for its code.
 const CODE_BITS: u128 = 0xffff_fff0;
 const CODE_SHIFT: u32 = 4;
 /// The most rows for one encoder, whose codes must fit in a slot.
 pub const MAX_ROWS: usize = 1 << 24;
+/// This many rows prefetch their slots before any is read.
 const BLOCK_ROWS: usize = 64;
+/// The smallest table stays under half full after a block of new strings.
 const MIN_SLOTS: usize = 4 * BLOCK_ROWS;
 /// A larger table would miss every cache, as the dictionary does.
 const MAX_SLOTS: usize = 1 << 21;
 
-/// One more than a short string's length in 32 bits, and then its bytes. This is one more than an
-/// Arrow string view.
+/// A short string's length plus one in the low 32 bits, and then its bytes. So the key of an inline
+/// Arrow string view is that view plus one.
 pub type Key = u128;
 /// The key of a row that must be looked up by its bytes, and an empty slot.
 pub const NO_KEY: Key = 0;
@@ -80,7 +83,7 @@ impl Encoder {
                 *code = match self.slots[index] {
                     _ if is_null(row) => -1,
                     NO_KEY => {
-                        let corrupt = || Error::corrupt(first + row, "offsets outside its values");
+                        let corrupt = || Error::bad_offsets(first + row);
                         self.look_up(strings.get(row).ok_or_else(corrupt)?, key, index)?
                     }
                     slot => (slot as u32 >> CODE_SHIFT) as i32,

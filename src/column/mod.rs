@@ -35,6 +35,7 @@ pub fn fill_blocks<T: bytemuck::Zeroable + Send>(
     len: usize,
     fill: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
 ) -> Result<Vec<T>> {
+    /// The fewest rows worth handing to another thread.
     const TASK_ROWS: usize = 64 * BLOCK;
     let mut values = crate::memory::zeroed(len)?;
     parallel::map(
@@ -113,8 +114,8 @@ impl Column<'_> {
         })
     }
 
-    /// What [`Self::floats`] rounds away, if anything: floats cannot hold every 64-bit integer, and
-    /// timestamps in nanoseconds are among those lost.
+    /// What [`Self::floats`] rounds away, if anything. A float cannot hold every 64-bit integer,
+    /// such as a timestamp in nanoseconds.
     #[inline]
     pub fn remainders<'b>(
         &self,

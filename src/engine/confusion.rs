@@ -1,4 +1,5 @@
-//! The confusion matrix, kept as a list of mistakes. Many classes cost nothing until they are confused.
+//! The confusion matrix, kept as a list of mistakes. Many classes cost nothing until they are
+//! confused.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -31,6 +32,8 @@ impl Mistakes {
     /// Afterwards, adding so many cannot fail.
     #[inline]
     pub fn make_room(&mut self, more: usize, classes: usize) -> Result<()> {
+        /// The list is added up once it has half as many pairs as the matrix has cells, within
+        /// these bounds. It must also have doubled, so that the cost of a mistake stays constant.
         const FEW: usize = 1024;
         const MANY: usize = 64 * 1024;
         if more == 0 {
@@ -73,9 +76,10 @@ impl Mistakes {
     }
 }
 
-/// A confusion matrix in a report's order. For multilabel rows, each label's is below the last.
+/// A confusion matrix in a report's order. For multilabel rows, the labels' 2 × 2 matrices are
+/// stacked.
 pub struct Confusion {
-    /// Those that follow from the counts of the classes.
+    /// The cells that follow from the counts of the classes.
     cells: Vec<Pair>,
     mistakes: Arc<Vec<Pair>>,
     /// Where each of the mistakes' classes stands.

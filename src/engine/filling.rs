@@ -17,7 +17,8 @@ use crate::simd::vectorized;
 pub(super) const MAX_DRAWN_ROWS: usize = 1 << 19;
 
 impl Accumulator {
-    /// Spills now if so many more rows would, so that the state to fall back on holds few.
+    /// Spills now if `more_rows` would cause a spill anyway. The state that is kept for a rollback
+    /// then holds few rows in memory.
     pub(super) fn spill_before(&mut self, more_rows: usize) -> Result<()> {
         if let Some(lane) = self.lanes.first() {
             let (held, most) = (
@@ -39,6 +40,7 @@ impl Accumulator {
         }
     }
 
+    /// Whether the lane can refer to the batch's scores instead of copying them.
     #[inline]
     fn borrows(&self, batch: &Batch) -> bool {
         let is_plain = self
@@ -54,7 +56,8 @@ impl Accumulator {
             && self.lanes.iter().all(suits)
     }
 
-    /// Readies the lanes for entries of these dtypes, or for those of their first lane.
+    /// Creates the lanes, or widens their dtypes, so that they can take entries of these `dtypes`.
+    /// `is_huge` says whether a float would round some of the new scores.
     #[inline]
     pub(super) fn admit(&mut self, dtypes: Fields<Dtype>, is_huge: bool) -> Result<()> {
         if self.lanes.is_empty() {
@@ -141,6 +144,7 @@ impl Accumulator {
         for (lane, &source) in self.lanes.iter_mut().zip(&self.plan.lanes) {
             let entries = rows * self.plan.width(source);
             for (index, tape) in lane.tapes.iter_mut().enumerate() {
+                // The second tape has the scores, which need no room if they are borrowed.
                 if !(borrows && index == 1) {
                     tape.reserve(entries)?;
                 }
@@ -196,6 +200,8 @@ fn extend_lanes(
 ) -> Result<()> {
     /// Neighbouring classes share cache lines, so one thread takes this many lanes at a time.
     const TASK_LANES: usize = 16;
+    /// The fewest entries worth handing to another thread.
+    const THREAD_ENTRIES: usize = 32 * 1024;
     let extend = |lanes: &mut [Lane], sources: &[Source]| {
         let mut rest = groups;
         for Part { rows, .. } in parts {
@@ -210,7 +216,7 @@ fn extend_lanes(
         extend(lanes, &plan.lanes)?;
     } else {
         let size = TASK_LANES.min(lanes.len().div_ceil(2));
-        let max_threads = rows.len() * lanes.len() / (32 * 1024);
+        let max_threads = rows.len() * lanes.len() / THREAD_ENTRIES;
         let tasks = lanes.chunks_mut(size).zip(plan.lanes.chunks(size));
         parallel::map_with(tasks, max_threads, |(), (lanes, sources)| {
             extend(lanes, sources)

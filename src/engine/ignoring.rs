@@ -8,6 +8,7 @@ use crate::labels::Binary;
 use crate::ranking::draw;
 use crate::{memory, parallel};
 
+/// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 64 * BLOCK;
 
 /// A label as a number and as text, since a column may hold it as either.
@@ -53,9 +54,7 @@ impl Ignored {
         kept.truncate(count);
         Ok((count < len).then_some(kept))
     }
-}
 
-impl Ignored {
     /// The multilabel rows that have a label left, or `None` if that is all of them.
     pub fn rows_with_labels(&self, truth: &Columns) -> Result<Option<Vec<u32>>> {
         let (Some(number), [first, others @ ..]) = (self.number, truth.each()) else {

@@ -1,11 +1,12 @@
 //! Everything that must be put in order for one curve or one quantile: in memory while it fits the
 //! limit, and then on disk.
 
-use super::spill::{Disk, Spilled};
+use super::disk::Disk;
+use super::spill::Spilled;
 use crate::column::{Chained, Column, Dtype, Owned, Tape};
 use crate::fault::Result;
 
-/// One of something for each column of a lane.
+/// A `T` for each column of a lane, such as its dtype or its values.
 #[derive(Clone, Copy)]
 pub struct Fields<T> {
     /// Flags for the lane's own class, or else each entry's true class or its relevance.
@@ -84,6 +85,13 @@ impl<T> Fields<T> {
     }
 }
 
+impl Fields<Dtype> {
+    /// Empty columns of these dtypes, to read spilled entries into.
+    pub(super) fn buffers(&self) -> Result<Fields<Owned>> {
+        self.try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))
+    }
+}
+
 impl<'a> Entries<'a> {
     pub fn field(&self, field: Field) -> Column<'a> {
         let found = match field {
@@ -144,9 +152,7 @@ impl Lane {
         mut visit: impl FnMut(Entries) -> Result<()>,
     ) -> Result<()> {
         if self.has_spilled() {
-            let mut buffers = self
-                .dtypes()
-                .try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))?;
+            let mut buffers = self.dtypes().buffers()?;
             self.spilled
                 .each_part(max_entries, &mut buffers, &mut visit)?;
         }
@@ -167,7 +173,7 @@ impl Lane {
         Ok(())
     }
 
-    /// Those of the entries so far are 0, on disk too.
+    /// Adds the column of query tails. The entries so far get a tail of 0, on disk too.
     pub(super) fn add_tails(&mut self) -> Result<()> {
         if self.tapes.query_tails.is_none() {
             let mut tails = Tape::new(Dtype::I64);

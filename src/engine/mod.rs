@@ -13,13 +13,17 @@ mod backlog;
 mod batch;
 mod best_class;
 mod bins;
+mod budget;
+mod cell;
 mod class_scores;
 mod confusion;
 mod counting;
+mod disk;
 mod exchange;
 mod facts;
 mod filling;
 mod finish;
+mod grouping;
 mod ignoring;
 mod keys;
 mod labels;
@@ -34,32 +38,37 @@ mod resample;
 mod revisit;
 mod rows;
 mod scatter;
+mod schema;
 mod spill;
+mod staging;
 mod sweeps;
 #[cfg(test)]
 mod tests;
 mod totals;
 mod two_classes;
 
-pub use accumulator::{Accumulator, Staged};
+pub use accumulator::Accumulator;
 pub use backlog::Backlog;
 pub use batch::{Batch, KeyColumn};
 pub use confusion::{Confusion, Mistakes};
 pub use facts::Facts;
 pub use finish::{Arrangement, Finished};
+pub use grouping::Objects;
 pub use ignoring::Ignored;
 pub use keys::{Key, Keys};
 pub use lane::{Entries, Field, Fields, Lane};
-pub use merge::Objects;
-pub use plan::{Plan, Schema, ScoreType, Scoring, Settings, Task};
+pub use plan::{Plan, Settings};
 pub use queries::{Identity, QueryRows, QueryScores, Scorer, identity, number_of};
 pub use resample::Resampler;
 pub use revisit::{Cuts, Fits, Visit};
 pub use rows::Rows;
 pub use scatter::Scatter;
+pub use schema::{Schema, ScoreType, Scoring, Task};
+pub use staging::Staged;
 pub use sweeps::{Job, Swept};
 pub use totals::{Table, Totals};
 
+/// Keys and totals never spill, so the number of groups needs a limit of its own.
 pub const MAX_GROUPS: usize = 10_000_000;
 /// Totals are kept for every class, or every bin, in every group.
 pub const MAX_GROUP_CELLS: usize = 25_000_000;

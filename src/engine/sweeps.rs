@@ -18,6 +18,8 @@ use crate::{memory, parallel};
 
 /// Lanes shorter than this share out the threads. Longer ones each use them all in turn.
 const LONG_LANE: usize = 512 * 1024;
+/// The fewest entries, in all lanes together, worth sharing between threads.
+const MIN_SHARED_ENTRIES: usize = 8 * 1024;
 /// More curves than this could not be told apart in one picture.
 pub(super) const MAX_DRAWN_GROUPS: usize = 12;
 
@@ -68,6 +70,7 @@ impl Accumulator {
             .collect()
     }
 
+    /// The totals of all rows or of the groups, and their number of cells.
     pub(super) fn totals(&self, by_group: bool) -> (&Totals, usize) {
         if by_group {
             (&self.grouped, self.groups())
@@ -76,6 +79,7 @@ impl Accumulator {
         }
     }
 
+    /// How many curves a job sweeps: one for each of its lanes and cells.
     pub fn series(&self, job: Job) -> usize {
         self.plan.lanes_of(self.plan.sweeps[job.sweep].of).len() * self.totals(job.by_group).1
     }
@@ -151,7 +155,8 @@ impl Accumulator {
             .lanes
             .iter()
             .all(|lane| !lane.has_spilled() && lane.held() < LONG_LANE);
-        let max_threads = if are_short && self.rows as usize * self.lanes.len() > 8192 {
+        let max_threads = if are_short && self.rows as usize * self.lanes.len() > MIN_SHARED_ENTRIES
+        {
             usize::MAX
         } else {
             1
@@ -188,9 +193,7 @@ impl Accumulator {
         let most = self.plan.max_held_entries(lane.dtypes().scores.size());
         // Each group that has entries in a range costs a sweep, so many groups take long ranges.
         let usual = USUAL_RANGE_ENTRIES.max(64 * self.groups()).min(most);
-        let mut buffers = lane
-            .dtypes()
-            .try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))?;
+        let mut buffers = lane.dtypes().buffers()?;
         lane.spilled
             .each_range([usual, most], &self.disk, &mut buffers, &mut |stretch| {
                 curves.iter_mut().try_for_each(|(_, curve)| match stretch {
@@ -202,7 +205,7 @@ impl Accumulator {
 
     /// Hands a lane's entries to `visit` as a job ranks them: one class against the rest, and
     /// perhaps with every class of a cell weighing 1.
-    pub(super) fn viewed<T>(
+    pub(super) fn with_scored<T>(
         &self,
         job: Job,
         lane: usize,
@@ -271,7 +274,7 @@ impl Accumulator {
 
     /// Adds the next lower scores, or with `are_all` the only ones.
     fn add_range(&self, curve: &mut Curve, entries: Entries, are_all: bool) -> Result<()> {
-        self.viewed(curve.job, curve.lane, entries, |scored| {
+        self.with_scored(curve.job, curve.lane, entries, |scored| {
             self.add_scored(curve, &scored, entries.groups, are_all)
         })
     }
@@ -317,7 +320,7 @@ impl Accumulator {
             curve.tie = memory::zeroed(curve.table.len())?;
         }
         let groups = entries.groups.filter(|_| curve.job.by_group);
-        self.viewed(curve.job, curve.lane, entries, |scored| {
+        self.with_scored(curve.job, curve.lane, entries, |scored| {
             let mut buffer = Buffer::default();
             for rows in blocks(0..entries.len()) {
                 for (row, &flag) in rows.clone().zip(scored.classes.flags(rows, &mut buffer)?) {
@@ -372,7 +375,8 @@ pub(super) fn scored(source: Source, entries: Entries) -> Scored {
 }
 
 impl Lane {
-    /// The steps of a curve that is all in memory, or of each of so many groups, thinned for drawing.
+    /// The steps of a curve that is all in memory, or of each of so many groups, thinned for
+    /// drawing.
     pub fn sketch(&self, request: RankRequest, groups: Option<usize>) -> Result<CurvePoints> {
         let request = RankRequest {
             precision: true,

@@ -11,7 +11,16 @@ use crate::column::Buffer;
 use crate::simd::vectorized;
 use crate::sums::{Operands, Term, lane_sum, sigmoid};
 
+/// Newton's method needs only a few passes where a best line exists. A fit gives up after these.
 const MAX_PASSES: u32 = 100;
+/// A relative change in a sum that is smaller than this may be rounding.
+const ROUNDING: f64 = 1e-12;
+/// The error falls with the square of a step, so after a relative step this short none is left.
+const SETTLED_STEP: f64 = 1e-7;
+/// A relative step longer than this should lower the loss, if there is a best line.
+const LONG_STEP: f64 = 1e-2;
+/// A gain or a curvature below this, for each unit of weight, counts as none.
+const FLAT: f64 = 1e-13;
 
 /// Which coefficient is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,28 +34,28 @@ pub enum Line {
 #[derive(Clone, Copy, Debug)]
 pub struct Coefficient {
     pub value: f64,
-    /// Its standard error, if the weights count rows.
-    pub deviation: f64,
+    /// This is valid only if the weights count rows.
+    pub standard_error: f64,
 }
 
 impl Default for Coefficient {
     fn default() -> Self {
         Self {
             value: f64::NAN,
-            deviation: f64::NAN,
+            standard_error: f64::NAN,
         }
     }
 }
 
-/// What some rows say of one intercept and slope.
+/// The loss of some rows under one intercept and slope, with what a Newton step needs.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct FitSums {
     weight: f64,
     loss: f64,
     gradient: [f64; 2],
-    /// For the intercept, for both, and for the slope.
-    curvature: [f64; 3],
+    /// The second derivatives of the loss: by the intercept, by both, and by the slope.
+    hessian: [f64; 3],
 }
 
 impl AddAssign for FitSums {
@@ -118,7 +127,7 @@ impl<'a> Residuals<'a> {
                 lane_sum(gaps, log_odds, |gap, _| gap),
                 lane_sum(gaps, log_odds, |gap, x| gap * x),
             ],
-            curvature: [
+            hessian: [
                 lane_sum(variances, log_odds, |own, _| own),
                 lane_sum(variances, log_odds, |own, x| own * x),
                 lane_sum(variances, log_odds, |own, x| own * x * x),
@@ -133,7 +142,7 @@ impl<'a> Residuals<'a> {
             weight: self.weights[row],
             loss: self.weights[row] * self.losses[row],
             gradient: [gap, gap * x],
-            curvature: [variance, variance * x, variance * x * x],
+            hessian: [variance, variance * x, variance * x * x],
         }
     }
 }
@@ -170,7 +179,7 @@ impl Fit {
         }
         let loss = sums.loss / sums.weight;
         match self.best {
-            Some((best, least)) if loss > least * (1.0 + 1e-12) => {
+            Some((best, least)) if loss > least * (1.0 + ROUNDING) => {
                 self.trial = [0, 1].map(|at| best[at].midpoint(self.trial[at]));
             }
             // Scores that do worse than a coin are a bad start.
@@ -182,27 +191,27 @@ impl Fit {
             }
             _ => {
                 self.best = Some((self.trial, loss));
-                self.descend(sums);
+                self.newton_step(sums);
             }
         }
     }
 
-    fn descend(&mut self, sums: &FitSums) {
+    fn newton_step(&mut self, sums: &FitSums) {
         /// A step is at most so many times the size of the coefficient, or of 1.
         const LONGEST: f64 = 4.0;
         let gradient = sums.gradient.map(|own| own / sums.weight);
-        let [level, mixed, tilt] = sums.curvature.map(|own| own / sums.weight);
-        let (step, curvature) = match self.line {
-            Line::Intercept => ([gradient[0] / level, 0.0], level),
+        let [h00, h01, h11] = sums.hessian.map(|own| own / sums.weight);
+        let (step, information) = match self.line {
+            Line::Intercept => ([gradient[0] / h00, 0.0], h00),
             Line::Slope => {
-                let (centre, spread) = (mixed / level, tilt - mixed * mixed / level);
-                let spread = if spread > 1e-12 * tilt {
+                let (centre, spread) = (h01 / h00, h11 - h01 * h01 / h00);
+                let spread = if spread > ROUNDING * h11 {
                     spread
                 } else {
                     f64::NAN
                 };
                 let slope = (gradient[1] - centre * gradient[0]) / spread;
-                ([gradient[0] / level - centre * slope, slope], spread)
+                ([gradient[0] / h00 - centre * slope, slope], spread)
             }
         };
         let size = |at: usize| step[at].abs() / (1.0 + self.trial[at].abs());
@@ -213,13 +222,13 @@ impl Fit {
         self.trial = [0, 1].map(|at| self.trial[at] + step[at] * (LONGEST / size).min(1.0));
         // Where the classes do not overlap, long steps go on for ever and gain nothing.
         // And where every score is certain, only rounding steers them.
-        let has_settled = size < 1e-7;
-        if !gain.is_finite() || (gain < 1e-13 && size > 1e-2) || (has_settled && level < 1e-13) {
+        let has_settled = size < SETTLED_STEP;
+        if !gain.is_finite() || (gain < FLAT && size > LONG_STEP) || (has_settled && h00 < FLAT) {
             self.found = Some(Coefficient::default());
         } else if has_settled {
             self.found = Some(Coefficient {
                 value: self.trial[self.line as usize],
-                deviation: (curvature * sums.weight).sqrt().recip(),
+                standard_error: (information * sums.weight).sqrt().recip(),
             });
         }
     }

@@ -11,7 +11,7 @@ use crate::sums::Term::{self, *};
 
 /// Below this, squares have begun to lose digits.
 const MIN_SQUARE: f64 = 1e-290;
-/// And so has a weighted sum of them below this.
+/// Below this, a weighted sum of squares has begun to lose digits.
 const MIN_SUM: f64 = 1e-305;
 
 const ERROR: Metric = Metric {
@@ -93,7 +93,7 @@ pub const METRICS: &[Metric] = &[
         names: &["bias"],
         meaning: "the mean of the prediction less the truth",
         formula: Other(|stats, _| 0.0 - stats.mean(Value::ERROR)),
-        needs: |_| vec![Need::Stat(Stat::Sum(Value::ERROR))],
+        needs: |_| vec![Need::sum(Value::ERROR)],
         higher_is_better: None,
         range: UNBOUNDED,
         ..ERROR
@@ -211,7 +211,7 @@ pub const METRICS: &[Metric] = &[
 ];
 
 fn sum(term: Term) -> Need {
-    Need::Stat(Stat::Sum(Value::Term(term)))
+    Need::sum(Value::Term(term))
 }
 
 fn moments(value: Value, power: f64) -> Need {

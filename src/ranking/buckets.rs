@@ -19,10 +19,12 @@ use crate::simd::vectorized;
 use crate::sums::{Total, lane_sum};
 
 /// Up to this many rows make a single bucket.
-const SMALL: usize = 24 * 1024;
+const SINGLE_BUCKET_ROWS: usize = 24 * 1024;
 /// A tile, unsorted and sorted, fits in the L2 cache.
 const LARGEST_TILE: usize = 32 * 1024;
+/// The size that buckets aim for, so that a partitioner works within the cache.
 const BUCKET_ROWS: usize = 8 * 1024;
+/// A tile has a run of rows for each bucket and class.
 const RUNS: usize = 2 * MAX_BUCKETS;
 
 pub struct Buckets<'a, K> {
@@ -44,7 +46,7 @@ struct Bucketed<K> {
 
 impl<'a, K: Key> Buckets<'a, K> {
     pub fn new(scored: &'a Scored) -> Result<Self> {
-        let bucketed = (scored.rows() > SMALL).then(|| Bucketed::new(scored));
+        let bucketed = (scored.rows() > SINGLE_BUCKET_ROWS).then(|| Bucketed::new(scored));
         let bucketed = bucketed.transpose()?;
         Ok(Self {
             scored,
@@ -87,7 +89,8 @@ impl<'a, K: Key> Buckets<'a, K> {
         self.bucketed.as_ref().map(weigh).transpose()
     }
 
-    /// Calls `work` with each bucket, from the highest scores down, and its one of `extras`.
+    /// Calls `work` with each bucket, from the highest scores down, and the matching item of
+    /// `extras`.
     pub fn map<I: Tasks, S: Default, T: Send>(
         &self,
         extras: I,
@@ -128,8 +131,8 @@ impl<K: Key> Bucketed<K> {
     fn new(scored: &Scored) -> Result<Self> {
         let rows = scored.rows();
         let splitters = Splitters::sample(scored, (rows / BUCKET_ROWS).clamp(4, MAX_BUCKETS / 2));
-        // Rows that come round in turn fill all runs equally. If their length were a power of two,
-        // they would all compete for the same few places in the cache.
+        // Periodic scores fill all runs equally. If the length of a run were a power of two, all
+        // runs would compete for the same few cache sets.
         let tile_rows = (rows / 16).next_power_of_two().clamp(4096, LARGEST_TILE) / 32 * 31;
         let table_len = 2 * splitters.buckets() + 1;
         let mut keys = Scratch::new(rows)?;
@@ -190,6 +193,7 @@ impl<K: Key> Bucketed<K> {
         even_ties: bool,
         partitioner: &mut Partitioner<K>,
     ) -> Result<()> {
+        /// A bucket's runs lie a tile apart, so each is prefetched this many tiles early.
         const TILES_AHEAD: usize = 6;
         let (rows, (lowest, highest)) = (self.rows(bucket), self.splitters.bounds(bucket));
         if lowest == highest && !even_ties {
@@ -242,7 +246,8 @@ impl<K: Key> Tile<K> {
                 {
                     *run = 2 * bucket + u16::from(flag);
                 });
-                // Sorted or constant scores: each increment below would wait for the one before.
+                // With sorted or constant scores, each increment below would wait for the one
+                // before.
                 let first = buckets[0];
                 if first == buckets[buckets.len() - 1]
                     && vectorized!(

@@ -1,8 +1,9 @@
 //! Sorts up to a block of keys, from the highest down.
 //!
 //! Each key becomes a 32-bit item: its leading bits within the leaf's bounds, its class and its
-//! row. A counting sort by the very first bits leaves a few items in each cell, and as many rounds of
-//! exchanges between neighbours finish the order. Keys whose leading bits tie are mended last.
+//! row. A counting sort by the very first bits leaves a few items in each cell. An odd-even
+//! transposition sort then orders them, in as many rounds as the fullest cell has items. Last, an
+//! insertion sort orders any keys whose leading bits tie.
 
 use fearless_simd::prelude::*;
 
@@ -11,13 +12,15 @@ use super::key::Key;
 use crate::column::{BLOCK, Buffer};
 use crate::memory;
 
+/// The low bits of an item hold its row, and the next bit its class.
 const ROW_BITS: u32 = BLOCK.ilog2();
 /// A fuller cell would take more rounds than dividing the leaf costs.
 pub const MAX_CELL: usize = 48;
 /// The widest vector of items.
 const PADDING: usize = 16;
 
-/// Rounds go from one list to the other. The items stand between lowest and highest ones.
+/// Two lists of items, since each round reads one and writes the other. The padding before the
+/// items is 0 and that after them is `u32::MAX`, so neither ever moves.
 #[derive(bytemuck::Zeroable)]
 pub struct LeafSort([[u32; BLOCK + 2 * PADDING]; 2]);
 
@@ -26,7 +29,7 @@ pub fn class_of(item: u32) -> usize {
     (item >> ROW_BITS & 1) as usize
 }
 
-/// An item's own among the values of each class.
+/// Looks up an item's value by its class and its row.
 #[inline(always)]
 pub fn value_of<T: Copy>(item: u32, values: &ByClass<&[T]>) -> T {
     values[class_of(item)][item as usize % BLOCK]
@@ -53,7 +56,7 @@ impl LeafSort {
                 *item = ((depth >> (33 + ROW_BITS)) as u32) << (ROW_BITS + 1) | place;
             }
         }
-        let fullest = deal(&to[PADDING..][..len], &mut from[PADDING..])?;
+        let fullest = counting_sort(&to[PADDING..][..len], &mut from[PADDING..])?;
         from[PADDING + len..][..PADDING].fill(u32::MAX);
         to[PADDING + len..][..PADDING].fill(u32::MAX);
         for _ in 0..fullest.div_ceil(2) {
@@ -67,7 +70,7 @@ impl LeafSort {
         }
         let neighbours = sorted.iter().zip(&sorted[1..]);
         if neighbours.fold(false, |any, (key, next)| any | (key < next)) {
-            mend(items, sorted);
+            insertion_sort(items, sorted);
         }
         Some(items)
     }
@@ -75,12 +78,12 @@ impl LeafSort {
 
 /// A counting sort by the first bits. Returns the size of the fullest cell.
 #[inline(always)]
-fn deal(items: &[u32], into: &mut [u32]) -> Option<usize> {
+fn counting_sort(items: &[u32], into: &mut [u32]) -> Option<usize> {
     let cells = (items.len().next_power_of_two() / 2).max(2);
     let cell = |item: u32| (item >> (32 - cells.ilog2())) as usize % BLOCK;
     let (mut sizes, mut places) = (Buffer::default(), Buffer::default());
     let sizes = sizes.fill(std::iter::repeat_n(0_u32, cells));
-    // In one loop, each step would wait for the last item to be moved.
+    // Counting and moving are separate loops, or each count would wait for the last move.
     let places = places.fill(
         items
             .iter()
@@ -124,9 +127,9 @@ fn exchange<S: Simd, const ODD: usize>(simd: S, from: &[u32], to: &mut [u32], le
     }
 }
 
-/// An insertion sort, in which no key leaves its cell.
+/// No key has to leave its cell, so this takes few steps.
 #[cold]
-fn mend<K: Key>(items: &mut [u32], keys: &mut [K]) {
+fn insertion_sort<K: Key>(items: &mut [u32], keys: &mut [K]) {
     for mut at in 1..keys.len() {
         while at > 0 && keys[at - 1] < keys[at] {
             keys.swap(at - 1, at);

@@ -30,7 +30,8 @@ pub struct Measured {
 }
 
 impl Scored<'_> {
-    /// Of the labels of one row. If all are true or none is, no order could be better.
+    /// Measures how the labels of one multilabel row are ranked. If all are true or none is, no
+    /// order could be better.
     pub fn measure_labels(&self, measure: Measure) -> Result<f64> {
         let Measured { value, weights, .. } = self.measure(measure)?;
         Ok(match measure {
@@ -98,7 +99,9 @@ pub fn each_series<S: Default, T: Send>(
     len: usize,
     work: impl Fn(&mut S, usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    /// The fewest rows worth handing to another thread.
     const TASK_ROWS: usize = 8 * 1024;
+    /// A series of this many rows can keep all threads busy by itself.
     const LONG: usize = 512 * 1024;
     let tasks = parallel::pieces(count, TASK_ROWS.div_ceil(len.max(1)));
     let max_threads = if len < LONG { usize::MAX } else { 1 };

@@ -14,8 +14,8 @@ use crate::fault::Result;
 use crate::formulas;
 use crate::simd::vectorized;
 
-/// A part is compared all against all if that takes no more vector steps than a table would: so
-/// many for each row, and so many besides.
+/// A part is compared all against all if that takes no more vector steps than a table would. These
+/// are the steps that a table takes for each row, and to set up.
 const TABLE_STEPS: [usize; 2] = [5, 300];
 /// Keeps the count of such a part within 32-bit lanes.
 const MAX_LEAF_ROWS: usize = 1 << 20;
@@ -39,7 +39,8 @@ impl Pairs {
         }
     }
 
-    /// From the ranks of the `many` rows of one class among the `few` of the other, the `rarer`.
+    /// The class `rarer` has `few` rows, and `ranks` places the `many` rows of the other class
+    /// among them.
     pub(super) fn of_ranks(rarer: usize, few: usize, many: usize, ranks: Ranks) -> Self {
         let (mut rows, below, tied) = ([many as u64; 2], ranks.below.into(), ranks.tied.into());
         rows[rarer] = few as u64;
@@ -121,6 +122,13 @@ pub(super) fn count<K: Key>(
     Ok(pairs)
 }
 
+/// The class with fewer rows, its side, and the other side. A draw goes to the positives.
+#[inline(always)]
+fn rarer_first<K: Key>(sides: ByClass<Side<K>>) -> (usize, Side<K>, Side<K>) {
+    let rarer = usize::from(sides[1].len <= sides[0].len);
+    (rarer, sides[rarer], sides[1 - rarer])
+}
+
 /// `None` if the keys of the rarer class crowd together.
 fn count_by_table<K: Key>(
     sides: ByClass<Side<K>>,
@@ -128,8 +136,8 @@ fn count_by_table<K: Key>(
     is_bucket: bool,
     space: &mut TableSpace<K>,
 ) -> Result<Option<Pairs>> {
-    let rarer = usize::from(sides[1].len <= sides[0].len);
-    let (few, many) = (sides[rarer].keys(), sides[1 - rarer].keys());
+    let (rarer, few, many) = rarer_first(sides);
+    let (few, many) = (few.keys(), many.keys());
     let rank = |table: RankTable<K>| table.ranks(many, Stream::default());
     let ranks = match space.evenly(few, bounds, is_bucket)? {
         Some(table) => rank(table),
@@ -160,8 +168,8 @@ pub(super) fn are_few<K>(sides: ByClass<Side<K>>) -> bool {
 /// Compares each key of the rarer class with whole vectors of the other.
 #[inline(always)]
 pub(super) fn compare_all<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> Pairs {
-    let (rarer, one) = (usize::from(sides[1].len <= sides[0].len), one::<S, K>(simd));
-    let (few, many) = (sides[rarer], sides[1 - rarer]);
+    let (rarer, few, many) = rarer_first(sides);
+    let one = one::<S, K>(simd);
     let (lanes, zero) = (
         Vector::<S, K>::LEN,
         Vector::<S, K>::splat(simd, K::truncate(0)),
@@ -192,7 +200,7 @@ pub(super) fn compare_all<S: Simd, K: Key>(simd: S, sides: ByClass<Side<K>>) -> 
         all_below.reduce_sum().wide() as u64,
         all_above.reduce_sum().wide() as u64,
     );
-    // Here `below` counts the many that are lower, and a table counts its own.
+    // `Ranks::below` counts the pairs in which the rarer key is the lower, which is `above` here.
     let tied = (few.len * many.len) as u64 - below - above;
     Pairs::of_ranks(rarer, few.len, many.len, Ranks { below: above, tied })
 }

@@ -1,10 +1,11 @@
 //! Counts how many keys of one class lie below each key of the other, without sorting either.
 //!
-//! The plain method sorts the rarer class and searches it for each key of the other. Here it is only
-//! dealt into rising cells that hold about one key each. A key of the other class is then above all
-//! keys of earlier cells, and is compared with a vector of keys from the start of its own. Those of
-//! later cells in that vector are higher, so they do no harm, and there is no branch to mispredict.
-//! Only a crowded cell is sorted and searched, and usually it holds just one tied score.
+//! The plain method sorts the rarer class and searches it for each key of the other. Here it is
+//! only dealt into rising cells that hold about one key each. A key of the other class is then
+//! above all keys of earlier cells, and is compared with a vector of keys from the start of its
+//! own. Those of later cells in that vector are higher, so they do no harm, and there is no branch
+//! to mispredict. Only a crowded cell is sorted and searched, and usually it holds just one tied
+//! score.
 
 use std::ops::Range;
 
@@ -18,17 +19,20 @@ use crate::fault::Result;
 use crate::memory::{self, Scratch};
 use crate::simd::vectorized;
 
-/// Keys compared in one step, at the least. Of 300 cells that hold one key on average, one has more.
+/// Each key is compared with at least this many keys of the table. If cells hold one key on
+/// average, only about one cell in 300 holds more than this.
 const WINDOW: usize = 4;
 /// A table is refused if more than one key in so many is in a crowded cell of different keys.
 const SEARCHED_SHARE: usize = 3;
 /// Enough keys for a stretch to show how dense they are, and few enough stretches for the L1 cache.
 const STRETCH_KEYS: usize = 8;
 const MAX_STRETCH_BITS: u32 = 11;
+/// A key's position within its stretch has up to this many bits.
 const FRACTION_BITS: u32 = 12;
+/// A cell number and those bits must fit in 32 bits together.
 pub const MAX_KEYS: usize = 1 << (32 - FRACTION_BITS);
 
-/// Of all pairs of some keys with those of a table.
+/// Counts over all pairs of a given key and a key of the table.
 #[derive(Clone, Copy, Default)]
 pub struct Ranks {
     /// The pairs in which the table's key is the lower.
@@ -51,8 +55,9 @@ impl std::ops::Add for Ranks {
 enum Layout {
     /// For keys that are spread evenly between known bounds, as those of one bucket are.
     Even { low: i64, shift: u32 },
-    /// Each equal stretch of `fine` cells has a cell for each key of the table in it. So within it,
-    /// the cell follows from the fine one by a slope and an offset.
+    /// For keys of uneven density. The `fine` cells form equal stretches, and each stretch gets as
+    /// many cells as it has keys. Within a stretch, a slope and an offset turn a fine cell into a
+    /// cell.
     Stretched {
         fine: Cells,
         fraction_bits: u32,
@@ -61,7 +66,7 @@ enum Layout {
 }
 
 impl Layout {
-    /// With its number of cells.
+    /// Returns the layout and its number of cells.
     fn even(keys: usize, low: i64, high: i64) -> (Self, usize) {
         let (width, cells) = (high.abs_diff(low), 2 * keys as u64);
         let shift = u64::BITS - (width / cells).leading_zeros();
@@ -73,7 +78,8 @@ impl Layout {
         let (low, high) = (low.wide(), high.wide());
         let mut ranges = [(low, low), (low, high)];
         if low <= 0 && high > 0 {
-            // Turned half way round, the least positive key comes first and zero comes last.
+            // This finds the gap around zero. Adding the highest key wraps the positive keys round
+            // to the bottom, so the extremes are then the keys on either side of that gap.
             let turn = |key: K| K::truncate(key.wide().wrapping_add(K::HIGHEST.wide()));
             let back = |key: K| K::truncate(key.wide().wrapping_sub(K::HIGHEST.wide())).wide();
             let (first, last) = vectorized!(extremes(keys.iter().map(|&key| turn(key))));
@@ -151,8 +157,9 @@ pub struct RankTable<'a, K> {
 }
 
 impl<K: Key> TableSpace<K> {
-    /// `None` if the keys crowd together. Any that it is asked to rank must lie within the same
-    /// bounds. Unless they are known to be `even`, it gives up early, and on ties too.
+    /// Builds a table of equal cells, or returns `None` if the keys crowd together. Keys that are
+    /// ranked against it must lie within the same bounds. Unless the keys are known to be `even`,
+    /// it gives up as soon as many are in crowded cells, even if those are only ties.
     pub fn evenly(
         &mut self,
         keys: &[K],
@@ -175,7 +182,7 @@ impl<K: Key> TableSpace<K> {
         &mut self,
         keys: &[K],
         (layout, cells): (Layout, usize),
-        is_wary: bool,
+        gives_up_early: bool,
     ) -> Result<Option<RankTable<'_, K>>> {
         assert!((1..MAX_KEYS).contains(&keys.len()));
         self.starts.reserve(cells + 1)?;
@@ -195,7 +202,9 @@ impl<K: Key> TableSpace<K> {
         }
         let is_too_many = |crowded: usize| SEARCHED_SHARE * crowded > keys.len();
         let if_crowded = |&size: &u32| if size > WINDOW as u32 { size } else { 0 };
-        if is_wary && is_too_many(vectorized!(sizes.iter().map(if_crowded).sum::<u32>()) as usize) {
+        if gives_up_early
+            && is_too_many(vectorized!(sizes.iter().map(if_crowded).sum::<u32>()) as usize)
+        {
             return Ok(None);
         }
         // Each cell is filled from its end, which leaves its start behind.
@@ -262,8 +271,8 @@ impl<K: Key> RankTable<'_, K> {
         for (run, (keys, cells)) in runs.enumerate() {
             ahead.prefetch(run * Stream::ROWS);
             for (&key, &cell) in keys.iter().zip(cells) {
-                // SAFETY: the assertion covers the cell, and no cell starts beyond the padding, which
-                // is longer than a window. Checking each would slow the loop by a quarter.
+                // SAFETY: the assertion covers the cell, and no cell starts beyond the padding,
+                // which is longer than a window. Checking each would slow the loop by a quarter.
                 let (start, end, near) = unsafe {
                     let start = *starts.get_unchecked(cell as usize) as usize;
                     let end = *starts.get_unchecked(cell as usize + 1) as usize;

@@ -1,5 +1,5 @@
-//! Counts pairs where one class is rare, as in fraud, credit and clicks. Its keys make one table that
-//! stays in cache, and all scores stream past that. No other score is copied.
+//! Counts pairs where one class is rare, as in fraud, credit and clicks. Its keys make one table
+//! that stays in cache, and all scores stream past that. No other score is copied.
 
 use std::ops::Range;
 
@@ -18,6 +18,7 @@ const ROWS_FOR_EACH: usize = 16;
 const MAX_KEYS: usize = 400 * 1024;
 /// With fewer rows, the sample would cost more than it could save.
 const MIN_ROWS: usize = 32 * 1024;
+/// The fewest rows worth handing to another thread.
 const TASK_ROWS: usize = 16 * BLOCK;
 
 /// `None` unless a class is rare, and its scores suit a table.
@@ -30,7 +31,7 @@ pub fn pairs<K: Key>(scored: &Scored) -> Result<Option<Pairs>> {
         parallel::pieces(rows, TASK_ROWS),
         |rows| with_element!(scored.scores.dtype(), T => keys_of_class::<T, K>(scored, rows, rare)),
     );
-    // A bad label may come after a bad score, so the usual road is left to find the first fault.
+    // A bad score may come before this bad label, so the general method must find the first fault.
     let keys = match parts {
         Err(Fault::Value { .. }) => return Ok(None),
         parts => memory::concat(parts?)?,
@@ -67,7 +68,7 @@ pub fn pairs<K: Key>(scored: &Scored) -> Result<Option<Pairs>> {
         }))
 }
 
-/// The scores are unchecked, and most are not even read.
+/// The keys of the rows with this flag. The scores are not checked here.
 fn keys_of_class<T: Element, K: Key>(
     scored: &Scored,
     rows: Range<usize>,
@@ -85,7 +86,7 @@ fn keys_of_class<T: Element, K: Key>(
 
 /// The flag of a class that has at most about so many rows, to judge by a sample.
 fn rare_class(scored: &Scored, most: usize) -> Option<u8> {
-    /// The sample is large enough to hold this many, of a class that is only just rare.
+    /// The sample holds about this many rows of a class that is only just rare enough.
     const EXPECTED: usize = 16;
     let (rows, classes) = (scored.rows(), scored.classes);
     if rows < MIN_ROWS {

@@ -16,10 +16,10 @@ use crate::memory::{self, Scratch};
 use crate::parallel;
 use crate::simd::vectorized;
 
-const MAX_PARTS: usize = 512;
 /// This many keys are put in order of series within the L2 cache.
 const CACHED_ROWS: usize = 48 * 1024;
-/// More series than this do not have tied halves by chance.
+/// After this many series whose leading halves tie, the ties are taken to be common, and whole keys
+/// are compared from the start.
 const MAX_TIED_HALVES: u32 = 4;
 
 /// Adds the rows of each series to its entry of `table`, which holds any rows with higher scores.
@@ -99,7 +99,11 @@ impl Job<'_> {
     }
 
     fn divide<K: Key>(&self, rows: Rows, table: &mut [RankStats]) -> Result<Vec<CurvePoints>> {
-        let parts = rows.runs.len().div_ceil(CACHED_ROWS / 2).min(MAX_PARTS);
+        let parts = rows
+            .runs
+            .len()
+            .div_ceil(CACHED_ROWS / 2)
+            .min(Distribution::MAX_PARTS);
         let shift = table.len().div_ceil(parts).next_power_of_two().ilog2();
         let shift = shift.min((table.len() - 1).ilog2());
         let span = Span {
@@ -135,7 +139,8 @@ impl Job<'_> {
         let sorted = Sorted::<K>::new(rows, table.len())?;
         let are_counted =
             self.request.needs_only_pairs() && self.request.sketch == 0 && rows.weights.is_none();
-        // Twice as many leading halves fit in a vector, and they settle a series unless they tie.
+        // A vector holds twice as many 32-bit halves as keys. The leading halves give the same
+        // counts as the keys, unless some of them tie.
         let mut halves = Scratch::<i32>::default();
         let mut tries: u32 = if are_counted && size_of::<K>() == 8 {
             MAX_TIED_HALVES

@@ -2,8 +2,9 @@
 
 use super::arrange::{Arranged, Parts};
 use super::{QueryRows, QueryScores};
-use crate::column::{Dtype, Owned};
-use crate::engine::spill::{Disk, Spilled, Stretch, USUAL_RANGE_ENTRIES};
+use crate::column::Dtype;
+use crate::engine::disk::Disk;
+use crate::engine::spill::{Spilled, Stretch, USUAL_RANGE_ENTRIES};
 use crate::engine::{Accumulator, Entries, Field, Fields, Job, Plan};
 use crate::fault::{Fault, Result};
 use crate::formulas::OfQuery;
@@ -38,6 +39,7 @@ struct Reader<'a> {
 impl Accumulator {
     /// Whether a query is too long to rank beside the lane, which takes several times its size.
     pub(in crate::engine) fn has_long_query(&self) -> bool {
+        /// A query counts as long if it has more than an eighth of a sample of this size.
         const SAMPLE: usize = 256;
         self.lanes[0].in_memory(|entries| {
             let Some(queries) = entries
@@ -79,9 +81,7 @@ impl Reader<'_> {
         spilled: &Spilled,
         visit: &mut dyn FnMut(Stretch) -> Result<()>,
     ) -> Result<()> {
-        let mut buffers = self
-            .dtypes
-            .try_map(|&dtype| Owned::zeroed("y_score", dtype, 0))?;
+        let mut buffers = self.dtypes.buffers()?;
         let sizes = [USUAL_RANGE_ENTRIES.min(self.most), self.most];
         spilled.each_range(sizes, self.disk, &mut buffers, visit)
     }
@@ -216,7 +216,8 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    /// One query, from `some` of its entries and from copies of all: by score, and by relevance.
+    /// Ranks one query that is too long for memory. `some` of its entries identify it. The `copies`
+    /// hold all of them, cut by score and then by relevance.
     fn rank_long(&self, copies: &[Spilled], some: Entries, reader: Reader) -> Result<QueryRows> {
         let mut found = QueryRows::with_room(1, self.plan)?;
         self.identify(some, &[0], &mut found);

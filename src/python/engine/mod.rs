@@ -2,7 +2,10 @@
 
 mod accumulator;
 mod batch;
+mod dicts;
+mod disk;
 mod finished;
+mod finishing;
 mod intervals;
 mod keys;
 mod parts;
@@ -11,6 +14,7 @@ mod queries;
 mod repeater;
 mod resampler;
 mod staging;
+mod stored_names;
 
 pub use accumulator::Accumulator;
 pub use finished::Finished;

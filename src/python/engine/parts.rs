@@ -3,264 +3,23 @@
 
 use std::sync::Arc;
 
-use numpy::PyArrayMethods;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
-use super::accumulator::{Accumulator, run_with_disk};
+use super::accumulator::Accumulator;
+use super::dicts::{
+    FieldArrays, copied, damaged, dump_rows, export_fields, export_totals, item, load_rows,
+    load_totals, vector,
+};
+use super::disk::run_with_disk;
 use super::keys::{Objects, Packed, pack};
-use crate::column::{Column, Owned, with_element};
-use crate::engine::{Entries, Facts, Fields, Key, KeyColumn, Plan, Rows, Scatter, Totals};
+use crate::column::{Column, Owned};
+use crate::engine::{Facts, Key, KeyColumn, Rows, Scatter};
 use crate::memory;
-use crate::metrics::{Metric, Stat, Value};
-use crate::multiclass::Ties;
-use crate::python::arrays::{Array, contiguous, export, export_owned};
-use crate::sums::{Term, Total};
+use crate::python::arrays::export;
 
 type Object<'py> = Bound<'py, PyAny>;
 type Dict<'py> = Bound<'py, PyDict>;
-
-fn value_name(value: Value) -> String {
-    let name = match value {
-        Value::TRUTH => "truth",
-        Value::ERROR => "error",
-        Value::ABSOLUTE_ERROR => "absolute_error",
-        Value::SQUARED_ERROR => "squared_error",
-        Value::Term(Term::AbsoluteTruth) => "absolute_truth",
-        Value::Term(Term::RelativeError) => "relative_error",
-        Value::Term(Term::PercentageError) => "percentage_error",
-        Value::Term(Term::SymmetricError) => "symmetric_error",
-        Value::Term(Term::SquaredLogError) => "squared_log_error",
-        Value::Term(Term::Pinball(quantile)) => return format!("pinball@{quantile}"),
-        Value::Term(Term::Deviance(power)) => return format!("deviance@{power}"),
-        Value::Term(term) => return format!("{term:?}"),
-        Value::Remainder => "remainder",
-        Value::LogLoss => "log_loss",
-        Value::Brier => "brier",
-        Value::Hinge => "hinge",
-        Value::Score => "score",
-        Value::AmongTop(places, Ties::FirstWins) => return format!("among_top@{places}"),
-        Value::AmongTop(places, Ties::LastWins) => return format!("among_last_top@{places}"),
-        Value::AllRight => "all_right",
-        Value::AnyWrong => "any_wrong",
-        Value::OfLabels(metric, parameter) => {
-            return format!(
-                "{} of labels@{parameter}",
-                Metric::of_labels(metric).names[0]
-            );
-        }
-        Value::Coverage => "coverage",
-        Value::Misranked => "misranked",
-        Value::LabelPrecision => "label_precision",
-        Value::OfQuery(measure, places) => return format!("{measure:?} of queries@{places}"),
-        Value::Gain(places) => return format!("gain@{places}"),
-        Value::NormalizedGain(places) => return format!("normalized_gain@{places}"),
-    };
-    name.to_owned()
-}
-
-fn stat_name(stat: Stat) -> String {
-    let name = match stat {
-        Stat::Sum(value) => return value_name(value),
-        Stat::Powers(value) => return format!("powers of {}", value_name(value)),
-        Stat::Moments(value, power) => return format!("moments of {}@{power}", value_name(value)),
-        Stat::Rows => "rows",
-        Stat::Weight => "weight",
-        Stat::LargestError => "largest_error",
-        Stat::AnyError => "any_error",
-        Stat::Actual => "actual",
-        Stat::Counts => "counts",
-        Stat::Bins => "bins",
-    };
-    name.to_owned()
-}
-
-fn of_output(name: String, output: usize) -> String {
-    match output {
-        0 => name,
-        _ => format!("{name} of output {output}"),
-    }
-}
-
-fn damaged() -> PyErr {
-    PyValueError::new_err("the stored Evaluator is damaged")
-}
-
-pub fn item<'py, T: FromPyObjectOwned<'py>>(parts: &Dict<'py>, name: &str) -> PyResult<T> {
-    parts
-        .get_item(name)?
-        .ok_or_else(damaged)?
-        .extract()
-        .map_err(Into::into)
-}
-
-fn copied<'py, T: numpy::Element + Copy>(py: Python<'py>, values: &[T]) -> PyResult<Object<'py>> {
-    Ok(export(py, memory::collect(values.iter().copied())?).into_any())
-}
-
-pub fn vector<T: numpy::Element + Copy>(array: &Object) -> PyResult<Vec<T>> {
-    Ok(memory::collect(
-        contiguous::<T>(array)?.as_slice()?.iter().copied(),
-    )?)
-}
-
-pub fn export_fields(py: Python, fields: Fields<Owned>) -> PyResult<Dict> {
-    let (
-        dict,
-        Fields {
-            labels,
-            scores,
-            weights,
-            groups,
-            queries,
-            query_tails,
-        },
-    ) = (PyDict::new(py), fields);
-    for (name, column) in [
-        ("labels", Some(labels)),
-        ("scores", Some(scores)),
-        ("weights", weights),
-        ("groups", groups),
-        ("queries", queries),
-        ("query_tails", query_tails),
-    ] {
-        column
-            .map(|column| dict.set_item(name, export_owned(py, column)?))
-            .transpose()?;
-    }
-    Ok(dict)
-}
-
-pub struct FieldArrays<'py>(Fields<Object<'py>>);
-
-impl<'py> FieldArrays<'py> {
-    pub fn new(dict: &Dict<'py>) -> PyResult<Self> {
-        Ok(Self(Fields {
-            labels: item(dict, "labels")?,
-            scores: item(dict, "scores")?,
-            weights: dict.get_item("weights")?,
-            groups: dict.get_item("groups")?,
-            queries: dict.get_item("queries")?,
-            query_tails: dict.get_item("query_tails")?,
-        }))
-    }
-
-    pub fn with_entries<T>(&self, visit: impl FnOnce(Entries) -> PyResult<T>) -> PyResult<T> {
-        let labels = Array::new("y_true", &self.0.labels)?;
-        let arrays = self.0.try_map(|object| labels.beside("y_score", object))?;
-        visit(arrays.try_map(Array::vector)?)
-    }
-}
-
-/// Each table has a row for each cell, and for each slot its rounded sum and its error.
-pub fn export_totals<'py>(
-    py: Python<'py>,
-    totals: &Totals,
-    cells: usize,
-    classes: usize,
-) -> PyResult<Dict<'py>> {
-    let dict = PyDict::new(py);
-    for table in &totals.tables {
-        let (width, mut used) = (table.used_width(classes), Vec::<f64>::new());
-        memory::reserve(&mut used, 2 * cells * width)?;
-        for cell in table.slots.chunks(table.width.max(1)).take(cells) {
-            used.extend_from_slice(bytemuck::cast_slice(&cell[..width]));
-        }
-        dict.set_item(
-            of_output(stat_name(table.stat), table.output),
-            export(py, used).reshape([cells, width, 2])?,
-        )?;
-    }
-    Ok(dict)
-}
-
-pub fn load_totals(
-    totals: &mut Totals,
-    stored: &Dict,
-    cells: usize,
-    classes: usize,
-) -> PyResult<()> {
-    for table in &mut totals.tables {
-        let (width, sums) = (
-            table.used_width(classes),
-            vector::<f64>(&item(
-                stored,
-                &of_output(stat_name(table.stat), table.output),
-            )?)?,
-        );
-        if sums.len() != 2 * cells * width {
-            return Err(damaged());
-        }
-        let stored = bytemuck::cast_slice::<f64, Total>(&sums).chunks(width.max(1));
-        table
-            .slots
-            .chunks_mut(table.width.max(1))
-            .zip(stored)
-            .for_each(|(cell, stored)| cell[..width].copy_from_slice(stored));
-    }
-    Ok(())
-}
-
-pub fn export_rows<'py>(py: Python<'py>, rows: &Rows) -> PyResult<Dict<'py>> {
-    let dict = PyDict::new(py);
-    dict.set_item(
-        "flags",
-        [copied(py, &rows.flags[0])?, copied(py, &rows.flags[1])?],
-    )?;
-    dict.set_item(
-        "codes",
-        [copied(py, &rows.codes[0])?, copied(py, &rows.codes[1])?],
-    )?;
-    dict.set_item(
-        "values",
-        rows.values
-            .iter()
-            .map(|values| copied(py, values))
-            .collect::<PyResult<Vec<_>>>()?,
-    )?;
-    dict.set_item("outcomes", copied(py, &rows.outcomes)?)?;
-    dict.set_item("bins", copied(py, &rows.bins)?)?;
-    dict.set_item("weights", copied(py, &rows.weights)?)?;
-    dict.set_item("counts", copied(py, &rows.counts)?)?;
-    dict.set_item("groups", copied(py, &rows.groups)?)?;
-    dict.set_item("clusters", copied(py, &rows.clusters)?)?;
-    Ok(dict)
-}
-
-/// As [`export_rows`], with the values by name.
-pub fn dump_rows<'py>(py: Python<'py>, rows: &Rows, plan: &Plan) -> PyResult<Dict<'py>> {
-    let (stored, by_name) = (export_rows(py, rows)?, PyDict::new(py));
-    for ((value, output), values) in plan
-        .kept_values()
-        .zip(item::<Vec<Object>>(&stored, "values")?)
-    {
-        by_name.set_item(of_output(value_name(value), output), values)?;
-    }
-    stored.set_item("values", by_name).map(|()| stored)
-}
-
-pub fn load_rows(stored: &Dict, len: usize, plan: &Plan) -> PyResult<Rows> {
-    let (flags, codes): ([Object; 2], [Object; 2]) =
-        (item(stored, "flags")?, item(stored, "codes")?);
-    let by_name: Dict = item(stored, "values")?;
-    let mut rows = Rows::default();
-    (rows.len, rows.bins) = (len, vector(&item(stored, "bins")?)?);
-    rows.flags = [vector(&flags[0])?, vector(&flags[1])?];
-    rows.codes = [vector(&codes[0])?, vector(&codes[1])?];
-    rows.outcomes = vector(&item(stored, "outcomes")?)?;
-    rows.values = plan
-        .kept_values()
-        .map(|(value, output)| vector(&item(&by_name, &of_output(value_name(value), output))?))
-        .collect::<PyResult<_>>()?;
-    rows.weights = vector(&item(stored, "weights")?)?;
-    rows.counts = vector(&item(stored, "counts")?)?;
-    (rows.groups, rows.clusters) = (
-        vector(&item(stored, "groups")?)?,
-        vector(&item(stored, "clusters")?)?,
-    );
-    Ok(rows)
-}
 
 pub fn dump<'py>(
     Accumulator { inner, objects, .. }: &Accumulator,
@@ -320,14 +79,9 @@ pub fn dump<'py>(
     let lanes = PyList::empty(py);
     for (index, lane) in inner.lanes.iter().enumerate() {
         let mut pieces = Vec::new();
-        let copy = |column: &Column| {
-            let mut owned = Owned::zeroed("", column.dtype(), column.len())?;
-            with_element!(column.dtype(), T => column.copy_to::<T>(0, owned.values_mut()));
-            crate::fault::Result::Ok(owned)
-        };
         run_with_disk(py, &inner.plan, lane.held(), || {
             lane.each_part(inner.max_held(index), |entries| {
-                memory::push(&mut pieces, entries.try_map(copy)?)
+                memory::push(&mut pieces, entries.try_map(Owned::copy_of)?)
             })
         })?;
         lanes.append(
@@ -340,8 +94,7 @@ pub fn dump<'py>(
     parts.set_item("lanes", lanes)?;
 
     let retained = inner.retained.as_ref().map(|pieces| {
-        let mut rows = Rows::default();
-        pieces.iter().try_for_each(|piece| rows.append(piece))?;
+        let rows = Rows::concat(pieces.iter().map(Arc::as_ref))?;
         dump_rows(py, &rows, &inner.plan)
     });
     parts.set_item("retained", retained.transpose()?)?;
