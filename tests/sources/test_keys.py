@@ -59,3 +59,11 @@ def test_keys_keep_their_type(wrap, key):
 def test_nanoseconds_in_a_zone_stay_apart():
     moments = pd.to_datetime([1, 2]).tz_localize("+05:30")
     assert keys(pa.array(moments)) == list(moments)
+
+
+@pytest.mark.parametrize(
+    ("unit", "lost"), [("ns", "2024-03-01T12:30:00.000000001"), ("s", "10000-01-01")]
+)
+def test_only_the_times_that_python_cannot_hold_stay_numpy_scalars(unit, lost):
+    column = np.array([MOMENT, lost, "NaT"], f"M8[{unit}]")
+    assert repr(keys(column)) == repr([MOMENT, column[1], None])

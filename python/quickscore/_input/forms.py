@@ -97,17 +97,21 @@ def array_of(items: Sequence[Any]) -> Array:
 
 
 def times_of(times: Array) -> list[Any]:
-    """Python's times stop at microseconds and at the year 9999, and `tolist` would give the others
-    as bare integers. They stay NumPy's."""
+    """The times as Python objects, except for those that Python cannot hold.
+
+    Python's times stop at microseconds and at the year 9999. `tolist` would give any others as bare
+    integers, so they stay NumPy scalars.
+    """
     coarse = times
     if np.datetime_data(times.dtype)[0] == "ns":
         coarse = times.astype(f"{times.dtype.kind}8[us]")
-    found = coarse.tolist()
+    found: list[Any] = coarse.tolist()
     is_lost = (coarse != times) & ~np.isnat(times)
-    return [
-        times[at] if lost or type(own) is int else own
-        for at, (own, lost) in enumerate(zip(found, is_lost.tolist(), strict=True))
-    ]
+    if int in set(map(type, found)):
+        is_lost |= [type(time) is int for time in found]
+    for at in np.flatnonzero(is_lost).tolist():
+        found[at] = times[at]
+    return found
 
 
 def any_of(masks: Iterable[Array | None]) -> Array | None:
