@@ -2,12 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from ..._errors import BadValueError, InputError
-from ..._sources.batch import Batch
+from ..._sources.batch import Batch, row_place
 from ..._sources.reading import Reading
 from .. import stored  # noqa: F401  (which makes a state picklable)
 from ..local import Share, add_to_each, complete, true_labels
@@ -23,6 +23,13 @@ class Source(Protocol):
     name: str
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]: ...
+
+
+def renumbered(batches: Iterable[Batch], source: str, first: int = 0) -> Iterator[Batch]:
+    """The batches, with errors naming their rows by position in `source`, from `first` on."""
+    for batch in batches:
+        yield replace(batch, place=row_place(first, source))
+        first += batch.rows
 
 
 class Part(NamedTuple):

@@ -14,13 +14,13 @@ import numpy as np
 from ..._errors import InputError, InputTypeError, import_extra
 from ..._input.containers import library, take
 from ..._meaning.periods import PeriodName
-from ..._sources.batch import Batch, Slot, argument_name, column_names, periods_among, row_place
+from ..._sources.batch import Batch, Slot, argument_name, column_names, periods_among
 from ..._sources.files import notice_labels, read_file
 from ..._sources.marks import Marks
 from ..._sources.paths import File, can_reopen
 from ..._sources.reading import FILE_OPTIONS, Reading
 from ..._sources.tables import in_memory, read, table_column, table_names
-from ..cluster.parts import Source
+from ..cluster.parts import Source, renumbered
 from .tasks import pick, step
 
 # Enough to hide the cost of a task, and little enough for a small worker.
@@ -62,11 +62,8 @@ class InMemory:
         return dict(zip(self.slots, blocks[0] if len(blocks) == 1 else blocks, strict=True))
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
-        first = 0
-        for batch in read(None, self.columns(*blocks), reading):
-            place = row_place(first, self.name)
-            yield replace(batch, names=self.names, place=place, periods=self.periods)
-            first += batch.rows
+        for batch in renumbered(read(None, self.columns(*blocks), reading), self.name):
+            yield replace(batch, names=self.names, periods=self.periods)
 
 
 class InFile:

@@ -9,17 +9,17 @@ import pickle
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pyspark import TaskContext
 
 from ... import _core
-from ..._sources.batch import Batch, Slot, row_place
+from ..._sources.batch import Batch, Slot
 from ..._sources.reading import Reading
 from ..._sources.tables import read
-from ..cluster.parts import Intake, LabelsNeeded, Part, outline
+from ..cluster.parts import Intake, LabelsNeeded, Part, outline, renumbered
 from ..cluster.protocol import FAN_IN, Step
 
 SCHEMA = "key long, source long, kind int, token long, value binary, outline binary"
@@ -89,10 +89,7 @@ class InTable:
     wanted: dict[Slot, Any]
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
-        first = self.first
-        for batch in read(blocks[0], self.wanted, reading):
-            yield replace(batch, place=row_place(first, self.name))
-            first += batch.rows
+        yield from renumbered(read(blocks[0], self.wanted, reading), self.name, self.first)
 
 
 class Waiting(NamedTuple):
