@@ -52,8 +52,6 @@ def parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.register("action", None, Once)
-    # Before Python 3.14, a value such as -1e-3 is taken for a flag.
-    command._negative_number_matcher = re.compile(r"-\.?\d")
     command.add_argument(
         "files",
         nargs="*",
