@@ -293,6 +293,13 @@ def test_other_formats_are_named_with_a_line_that_loads_them(kind, tmp_path):
     assert scored(table)["metrics"] == pytest.approx(scored(TABLE)["metrics"])
 
 
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("names", [["label"], ["label", "p"]])
+def test_an_archive_of_columns_is_refused_with_a_way_to_load_it(write, names, saved):
+    content = written(write, **{name: TABLE[name] for name in names})
+    assert "np.load" in refusal(saved(content, "scores.npz"))
+
+
 @pytest.mark.parametrize(
     ("write", "kind"),
     [

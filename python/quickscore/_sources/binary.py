@@ -58,9 +58,11 @@ def read_npy(
 ) -> Iterator[Batch]:
     array = NpyArray(file.name, stream)
     if not (names := table_names(np.empty((0, *array.shape[1:]), array.dtype))):
-        raise InputError(
-            file.name, "must hold a matrix or records; a single column goes in y_true= or y_score="
-        )
+        problem = "must hold a matrix or records; a single column goes in y_true= or y_score="
+        # Those arguments open no other kind of file, such as an .npz of one array.
+        if not file.path.endswith(".npy"):
+            problem += ", as a plain .npy file or as an array from np.load"
+        raise InputError(file.name, problem)
     wanted, rows = file.inside(wanted, names), rows_for(reading.batch_bytes, array.row_bytes)
     for first in range(0, len(array), rows):
         part, place = array[first : first + rows], row_place(first, file.name)
