@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 import pytest
 import quickscore
 from quickscore import compare, evaluate
@@ -133,6 +134,22 @@ def test_the_page_says_where_its_figures_came_from(saved, tmp_path):
         "Intervals": "90%; any bootstrap has 30 resamples with seed 7",
     }
     assert "<title>Model evaluation: rows.parquet</title>" in page.html
+
+
+def test_the_page_names_the_sheet_of_a_workbook(saved, tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("<script>&amp;")
+    for row in ["y", "old", "new"], [0, 0, 1], [1, 1, 1]:
+        sheet.append(row)
+    for name in "a.xlsx", "b.xlsx":
+        book.save(tmp_path / name)
+    for result in (
+        evaluate(tmp_path / "a.xlsx", y_true="y", y_pred="old"),
+        compare(tmp_path / "a.xlsx", y_true="y", y_pred=["old", "new"], resamples=2),
+    ):
+        assert saved(result).facts["File"] == "a.xlsx, sheet '<script>&amp;'"
+    both = evaluate(tmp_path / "*.xlsx", y_true="y", y_pred="old")
+    assert saved(both).facts["Files"] == "a.xlsx, b.xlsx"
 
 
 def test_arrays_have_no_names(saved):

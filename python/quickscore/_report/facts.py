@@ -38,7 +38,11 @@ def facts(reports: dict[str, Report]) -> list[tuple[str, str]]:
     (options, roles, _), files = first.origin, first.files
     found = []
     if files.paths:
-        found.append(("File" + "s" * (files.read > 1), _listed(_short(files.paths), files.read)))
+        listed = _listed(_short(files.paths), files.read)
+        # Only the sheet of the last file is known.
+        if files.read == 1 and (sheet := first.origin.names.get("sheet")):
+            listed += f", {sheet}"
+        found.append(("File" + "s" * (files.read > 1), listed))
     found.append(("Truth", _columns(first, "y_true")))
     for model, report in list(reports.items())[:LISTED]:
         for role in filter(roles.__contains__, OF_MODELS):

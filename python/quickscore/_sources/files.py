@@ -126,7 +126,7 @@ def read_file(
                     else batch.columns[slot]
                     for slot, name in wanted.items()
                 }
-                batch.names = column_names(wanted)
+                batch.names = {**batch.names, **column_names(wanted)}
                 yield batch
         except Exception as error:
             if stamp:

@@ -40,7 +40,10 @@ def read_workbook(
         unmarked = _columns_with_commas(sheet, header, wanted, reading.decimal)
         source = _source(sheet, file)
         with text_stream(map(str.encode, _text(sheet, unmarked))) as text:
-            yield from TextFile(text, file, wanted, reading, source).batches()
+            for batch in TextFile(text, file, wanted, reading, source).batches():
+                # A report's page states which sheet was scored.
+                batch.names = {**batch.names, "sheet": f"sheet {show(sheet.name)}"}
+                yield batch
 
 
 def _require_small(stream: IO[bytes], file: File) -> None:
