@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Callable
 from typing import Any, Literal
 
 from .._engines import precedents
@@ -15,6 +16,7 @@ from .._inference.cutoff import Goal
 from .._meaning.options import CHECKS, DEFAULT_MEMORY, DEFAULTS, Options
 from .._report.cutoff import Cutoff
 from .._report.progress import Progress
+from .._sources.batch import ROLES
 from .._sources.reading import FILE_OPTIONS
 from .._sources.tables import slots_of
 from .._types import ArrayLike, Label
@@ -71,7 +73,7 @@ def best_threshold(
     >>> cutoff.threshold, cutoff["tp"], cutoff["fp"]
     (3.5, 2, 0)
     """
-    given = locals() | {"metrics": ("roc_auc",)}
+    given = locals()
     goal = Goal(maximize, beta, fp_cost, fn_cost, min_precision, min_recall, max_fpr)
     if isinstance(data, Evaluator):
         return _of_evaluator(data, goal, given)
@@ -82,32 +84,53 @@ def best_threshold(
     y_score = y_score if scores is None else scores
     if task not in (None, "classification"):
         raise InputError("task", "must be classification, since a cutoff separates two classes")
-    options, aim = Options.checked(given), Aim(frontier=goal.bounds(sample_weight is None))
+    options, aim = _options_and_aim(given, goal)
     arrays = y_true, None, y_score, sample_weight, None
     are_arrays = data is count is encoding is separator is decimal is sheet is None is header
     if are_arrays and (outcome := precedents.follow(options, arrays, aim)):
         return outcome.cutoff(goal)
-    wanted = slots_of(
-        data is not None, y_true=y_true, y_score=y_score, sample_weight=sample_weight, count=count
-    )
-    reading = plan_reading(options, wanted, **{name: given[name] for name in FILE_OPTIONS})
 
-    def finish(states: list[State]) -> Cutoff:
-        (state,) = states
+    def on_read(state: State) -> None:
         if are_arrays:
             precedents.remember(state, arrays)
         if state.plan is None and not state.dropped:
             raise InputError("y_true", "has no rows")
+
+    return search_cutoff(data, given | {"y_true": y_true, "y_score": y_score}, goal, on_read)
+
+
+def search_cutoff(
+    data: Any, given: dict[str, Any], goal: Goal, on_read: Callable[[State], None]
+) -> Cutoff:
+    """Reads the data and returns its best cutoff, for `best_threshold` and for the command.
+
+    `given` has the columns and options, by the names of `evaluate`'s arguments. `on_read` is called
+    once all rows are in, before the search can fail.
+    """
+    options, aim = _options_and_aim(given, goal)
+    wanted = slots_of(data is not None, **{role: given.get(role) for role in ROLES})
+    reading = plan_reading(options, wanted, **{name: given.get(name) for name in FILE_OPTIONS})
+
+    def finish(states: list[State]) -> Cutoff:
+        (state,) = states
+        on_read(state)
         return Outcome(state).cutoff(goal)
 
-    return scored(data, wanted, [State(options, aim)], reading, Progress(False), finish)
+    with Progress(given.get("progress", False)) as bar:
+        return scored(data, wanted, [State(options, aim)], reading, bar, finish)
+
+
+def _options_and_aim(given: dict[str, Any], goal: Goal) -> tuple[Options, Aim]:
+    # Asking for a ranking metric makes the engine keep the scores.
+    options = Options.checked(given | {"metrics": ("roc_auc",)})
+    return options, Aim(frontier=goal.bounds(given.get("sample_weight") is None))
 
 
 def _of_evaluator(evaluator: Evaluator, goal: Goal, given: dict[str, Any]) -> Cutoff:
     usual = dict(zip(CHECKS, DEFAULTS, strict=True)) | {"memory_limit": DEFAULT_MEMORY}
     for name, value in given.items():
         is_usual = isinstance(value, str | int | tuple | None) and value == usual.get(name)
-        if name not in ("data", "metrics", *vars(goal)) and not is_usual:
+        if name not in ("data", *vars(goal)) and not is_usual:
             raise InputError(name, "cannot be given with an Evaluator, which has its own")
     with evaluator._lock:
         state = evaluator._settled().copy()

@@ -225,19 +225,13 @@ def _cutoff(data: Any, given: dict[str, Any], goal: Goal) -> Cutoff:
     """As `best_threshold`, but with a progress bar, and with notes on what was left out."""
     for name in given.keys() & OF_REPORTS:
         raise InputError(name, "cannot be combined with a search for the best threshold")
-    options = Options.checked(given | {"metrics": ["roc_auc"]})
-    wanted = slots_of(data is not None, **{role: given.get(role) for role in ROLES})
-    reading = plan_reading(options, wanted, **_file_options(given))
-    empty = State(options, Aim(frontier=goal.bounds("sample_weight" not in given)))
+    from .._api.best_threshold import search_cutoff
 
-    def finish(states: list[State]) -> Cutoff:
-        (state,) = states
+    def print_notes(state: State) -> None:
         for note in left_out(state.dropped, state.files.skipped):
             print(f"Note: {note}", file=sys.stderr)
-        return Outcome(state).cutoff(goal)
 
-    with Progress(given["progress"]) as bar:
-        return scored(data, wanted, [empty], reading, bar, finish)
+    return search_cutoff(data, given, goal, print_notes)
 
 
 @contextlib.contextmanager
