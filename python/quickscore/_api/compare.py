@@ -110,10 +110,9 @@ def compare(
         places.append({slot: (role, name if slot[1] is None else (name, slot[1])) for slot in own})
         wanted |= {places[-1][slot]: column for slot, column in own.items()}
     for option, choices in by_model.items():
-        for name in choices.keys() - models.keys():
-            raise InputError(
-                option, f"has no model {show(name)}. {near_matches(str(name), models)}"
-            )
+        for name in choices:
+            if name not in models:
+                raise InputError(option, f"has no model {show(name)}. {near_matches(name, models)}")
     given["memory_limit"] = max(1, options.memory_limit // len(models))
     each = [
         Options.checked(given | {option: choices.get(name) for option, choices in by_model.items()})

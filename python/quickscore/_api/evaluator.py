@@ -227,7 +227,7 @@ def _as_array(values: Any) -> Any:
     return values if numbers is None else numbers
 
 
-def _flattened(given: Any, layout: Layout) -> list[Any] | None:
+def _flattened(given: tuple[Any, ...], layout: Layout) -> list[Any] | None:
     """With a row for each element, if these are arrays that have such elements."""
     columns = {slot: own for slot, own in zip(ARGUMENTS, given, strict=True) if own is not None}
     if {*map(type, columns.values())} == {ndarray} and may_have_elements(columns, layout):

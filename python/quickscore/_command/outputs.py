@@ -23,9 +23,10 @@ def choose_format(asked: str | None, output: str | None) -> str:
     if suffix not in OTHER_FORMATS and (found := asked or FORMAT_OF_SUFFIX.get(suffix)):
         return found
     advice = "end it with .json, .csv or .txt"
-    advice += {".html": ", or use html="}.get(
-        suffix, "" if suffix in OTHER_FORMATS else ", or set format="
-    )
+    if suffix == ".html":
+        advice += ", or use html="
+    elif suffix not in OTHER_FORMATS:
+        advice += ", or set format="
     raise InputError("output", f"ends with {suffix}, which quickscore cannot write: {advice}")
 
 
@@ -48,14 +49,16 @@ def check_outputs(given: dict[str, Any], **outputs: str | None) -> None:
 def _inputs(given: dict[str, Any]) -> Iterator[os.stat_result]:
     """The files that are named as data, as columns, or anywhere in a query."""
     names = [file.path for file in find_files(given["files"]).files]
-    for flag in ROLES if not names else ():
-        values = [given[flag]] if isinstance(given.get(flag), str) else given.get(flag, [])
-        names += [*values, *(value.partition("=")[2] for value in values)]
+    if not names:
+        for flag in ROLES:
+            values = [given[flag]] if isinstance(given.get(flag), str) else given.get(flag, [])
+            names += [*values, *(value.partition("=")[2] for value in values)]
     query = given.get("sql", "")
-    for word in re.findall(r"""(?<=['"])[^'"]+(?=['"])""", query) + re.findall(
-        r"""[^\s'",;()]+""", query
-    ):
-        names += [word, *glob.glob(os.path.expanduser(word), recursive=True)] if word != "*" else []
+    quoted = re.findall(r"""(?<=['"])[^'"]+(?=['"])""", query)
+    bare = re.findall(r"""[^\s'",;()]+""", query)
+    for word in quoted + bare:
+        if word != "*":
+            names += [word, *glob.glob(os.path.expanduser(word), recursive=True)]
     if "-" in names:
         yield os.fstat(sys.stdin.fileno())
     yield from map(os.stat, filter(os.path.isfile, names))

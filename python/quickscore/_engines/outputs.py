@@ -122,7 +122,8 @@ def _of_labels(form: Any, options: Options, task: Task | None) -> Any:
         names = [name if name is None else as_indicator(name, options.ignore) for name in names]
     table = np.array([np.nan if isinstance(name, str | None) else name for name in names], float)
     numbers = table[codes := np.asarray(form.codes)]
-    for row in np.flatnonzero(np.isnan(numbers))[:1].tolist():
+    if (is_bad := np.isnan(numbers)).any():
+        row = int(is_bad.argmax())
         if (name := form.names[codes[row]]) is None:
             raise BadValueError("", row, None, "missing")
         if task is None:

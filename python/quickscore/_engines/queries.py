@@ -35,7 +35,8 @@ def _as_relevance(labels: Coded) -> Any:
 
     codes = np.asarray(labels.codes)
     numbers = np.array(list(map(relevance, labels.names)))[codes]
-    for row in np.flatnonzero(np.isnan(numbers))[:1].tolist():
+    if (is_bad := np.isnan(numbers)).any():
+        row = int(is_bad.argmax())
         label = labels.names[codes[row]]
         rule = "missing" if label is None else "a relevance of 0 or more"
         raise BadValueError("y_true", row, label, rule)

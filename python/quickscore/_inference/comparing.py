@@ -92,20 +92,20 @@ def _differences(
         Difference(model, first, name, difference, low, high, p, method, adjusted, bound == 1, by)
         for (by, model, (name, method)), (difference, low, high, p, bound), adjusted in lines
     ]
-    where = " in some groups" * by_group
-    if not can_resample:
-        reason = samples[0].bootstrap.why_no_rows(len(models))
-        if not pairs:
-            notes.append(f"There is no paired test: {reason}.")
-            return found
-        notes += [f"There is no bootstrap test for {', '.join(resampled)}: {reason}."] * bool(
-            resampled
-        )
+    where, bootstrap = " in some groups" * by_group, samples[0].bootstrap
+    if can_resample:
+        notes += _doubts(found, where)
+        if resampled and bootstrap.options.resamples < (needed := min_resamples(confidence)):
+            notes.append(
+                f"The bootstrap needs at least {needed:,} resamples to test at this level."
+            )
+    elif pairs:
+        if resampled:
+            reason = bootstrap.why_no_rows(len(models))
+            notes.append(f"There is no bootstrap test for {', '.join(resampled)}: {reason}.")
         notes += _doubts([row for row in found if row.method != "bootstrap"], where)
-        return found
-    notes += _doubts(found, where)
-    if resampled and samples[0].bootstrap.options.resamples < (needed := min_resamples(confidence)):
-        notes.append(f"The bootstrap needs at least {needed:,} resamples to test at this level.")
+    else:
+        notes.append(f"There is no paired test: {bootstrap.why_no_rows(len(models))}.")
     return found
 
 

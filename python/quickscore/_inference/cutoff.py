@@ -104,7 +104,7 @@ def choose_cutoff(
         # A class's total rounds differently from the end of the curve, which leaves a crumb.
         fn[fn < rounding * positives], tn[tn < rounding * negatives] = 0, 0
     merit = goal.value(goal.name, tp, fp, fn, tn) * (-1 if goal.name == "cost" else 1)
-    merit[merit != merit] = 0
+    merit[merit != merit] = 0  # An undefined value counts as 0.
     if goal.limits:
         least_precision, least_recall, most_fpr = goal.bounds(counted)
         allowed = (

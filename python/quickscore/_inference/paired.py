@@ -122,7 +122,9 @@ def _resampled(
     figure, z = names.index(name), normal_quantile(confidence)
     own, theirs = (side.uncertainties[name].of(after.groups) for side, _ in (model, baseline))
     figures = after.figure(figure), before.figure(figure)
-    low, high, wary = own.model.resampled_difference(own.bases, theirs.bases, figures, z).T
+    low, high, small_sample_z = own.model.resampled_difference(
+        own.bases, theirs.bases, figures, z
+    ).T
     least = most = after.draws[:, :, figure, 0] - before.draws[:, :, figure, 0]
     if name == "ece":
         # Chance raises a calibrated model's ece and not a poor one's, so it need not cancel.
@@ -132,7 +134,9 @@ def _resampled(
     lowest = methods.percentiles(least, confidence)[0]
     low = np.minimum(low, np.fmin(low, lowest))
     high = np.maximum(high, np.fmax(high, methods.percentiles(most, confidence)[1]))
-    (p_value, is_bound), wary = methods.bootstrap_p_value(least, most), methods.normal_p_value(wary)
+    p_value, is_bound = methods.bootstrap_p_value(least, most)
+    small_sample_p = methods.normal_p_value(small_sample_z)
     p_value[np.isnan(least).all(1)] = 0
-    found = Tests(low, high, np.maximum(p_value, wary), is_bound & (wary < p_value))
+    is_bound &= small_sample_p < p_value
+    found = Tests(low, high, np.maximum(p_value, small_sample_p), is_bound)
     return found.holding_zero(np.isnan(lowest) & (p_value > 1 - confidence)).within(own.model.span)

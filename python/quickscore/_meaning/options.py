@@ -25,7 +25,11 @@ USUAL_BINS = 10
 MAX_BINS = 200
 USUAL_CONFIDENCE = 0.95
 MAX_RESAMPLES = 100_000
-PLAIN = frozenset({type(None), str, tuple})
+# An option of one of these types cannot change, so the result of checking it may be cached.
+IMMUTABLE = frozenset({type(None), str, tuple})
+
+# Takes an option's name and the value given, and returns the value in its stored form.
+type Check = Callable[[str, Any], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,14 +93,14 @@ def checked_options(
     metrics = tuple(metrics) if type(metrics) is list else metrics
     if (
         labels is None
-        and type(metrics) in PLAIN
-        and type(tables) in PLAIN
-        and type(spill_dir) in PLAIN
+        and type(metrics) in IMMUTABLE
+        and type(tables) in IMMUTABLE
+        and type(spill_dir) in IMMUTABLE
     ):
         try:
             return _checked_once(metrics, labels, tables, spill_dir, *scalars)
         except TypeError:
-            pass
+            pass  # A value such as a list of edges cannot be a key of the cache.
     return _checked(metrics, labels, tables, spill_dir, *scalars)
 
 
@@ -107,8 +111,8 @@ def _checked(*values: Any) -> Options:
     )
     if options.reference and options.confidence is None:
         options = replace(options, confidence=USUAL_CONFIDENCE)
-    for name in ("resamples", "seed", "auc_interval") if options.confidence is None else ():
-        if getattr(options, name) != getattr(Options, name):
+    for name in "resamples", "seed", "auc_interval":
+        if options.confidence is None and getattr(options, name) != getattr(Options, name):
             raise InputError(name, "only affects intervals, so it needs confidence=")
     if options.binning == "quantile" and options.edges:
         raise InputError("binning", "is quantile, but bins= lists the edges: give only one of them")
@@ -137,20 +141,20 @@ def stated_task(options: Options, roles: frozenset[str]) -> Task | None:
     ]
     for_classes += ["y_score"] * ("y_score" in roles)
     own_tasks = {name: _task_of(name) for name in options.metrics or ()}
-    for name in (name for name, own in own_tasks.items() if own == "ranking"):
-        raise InputError(
-            "metrics", f"has {name}, which ranks within queries: name them with query="
-        )
+    for name, own in own_tasks.items():
+        if own == "ranking":
+            problem = f"has {name}, which ranks within queries: name them with query="
+            raise InputError("metrics", problem)
     task: Any = options.task or ("multilabel" if "multilabel" in own_tasks.values() else None)
     for name, own in own_tasks.items():
         if (task, own) == ("multilabel", "classification"):
-            metric(name, task)
+            metric(name, task)  # This refuses a metric that has no multilabel form.
         elif own != (task := task or own):
             raise InputError("metrics", f"has {name}, which is not for {task}")
         if metric(name).needs_scores and "y_score" not in roles:
             raise InputError("metrics", f"has {name}, which needs y_score=")
-    for name in for_classes if task == "regression" else ():
-        raise InputError(name, "is for classification, not for regression")
+    if task == "regression" and for_classes:
+        raise InputError(for_classes[0], "is for classification, not for regression")
     if task == "multilabel" and options.pos_label is not None:
         raise InputError("pos_label", "is not for multilabel rows, in which 1 is positive")
     if options.ignore is not None and is_graded(options):
@@ -180,8 +184,8 @@ def _check_ranking(options: Options, roles: frozenset[str]) -> None:
     for name in "task", "threshold", "pos_label", "labels", "ignore", "class_axis", "bins":
         if getattr(options, name) != getattr(Options, name):
             raise InputError(name, "has no meaning beside query=, where the truth is a relevance")
-    for name in sorted(set(options.tables) - {"queries"}):
-        raise InputError("tables", f"has {name}, which has no meaning beside query=")
+    if others := set(options.tables) - {"queries"}:
+        raise InputError("tables", f"has {min(others)}, which has no meaning beside query=")
     for name in options.metrics or ():
         metric(name, "ranking")
 
@@ -221,7 +225,7 @@ def _table(name: str) -> None:
         raise InputError("tables", f"has the unknown name {show(name)}. {offer}")
 
 
-def _choice(*choices: str | None) -> Any:
+def _choice(*choices: str | None) -> Check:
     def check(option: str, given: Any) -> Any:
         if not isinstance(given, str | None) or given not in choices:
             raise InputError(
@@ -234,7 +238,9 @@ def _choice(*choices: str | None) -> Any:
     return check
 
 
-def _number(kind: type, accepts: Any, description: str, optional: bool = False) -> Any:
+def _number(
+    kind: type, accepts: Callable[[Any], bool], description: str, optional: bool = False
+) -> Check:
     def check(option: str, given: Any) -> Any:
         if not (optional and given is None) and not (isinstance(given, kind) and accepts(given)):
             raise InputError(option, f"must be {description}, not {show(given)}")
@@ -320,7 +326,7 @@ def _bytes(option: str, given: Any) -> int:
     return int(size)
 
 
-CHECKS = {
+CHECKS: dict[str, Check] = {
     "metrics": _metrics,
     "labels": _labels,
     "tables": lambda option, given: _names(option, () if given is None else given, _table),

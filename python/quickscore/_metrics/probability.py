@@ -100,11 +100,8 @@ def _log_loss(
     y_true: ArrayLike, y_proba: ArrayLike, sample_weight: ArrayLike | None, labels: ArrayLike | None
 ) -> tuple[Loss, float]:
     """The loss, and the distance from 0 and 1 at which probabilities were clipped."""
-    truth, proba, weights = (
-        read_labels(y_true),
-        read_numbers(y_proba, "y_pred"),
-        read_weights(sample_weight),
-    )
+    truth, proba = read_labels(y_true), read_numbers(y_proba, "y_pred")
+    weights = read_weights(sample_weight)
     clip = float_epsilon(proba)
     if truth.is_matrix:
         return _indicator_loss("cross_entropy", clip, truth, proba, weights), clip
@@ -196,7 +193,7 @@ def _one_row(y_true: ArrayLike, proba: Any) -> bool:
     if proba.shape[:1] != (1,):
         return False
     truth = read_labels(y_true)
-    _core.sum_term("brier", 0.0, 0.0, proba, None)
+    _core.sum_term("brier", 0.0, 0.0, proba, None)  # This checks that they are probabilities.
     return truth.codes.shape[:1] == (1,) and too_few_rows(proba, "D²")
 
 
@@ -233,11 +230,8 @@ def _guessing_brier(loss: Loss, one_column: bool, pos_label: Label | None) -> fl
     if one_column:
         classes = _brier_classes(truth, pos_label)
         share = _core.sum_term("truth", 0.0, truth.codes, 0.0, weights, classes)[0] / loss.weight
-        return float(
-            2
-            * _core.sum_term("squared_error", 0.0, truth.codes, share, weights, classes)[0]
-            / loss.weight
-        )
+        total = _core.sum_term("squared_error", 0.0, truth.codes, share, weights, classes)[0]
+        return float(2 * total / loss.weight)
     shares = loss.class_shares().clip(0, 1)
     if len(shares) == 1:
         return 0.0
@@ -310,11 +304,8 @@ def hinge_loss(
     >>> hinge_loss([-1, 1], [-2.0, 0.5])
     0.25
     """
-    truth, values, weights = (
-        read_labels(y_true),
-        read_numbers(pred_decision, "y_pred"),
-        read_weights(sample_weight),
-    )
+    truth, values = read_labels(y_true), read_numbers(pred_decision, "y_pred")
+    weights = read_weights(sample_weight)
     if not is_one_column(values):
         if values.shape[1] == 2:
             raise InputError(

@@ -78,9 +78,8 @@ def metric_at_thresholds(
             if len(thresholds) == 1:
                 return last, thresholds
             counts = MatrixCounts(counts.labels(), counts.matrix()[..., :-1])
-            return np.concatenate(
-                [_by_threshold(metric_func(truth.codes, counts, **options)), last]
-            ), thresholds
+            others = _by_threshold(metric_func(truth.codes, counts, **options))
+            return np.concatenate([others, last]), thresholds
     thresholds = _thresholds(truth, scores, weights)
     return np.asarray([at(threshold) for threshold in thresholds]), thresholds
 

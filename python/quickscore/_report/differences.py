@@ -31,10 +31,8 @@ def differences_grid(
 
 
 def stability_grid(report: Report, groups: Results, most: int | None) -> Grid:
-    whole, places = (
-        groups.tables["stability"],
-        {own: at for at, own in enumerate(ordered([report]))},
-    )
+    whole = groups.tables["stability"]
+    places = {metric: at for at, metric in enumerate(ordered([report]))}
     rows = np.argsort([places[own] for own in whole["metric"]], kind="stable")[:most]
     table = {key: column[rows].tolist() for key, column in whole.items()}
     columns = {"metric": table["metric"]}

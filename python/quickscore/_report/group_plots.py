@@ -119,9 +119,10 @@ def checked_metrics(reports: Reports, metric: str | Iterable[str]) -> list[str]:
     given = [metric] if isinstance(metric, str) or not isinstance(metric, Iterable) else metric
     names = [str(name).lower() for name in given]
     known = dict.fromkeys(name for report in reports.values() for name in _groups(report).metrics)
-    for name in (name for name in names if name not in known):
-        problem = f"is {show(name)}, which the report does not have. {near_matches(name, known)}"
-        raise InputError("metric", problem)
+    for name in names:
+        if name not in known:
+            problem = f"is {show(name)}, which the report does not have"
+            raise InputError("metric", f"{problem}. {near_matches(name, known)}")
     if not names:
         raise InputError("metric", "is empty")
     return names

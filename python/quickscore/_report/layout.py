@@ -43,9 +43,9 @@ def rule(report: Report) -> list[str]:
         return [
             f"{'predicted' if report.task == 'multiclass' else 'cutoff'}: {report.scale.rule()}"
         ]
-    return [
-        f"low scores {'come first' if report.queries else 'mean positive'}"
-    ] * report.scale.is_low
+    if report.scale.is_low:
+        return [f"low scores {'come first' if report.queries else 'mean positive'}"]
+    return []
 
 
 def grids(report: Report, most: int | None) -> list[Grid]:

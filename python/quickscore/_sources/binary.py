@@ -45,10 +45,8 @@ def read_arrow(
             )
         first += len(table)
     if has_footer:
-        last_read = stream.tell()
-        refuse_joined(
-            stream, file, b"ARROW1", stream.seek(0, os.SEEK_END) - last_read * bool(count)
-        )
+        end_of_data = stream.tell() if count else 0
+        refuse_joined(stream, file, b"ARROW1", stream.seek(0, os.SEEK_END) - end_of_data)
     elif stream.read(1):
         raise joined(file)
 

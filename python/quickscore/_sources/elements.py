@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import BadValueError, InputError
+from .._errors import InputError
 from .._input.containers import (
     adapt,
     is_frame,
@@ -18,7 +18,7 @@ from .._input.containers import (
     unnested,
     unwrap,
 )
-from .._input.forms import as_matrix, bad_row
+from .._input.forms import as_matrix, bad_row, refuse_missing
 from .._meaning.shapes import Layout, Shape, are_alike, needs_task, without
 from .._types import Array
 from .batch import LABEL_ROLES, Batch, Slot, argument_name
@@ -175,9 +175,10 @@ def _of_lists(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
     is_whole = counts > 0
     for slot, (_, own) in lists.items():
         is_whole &= own >= 0
-        for row in np.flatnonzero(~is_whole & (counts > 0))[: not drops_rows].tolist():
-            raise BadValueError(argument_name(slot), row, None, "missing")
-        for row in np.flatnonzero((own != lengths) & is_whole & (lengths >= 0))[:1].tolist():
+        if not drops_rows and (missing := ~is_whole & (counts > 0)).any():
+            refuse_missing(argument_name(slot), missing)
+        if (differs := (own != lengths) & is_whole & (lengths >= 0)).any():
+            row = int(differs.argmax())
             rule = f"lists as long as those of {{y_true}}, here {lengths[row]}"
             raise bad_row(argument_name(slot), row, f"a list of length {own[row]}", rule)
     owners: Array = np.arange(batch.rows).repeat(lengths * is_whole)

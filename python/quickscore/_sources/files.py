@@ -65,8 +65,8 @@ def notice_labels(
     for file in files:
         with contextlib.closing(read_file(file, wanted, reading)) as batches:  # type: ignore[type-var]
             for batch in batches:
-                for (role, _), column in batch.columns.items() if batch.rows else ():
-                    if role in LABEL_ROLES and not is_nested(column):
+                for (role, _), column in batch.columns.items():
+                    if batch.rows and role in LABEL_ROLES and not is_nested(column):
                         marks.notice(_text_labels(column))
                 if marks.is_settled() or reading.regression:
                     return

@@ -67,10 +67,8 @@ def find_header(
     }
     scored = {at: role == "y_score" for at, role in roles.items() if role.startswith("y_")}
     if _has_row_names(header, lines[header.lines :], below, scored, source):
-        header, scored = (
-            header._replace(names=["", *header.names]),
-            {at + 1: own for at, own in scored.items()},
-        )
+        header = header._replace(names=["", *header.names])
+        scored = {at + 1: own for at, own in scored.items()}
     above = [(_rows([line], header.separator) or [[]])[0] for line in lines[:first]]
     if (line := _first_like_a_row(above, below, scored, len(header.names))) is not None:
         problem = f"has what looks like a row of data on {unit} {line + 1}"
@@ -102,9 +100,8 @@ def _search(
     are_positions = wanted and all(_is_position(loosely(column_meant(own, ()))) for own in wanted)
     if are_positions:
         # A later row of data could pass for a header such as 0,1.
-        lines = lines[
-            : 1 + next((at for at, line in enumerate(lines) if _is_filled(line)), len(lines))
-        ]
+        first_filled = next((at for at, line in enumerate(lines) if _is_filled(line)), len(lines))
+        lines = lines[: first_filled + 1]
     best, best_score = list[str](), (-1, False)
     for first, header in _candidates(lines, separator):
         needed = {loosely(column_meant(name, header.names)) for name in wanted}
@@ -136,10 +133,8 @@ def _is_filled(line: str) -> bool:
 def _candidates(lines: list[str], separator: str | None) -> Iterator[tuple[int, Header]]:
     """The likeliest first. Spaces come late, since they also separate the words of a title."""
     stated = re.match(r'"?sep=([\t -~])"?\W*$', lines[0], re.IGNORECASE) if lines else None
-    marks, spaces = (
-        separator or (stated[1] if stated else "") + SEPARATORS,
-        "" if separator else " ",
-    )
+    marks = separator or (stated[1] if stated else "") + SEPARATORS
+    spaces = "" if separator else " "
     plain = [at for at, line in enumerate(lines) if line.strip() and not line.startswith("#")]
     # numpy.savetxt writes the header as a comment, which is then the last.
     comments = [at for at, line in enumerate(lines) if line.startswith("#")][::-1]

@@ -40,7 +40,9 @@ class Marks:
         self.first: tuple[str, bool] | None = None
 
     def notice(self, labels: Iterable[Any]) -> None:
-        for label in labels if not self.is_settled() else ():
+        if self.is_settled():
+            return
+        for label in labels:
             if label is not None and not _is_mark(label):
                 self.has_word |= isinstance(label, str) and yes_or_no(label) is None
                 if len(self.others) < MAX_OTHERS:

@@ -27,7 +27,8 @@ def on_cluster[T](cluster: Cluster, intake: Intake, finish: Callable[[list[State
     """`finish` is given the state of each model, while their scores wait on the cluster."""
     intake.reading.require_used()
     # Only queries are few enough to bring to the client for the bootstrap.
-    for name in "spill_dir", *("resamples", "seed") * (intake.reading.layout.task != "ranking"):
+    has_bootstrap = intake.reading.layout.task == "ranking"
+    for name in ["spill_dir"] if has_bootstrap else ["spill_dir", "resamples", "seed"]:
         if getattr(intake.empty[0].options, name) != getattr(Options, name):
             raise InputError(name, f"has no effect on {cluster.name}")
     empty = [State(own.options, own.aim._replace(is_spread=True)) for own in intake.empty]

@@ -8,7 +8,7 @@ in two.
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -84,7 +84,7 @@ class Split:
         return sum(column.nbytes for own in self.bundles for column in own.entries.values())
 
 
-def joined(bundles: Iterable[Bundle]) -> Bundle:
+def joined(bundles: Sequence[Bundle]) -> Bundle:
     found = [own.entries for own in bundles if own.entries and len(own.entries["labels"])]
     marks: Any = [own.marks for own in bundles if own.marks is not None]
     entries = {name: chunked([own[name] for own in found]) for name in found[0]} if found else {}

@@ -165,7 +165,12 @@ def compute(
             yield from _computed(inlet, rows, steps, routes)
 
 
-def _computed(inlet: Inlet, rows: list[Row], steps: Any, routes: Any) -> Iterator[Row]:
+def _computed(
+    inlet: Inlet,
+    rows: list[Row],
+    steps: Sequence[tuple[Step, tuple[Any, ...]]],
+    routes: Sequence[Sequence[int]] | None,
+) -> Iterator[Row]:
     try:
         items = [pickle.loads(row.value) for row in rows]
         value = inlet.step(*items) if inlet.step else items[0]
@@ -176,7 +181,8 @@ def _computed(inlet: Inlet, rows: list[Row], steps: Any, routes: Any) -> Iterato
         return
     if routes is None:
         yield _kept(inlet.number, value)
-    for index, target in enumerate(routes[inlet.number] if routes else ()):
+        return
+    for index, target in enumerate(routes[inlet.number]):
         item = pickle.dumps(value[index], pickle.HIGHEST_PROTOCOL)
         yield Row(target, inlet.number, DONE, 1, item)
 

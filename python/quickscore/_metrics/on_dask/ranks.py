@@ -51,6 +51,7 @@ def from_ranks(name: str, rows: Arguments, settings: Settings) -> Any:
         scores, weights = read_scores(y_score), read_weights(sample_weight)
         if len(y_score) != len(y_true):
             raise InputError("y_pred", f"has {len(y_score)} rows, but {{y_true}} has {len(y_true)}")
+        # The kernel checks the scores and weights, with the messages of the drop-in functions.
         _core.sum_term("absolute_error", 0.0, 0.0, scores, weights)
         require_no_negative(weights)
         if is_roc and width > 1:

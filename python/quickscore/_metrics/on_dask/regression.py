@@ -48,6 +48,7 @@ def from_moments(name: str, rows: Arguments, settings: Settings) -> Any:
 
     def summarise(y_true: Any, y_pred: Any, weights: Any) -> list[State]:
         truth, predicted, weights = outputs.read(y_true, y_pred, weights)
+        # The kernel checks the values and shapes, with the messages of the drop-in functions.
         _core.sum_term("squared_error", 0.0, truth, predicted, weights)
         require_no_negative(weights)
         sides = (np.asarray(side).reshape(len(y_true), -1).T for side in (truth, predicted))
