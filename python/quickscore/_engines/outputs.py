@@ -6,7 +6,7 @@ import numpy as np
 
 from .._errors import BadValueError, InputError
 from .._input.containers import is_frame, is_nested, unwrap
-from .._input.forms import BFLOAT16, Coded, is_bfloat16, is_one_column
+from .._input.forms import BFLOAT16, Coded, is_bfloat16, is_one_column, require_one_column
 from .._input.numbers import read_numbers, read_scores
 from .._meaning.classes import chosen_names
 from .._meaning.options import Options
@@ -107,8 +107,7 @@ def _matrix(values: Any, role: str, options: Options, task: Task | None) -> Any:
         return matrix
     columns = [np.asarray(numbers(column, argument)) for argument, column in values.items()]
     for argument, column in zip(values, columns, strict=True):
-        if not is_one_column(column):
-            raise InputError(argument, f"must be one column, not {column.shape}")
+        require_one_column(column, argument)
     matrix = np.stack([column.reshape(-1) for column in columns]).T
     return matrix.view(BFLOAT16) if all(is_bfloat16(own.dtype) for own in columns) else matrix
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import InputError, show, show_some
+from .._input.classes import not_a_label
 from .spelling import are_yes_or_no, comparable, in_order, label_order, yes_or_no
 
 MAX_CLASSES = 250_000
@@ -184,7 +185,7 @@ def positive_of_columns(classes: Sequence[Any], pos_label: Any) -> Any:
         return next((label for label in classes if yes_or_no(label) == 1), classes[-1])
     (index,) = positions([pos_label], classes)
     if index < 0:
-        raise _not_a_label(pos_label, classes)
+        raise not_a_label(pos_label, list(classes))
     return classes[index]
 
 
@@ -207,7 +208,7 @@ def name_sides(labels: Collection[Any], pos_label: Any) -> list[Any]:
     sides = [[label for label in listed if side_of(label, pos_label) == side] for side in (0, 1)]
     if sum(map(len, sides)) < len(listed) or max(map(count_classes, sides)) > 1:
         if pos_label is not None:
-            raise _not_a_label(pos_label, listed)
+            raise not_a_label(pos_label, listed)
         raise InputError(
             "y_true", f"has the labels {show_some(listed)}: say which is positive with pos_label="
         )
@@ -224,11 +225,6 @@ def third_label_rule(labels: Collection[Any]) -> str:
         f"that is a third label, after {shown}, but one column of scores serves two classes. For "
         f"more, {FOR_EACH_CLASS}"
     )
-
-
-def _not_a_label(pos_label: Any, labels: Sequence[Any]) -> InputError:
-    shown = show_some(list(labels))
-    return InputError("pos_label", f"is {show(pos_label)}, but the labels are {shown}")
 
 
 def refuse_pos_label(pos_label: Any, classes: int) -> None:

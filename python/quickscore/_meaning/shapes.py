@@ -54,14 +54,12 @@ class Layout(NamedTuple):
         fitting = [at for at in fitting if are_alike(truth, without(shape, at))]
         # The first axis counts the samples, unless nothing else fits.
         fitting = [at for at in fitting if at] or fitting
+        shapes = f"has the shape {shape} and {{y_true}} has {truth}"
         if fitting == [0] and self.class_axis is None and not self.is_whole:
             problem = "if its classes come first, say so with class_axis=0"
-            raise InputError(
-                argument, f"has the shape {shape} and {{y_true}} has {truth}: {problem}"
-            )
+            raise InputError(argument, f"{shapes}: {problem}")
         if len(fitting) == 1:
             return fitting[0]
-        shapes = f"has the shape {shape} and {{y_true}} has {truth}"
         if fitting:
             axes = " or ".join(map(str, fitting))
             problem = f"so its classes may be on axis {axes}: say which with class_axis="

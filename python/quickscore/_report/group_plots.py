@@ -92,7 +92,7 @@ def group_roc(ax: Any, model: str, report: Report) -> list[Any]:
     shades = import_extra("matplotlib", "plot").colormaps["viridis"]
     is_shaded = len(sketches) > MAX_LINES or _time_axis(groups, 1) is not None
     for index, (_, fp, tp) in enumerate(sketches):
-        if not (len(fp) and fp[-1] and tp[-1]):
+        if not has_both_classes(fp, tp):
             continue
         remarks = ["reference"] * (index == reference)
         if "roc_auc" in groups.metrics:
@@ -108,6 +108,11 @@ def group_roc(ax: Any, model: str, report: Report) -> list[Any]:
     if lacking := len(sketches) - len(lines):
         ax.set_title(f"{ax.get_title()}\nleaving out {lacking} without both classes")
     return lines
+
+
+def has_both_classes(fp: Array, tp: Array) -> bool:
+    """Whether a group's sketch, with these running counts, can be drawn as a ROC curve."""
+    return bool(len(fp) and fp[-1] and tp[-1])
 
 
 def _groups(report: Report) -> Results:

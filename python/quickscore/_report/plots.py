@@ -24,7 +24,7 @@ def _has_curve(report: Report) -> bool:
 
 def _has_group_curves(report: Report) -> bool:
     sketches = report.drawable.group_sketches if report.groups else None
-    return any(len(fp) and fp[-1] and tp[-1] for _, fp, tp in sketches or ())
+    return any(group_plots.has_both_classes(fp, tp) for _, fp, tp in sketches or ())
 
 
 CURVE = Need(
