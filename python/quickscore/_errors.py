@@ -85,7 +85,8 @@ class BadValueError(InputError):
         self.args = argument, row, value, cause
         self.row, self.value, self.cause = row, value, cause
         self.rule = RULES.get(cause, f"its values must be {cause}")
-        # Until it is placed, the row is counted from the start of a batch.
+        # The row counts from the start of its batch, until `Batch.explain` finds its place in the
+        # source.
         self.place, self.is_placed = f"row {row}", False
 
     def __str__(self) -> str:
@@ -107,7 +108,7 @@ def show(value: object) -> str:
 
 
 def printable(text: str) -> str:
-    """With anything that a terminal might obey spelt out."""
+    """The text with any characters that a terminal might obey spelt out as escapes."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
@@ -134,6 +135,7 @@ def near_matches(name: str, known: Iterable[str]) -> str:
 
 
 def import_extra(module: str, extra: str) -> Any:
+    """Imports an optional dependency, or says which extra of quickscore installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -147,6 +149,7 @@ def _joined(ours: type, theirs: type) -> Any:
 
 
 def _also_theirs[T: BaseException](ours: type[T], module: str) -> type[T]:
+    """Our class, or a subclass of both it and scikit-learn's namesake if `module` is loaded."""
     theirs = getattr(sys.modules.get(module), ours.__name__, None)
     kind: type = ours
     return ours if theirs is None else _joined(kind, theirs)

@@ -1,4 +1,4 @@
-"""Helpers for the formulas, which are the engine's. Each takes plain floats or arrays alike."""
+"""Small arithmetic that takes plain floats or arrays alike. The metrics' formulas are in Rust."""
 
 import math
 from statistics import NormalDist

@@ -11,7 +11,7 @@ from .. import _core
 from .._errors import BadValueError, InputError
 from .._types import Array
 
-# NumPy has no bfloat16. Singles hold every one exactly, and this dtype says that they were.
+# NumPy has no bfloat16. A float32 holds each such value exactly, and this dtype records its origin.
 BFLOAT16 = np.dtype(np.float32, metadata={"bfloat16": True})
 
 
@@ -55,7 +55,7 @@ class Tensor(tuple[Array]):
 
 
 def as_matrix(array: Array) -> Array | Tensor:
-    """With a row for each place along all axes but the last, and without a copy."""
+    """Views an array as a matrix whose columns are its last axis, without a copy."""
     tensor = Tensor([array])
     return np.asarray(tensor) if array.ndim <= 2 or array.flags.c_contiguous else tensor
 
@@ -82,7 +82,7 @@ Adapted = tuple[Form, Array | None]
 
 
 def array_of(items: Sequence[Any]) -> Array:
-    """As `np.asarray`, but without spelling numbers as text or rounding large integers."""
+    """Converts as `np.asarray` does, but never turns numbers to text or rounds large integers."""
     if type(items) is list and (numbers := _core.plain_numbers(items)) is not None:
         return numbers
     array = np.asarray(items)
@@ -123,7 +123,7 @@ def any_of(masks: Iterable[Array | None]) -> Array | None:
 
 
 def gaps(form: Form, nulls: Array | None) -> Array | None:
-    """The rows that are null, or that hold a NaN or a None."""
+    """A mask of the rows that are null or hold a NaN or a None, or None if there are none."""
     if isinstance(form, Coded):
         if not isinstance(form.names, list) or None not in form.names:
             return nulls
@@ -178,7 +178,7 @@ def encode_strings(items: list[Any], argument: str) -> Coded:
 
 
 def encode_fixed_width(text: Array) -> Coded:
-    """For NumPy's `U` dtype."""
+    """Gives a code to each distinct text in an array of NumPy's `U` dtype."""
     text = np.ascontiguousarray(text, text.dtype if text.itemsize else "U1")
     codes, records = _core.encode_records(text.view(np.uint8), text.itemsize)
     return Coded(codes, records.view(text.dtype).tolist())

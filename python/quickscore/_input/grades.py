@@ -31,7 +31,10 @@ def grades_of(values: Any, argument: str) -> Grades | None:
 
 
 def _of_arrow(column: ArrowColumn, argument: str) -> Grades | None:
-    """Each chunk has categories of its own, which the extension lists end to end."""
+    """The grades of an Arrow column, whose chunks must all have the same categories.
+
+    The extension lists the categories of all chunks end to end.
+    """
 
     def listed(rows: ArrowColumn) -> Grades:
         if (categories := rows.categories) is None or not len(categories):
@@ -49,7 +52,7 @@ def _of_arrow(column: ArrowColumn, argument: str) -> Grades | None:
 
 
 def ranks_of(values: Any, grades: Grades, argument: str) -> Array:
-    """The first grade is 1."""
+    """The rank of each row's grade, where the first grade is 1."""
     form, nulls = adapt(values, argument, as_keys=True)
     if (missing := gaps(form, nulls)) is not None:
         refuse_missing(argument, missing)

@@ -30,7 +30,7 @@ def read_numbers(values: ArrayLike, argument: str) -> Any:
     array = np.asarray(form)
     if array.dtype.kind in "OUT":
         return from_objects(array, argument)
-    # JAX's, from the package ml_dtypes.
+    # JAX has this dtype, from the package ml_dtypes.
     if array.dtype.name == "bfloat16":
         return array.astype(np.float32).view(BFLOAT16)
     if not np.can_cast(array.dtype, np.longdouble):
@@ -66,7 +66,7 @@ def _nearest_float(number: Any) -> float:
 
 
 def read_scores(values: ArrayLike) -> Any:
-    """As `read_numbers`, for values whose order must survive."""
+    """Reads as `read_numbers` does, but refuses scores that float64 would turn into ties."""
     if type(values) is np.ndarray and values.dtype.char in READABLE:
         return values
     form = unwrap(values, "y_pred")
@@ -98,7 +98,7 @@ def rounded(value: float, dtype: np.dtype[Any]) -> float:
 
 
 def require_some_weight(weights: Any) -> None:
-    """To be called when a total is zero, which all-zero weights would explain."""
+    """Refuses weights that are all zero. It reads them all, so call it only if a total is zero."""
     if weights is not None and not np.asarray(weights).any():
         raise InputError("sample_weight", "is zero in every row, which leaves nothing to score")
 

@@ -11,7 +11,7 @@ NUMPY_FLOATS = {f"torch.float{bits}" for bits in (16, 32, 64)}
 
 
 def array_of_tensor(tensor: Any, argument: str) -> Any:
-    # Asking first whether this will work would take longer than it does.
+    # Trying the conversion is faster than checking first whether it will work.
     try:
         return tensor.numpy()
     except RuntimeError, TypeError:

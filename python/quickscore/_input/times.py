@@ -21,14 +21,14 @@ ZONED_DAYS = -719_160, 2_932_893
 
 
 class Timestamps(NamedTuple):
-    # Since 1970 began in UTC, or on the wall clock if there is no zone.
+    # These count from the start of 1970 in UTC, or on the wall clock if there is no zone.
     ticks: Array
     unit: str
     zone: datetime.tzinfo | None
     missing: Array | None
 
     def days(self) -> tuple[Array, Array]:
-        """A code for each row, and the day of each code. That of a missing row is arbitrary."""
+        """A code for each row, and the day of each code. A missing row gets an arbitrary day."""
         per_second = TICKS_PER_SECOND[self.unit]
         ticks = self.ticks if self.missing is None else np.where(self.missing, 0, self.ticks)
         if self.zone is not None:
@@ -38,7 +38,7 @@ class Timestamps(NamedTuple):
 
 
 def as_timestamps(values: Any, argument: str) -> Timestamps | None:
-    """None for a column of any other type."""
+    """The column's timestamps, or None if it has any other type."""
     source = library(values)
     if isinstance(values, ArrowColumn):
         return _of_arrow(values, None, argument)
@@ -59,8 +59,11 @@ def as_timestamps(values: Any, argument: str) -> Timestamps | None:
 
 
 def _of_arrow(column: ArrowColumn, own: Any, argument: str) -> Timestamps | None:
-    """The extension numbers the distinct timestamps, which is slow if they are many. So the
-    library that `own` is from is asked for the bare integers."""
+    """The timestamps of an Arrow column, which was made from the container `own`, if any.
+
+    The extension gives each distinct timestamp a code, which is slow if there are many. So where it
+    can, this asks the container's library for the bare integers.
+    """
     if not column.format.startswith("ts") or column.depth:
         return None
     if library(own) == "polars" or hasattr(getattr(own, "type", None), "tz"):
@@ -75,7 +78,11 @@ def _of_arrow(column: ArrowColumn, own: Any, argument: str) -> Timestamps | None
 
 
 def _on_wall_clock(seconds: Array, zone: datetime.tzinfo) -> Array:
-    """A zone is asked only about the ends of each day, since clocks change once a day at most."""
+    """Converts seconds in UTC to seconds on the zone's wall clock.
+
+    Clocks change at most once a day. So the zone is asked only about the two ends of each day, and
+    a bisection finds the change where those differ.
+    """
 
     def offset(second: int) -> int:
         moment = (EPOCH + datetime.timedelta(seconds=second)).astimezone(zone)

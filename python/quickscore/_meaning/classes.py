@@ -36,7 +36,10 @@ def positions(labels: Collection[Any], classes: Sequence[Any]) -> list[int]:
 
 
 def spellings_of(label: Any) -> tuple[int | None, str]:
-    """A label that the user typed, as the number and as the text that a column may have."""
+    """A label that the user typed, both as a whole number (or None) and as text.
+
+    A column may hold it in either form.
+    """
     plain = comparable(label, False)
     is_whole = not isinstance(plain, str) and abs(plain) < 2**63 and plain == int(plain)
     return (int(plain), str(int(plain))) if is_whole else (None, str(label))
@@ -56,6 +59,7 @@ def without_label(labels: Collection[Any], label: Any) -> Collection[Any]:
 
 
 def count_classes(labels: Collection[Any]) -> int:
+    """How many classes the labels make, where all spellings of yes are one, as are those of no."""
     return len(set(map(yes_or_no, labels)) if are_yes_or_no(labels) else set(labels))
 
 
@@ -69,11 +73,11 @@ class Columns(NamedTuple):
     """The class of each column of scores, in the order of the columns."""
 
     labels: tuple[Any, ...]
-    # Whether they were taken to be 0, 1, 2 and so on for want of anything better.
+    # Whether they were taken to be 0, 1, 2 and so on, because nothing named them.
     assumed: bool = False
 
     def classes(self) -> tuple[Any, ...]:
-        """In sorted order, so that the order of the columns has no effect on any result."""
+        """The classes in sorted order, so that the order of the columns affects no result."""
         if len(self.labels) == 2 and are_yes_or_no(self.labels):
             return self.labels[:: -1 if yes_or_no(self.labels[0]) else 1]
         return tuple(in_order(self.labels))
@@ -98,8 +102,12 @@ def columns_of_matrix(
     find_labels: Callable[[], Collection[Any]],
     of_all_rows: bool,
 ) -> Columns:
-    """`names` are those of a frame's columns. `find_labels` gives the true labels: `of_all_rows`,
-    or else of a part of a stream that cannot be read twice."""
+    """Works out the class of each column of a matrix of scores.
+
+    `names` are the names of a frame's columns, and `labels` is the option. `find_labels` returns
+    the true labels. Unless `of_all_rows` is set, those come from only part of a stream that cannot
+    be read twice.
+    """
     numbers = tuple(range(width))
     names = chosen_names(names)
     if labels is not None:
@@ -110,7 +118,8 @@ def columns_of_matrix(
     found = find_labels()
     if names is not None:
         are_numbers = not any(isinstance(comparable(name, False), str) for name in names)
-        # A label that has no column is refused, and not given one that is named for another.
+        # If any name is a label, the names decide. A label without a column is then refused later,
+        # rather than given a column that is named for another class.
         if max(positions(found, names), default=0) >= 0 or (are_numbers and not of_all_rows):
             require_distinct(names, "y_score")
             return Columns(_as_in_data(names, found))
@@ -130,19 +139,22 @@ def columns_of_matrix(
 
 
 def chosen_names(names: Sequence[Any] | None) -> Sequence[Any] | None:
-    """None for the names that pandas and Polars give the columns of a matrix."""
+    """The names, or None if they are just the defaults that pandas or Polars gives a matrix."""
     usual = ([f"{stem}{at}" for at in range(len(names or ()))] for stem in ("", "column_"))
     return None if not names or list(map(str, names)) in usual else names
 
 
 def _as_in_data(names: Sequence[Any], found: Collection[Any]) -> tuple[Any, ...]:
-    """Polars and Arrow can only name a column "2", where the data has the number 2."""
+    """The names as numbers, unless the labels are text.
+
+    Polars and Arrow can name a column "2", but not 2.
+    """
     has_text = any(isinstance(label, str) for label in found)
     return tuple(names if has_text else (comparable(name, False) for name in names))
 
 
 def agreeing(columns: Columns, names: Sequence[Any] | None) -> Columns:
-    """Refuses an order that the columns' own names, such as p_dog and p_cat, contradict."""
+    """Returns the columns, unless their own names, such as p_dog and p_cat, contradict the order."""
     labels = columns.labels
     if names is None or len(names) > 1000 or positions(names, labels) == list(range(len(names))):
         return columns
@@ -309,8 +321,11 @@ def check_predicted_labels(
 
 
 def _look_alikes(labels: list[Any]) -> list[str]:
-    """Cat and cat may be one class typed twice, or two as in a and A, so they are only pointed
-    out. So are yes and true beside a third class."""
+    """A note on the first two labels that look alike, if there are any.
+
+    "Cat" and "cat" may be one class typed in two ways, but "a" and "A" may be two classes. So such
+    labels are pointed out and not merged. The same goes for "yes" and "true" beside a third class.
+    """
     first_spelling: dict[Any, Any] = {}
     for label in labels:
         plain: Any = yes_or_no(label)
@@ -325,8 +340,11 @@ def _look_alikes(labels: list[Any]) -> list[str]:
 
 
 def check_assumed_columns(has_rows: Sequence[bool], ignored: int, are_indices: bool) -> list[str]:
-    """For columns that were taken to be for 0, 1, 2 and so on, given which of those occur. Labels
-    that `are_indices`, as a neural network's are, cannot have begun at 1."""
+    """Checks the guess that the columns are for 0, 1, 2 and so on, and returns any notes.
+
+    `has_rows` says which of those classes occur. If 0 does not, the labels may count from 1. That
+    is ruled out if they `are_indices`, as a neural network's are.
+    """
     absent = [label for label, occurs in enumerate(has_rows) if not occurs and label != ignored]
     if len(has_rows) == 2 or not absent:
         return []

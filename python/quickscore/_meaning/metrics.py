@@ -9,7 +9,7 @@ from .._errors import InputError, near_matches, show
 CELLS = "tp", "fp", "fn", "tn"
 AVERAGES = "macro", "micro", "weighted"
 
-# Each is reported if the inputs allow it.
+# The default metrics of each task. Each is reported if the inputs allow it.
 DEFAULTS = {
     "binary": "tp fp fn tn accuracy balanced_accuracy precision recall f1 fpr mcc roc_auc "
     "average_precision log_loss brier positive_rate mean_score",
@@ -23,6 +23,8 @@ DEFAULTS = {
 
 
 class Metric(NamedTuple):
+    """A row of the engine's table of metrics."""
+
     # The first of its names, without any average or parameter.
     name: str
     average: str | None
@@ -36,7 +38,7 @@ class Metric(NamedTuple):
     classes: str
     # The kind of quantity, as `Interval` in src/metrics names it, or "none".
     interval: str
-    # The method of its interval that needs no bootstrap, if any: for several classes, and for two.
+    # The closed-form method of its interval, if any: first for several classes, then for two.
     closed_forms: tuple[str | None, str | None]
     is_count: bool
     undefined_when: str
@@ -49,7 +51,11 @@ class Metric(NamedTuple):
 
 @functools.lru_cache(1024)
 def metric(name: str, task: str | None = None) -> Metric:
-    """For multilabel rows or queries, some names have a meaning of their own and some none."""
+    """Looks up a metric by name, or raises an error that offers other names.
+
+    The task matters only for multilabel rows and for queries, where some names have a meaning of
+    their own and some have none.
+    """
     try:
         found = _core.Metric(name, task)
     except KeyError:

@@ -48,7 +48,7 @@ class Options:
     resamples: int = 1000
     seed: int = 0
     tables: tuple[str, ...] = ()
-    # How many, or the edges of the calibration bins.
+    # The number of bins, or the edges of the calibration bins.
     bins: int | tuple[float, ...] = 10
     memory_limit: int = 2**30
     spill_dir: str | None = None
@@ -64,16 +64,16 @@ class Options:
 
     @property
     def quantiles(self) -> int:
-        """How many bins of equal weight there are, which edges leave as usual."""
+        """The number of bins of equal weight. It is the default if `bins` lists edges."""
         return self.bins if isinstance(self.bins, int) else USUAL_BINS
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Options:
-        """From a function's arguments, of which others are ignored."""
+        """The options among a function's arguments, checked. Other arguments are ignored."""
         return checked_options(*map(given.get, CHECKS, DEFAULTS, strict=True))
 
     def differences(self, other: Options) -> list[str]:
-        """The options that keep two summaries from merging."""
+        """The names of the options that differ in a way that keeps two states from merging."""
 
         def value(options: Options, name: str) -> object:
             found = getattr(options, name)
@@ -88,8 +88,11 @@ class Options:
 def checked_options(
     metrics: Any, labels: Any, tables: Any, spill_dir: Any, *scalars: Any
 ) -> Options:
-    """From every option, in the order of `CHECKS`. Values that cannot change are checked only once,
-    which small calls need."""
+    """Checks every option, given in the order of `CHECKS`.
+
+    The result is cached where the values are immutable, since the checks would take much of a small
+    call's time.
+    """
     metrics = tuple(metrics) if type(metrics) is list else metrics
     if (
         labels is None
@@ -256,7 +259,7 @@ def _label(option: str, given: Any) -> Any:
 
 
 def _builtin(value: Any) -> Any:
-    """In place of a fraction, an enum or the like, which a pickle would then depend on."""
+    """The value in a builtin type, so that no pickle depends on a fraction, an enum or the like."""
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, bool | None):

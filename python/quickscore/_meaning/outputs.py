@@ -12,7 +12,7 @@ IGNORED_WORD = -(2**52)
 
 
 def ignored_label(ignore: Any, is_multilabel: bool) -> tuple[int | None, str] | None:
-    """As the engine finds it among numbers, and among text."""
+    """The ignored label as the engine looks for it: as a number, and as text."""
     if ignore is None:
         return None
     number, text = spellings_of(ignore)
@@ -29,7 +29,7 @@ def as_indicator(label: Any, ignore: Any) -> Any:
 def names_of_outputs(
     width: int, names: Sequence[Any] | None, labels: Sequence[Any] | None
 ) -> tuple[Any, ...]:
-    """Given those of the truth's own columns, if it has any."""
+    """The name of each output: from `labels`, or else from the truth's columns, or else a number."""
     require_few(width, "y_true")
     if labels is not None and len(labels) != width:
         raise InputError("labels", f"lists {len(labels)} labels for {width} columns of {{y_true}}")
@@ -40,8 +40,11 @@ def names_of_outputs(
 def order_of_columns(
     outputs: Sequence[Any], names: Sequence[Any] | None, are_keys: bool, argument: str
 ) -> list[int] | None:
-    """The column of each output, unless they are in order. A dict's keys must be the outputs, while
-    a frame's names may be others."""
+    """The column of each output, or None if they are in order already.
+
+    If the names `are_keys` of a dict, they must be the outputs. A frame's names may be anything
+    that does not contradict the order.
+    """
     if names is None or tuple(names) == tuple(outputs):
         return None
     if sorted(places := positions(outputs, names)) == list(range(len(names))):

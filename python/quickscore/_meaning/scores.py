@@ -51,14 +51,14 @@ class Scale(NamedTuple):
 
     @property
     def cutoff(self) -> float:
-        """As the user states it."""
+        """The threshold as the user states it, which for logits is a probability."""
         if self.threshold is not None:
             return self.threshold
         return 0 if self.score_type == "raw" else 0.5
 
     @property
     def boundary(self) -> float:
-        """The cutoff, as a score."""
+        """The cutoff on the scale of the scores, which for logits is a logit."""
         if self.score_type != "logit":
             return self.cutoff
         if self.cutoff in (0, 1):
@@ -67,22 +67,22 @@ class Scale(NamedTuple):
 
     @property
     def whole_boundary(self) -> int:
-        """The same for integer scores, which a float could not always tell apart."""
+        """The boundary for integer scores, which a float could not always tell apart."""
         boundary = min(max(self.boundary, -(2**65)), 2**65)
         return math.ceil(boundary) if self.is_low else math.floor(boundary)
 
     def rising(self, scores: Array) -> Array:
-        """Scores that are higher for the positives. It is its own inverse."""
+        """The scores, negated if need be so that positives score higher. It is its own inverse."""
         return -scores if self.is_low else scores
 
     def probabilities(self, scores: Array) -> Array:
-        """Of being positive."""
+        """The probability of the positive class that each score stands for."""
         if self.score_type == "logit":
             return np.exp(-np.logaddexp(0, -self.rising(scores)))  # type: ignore[no-any-return]
         return 1 - scores if self.is_low else scores
 
     def predicts_positive(self, scores: Array) -> list[bool]:
-        """Whether each is beyond the cutoff, once that is rounded to their dtype."""
+        """Whether each score is beyond the boundary, once that is rounded to their dtype."""
         is_float = scores.dtype.kind == "f"
         cut = rounded(self.boundary, scores.dtype) if is_float else self.whole_boundary
         return [score < cut if self.is_low else score > cut for score in scores.tolist()]
@@ -103,7 +103,11 @@ class Scale(NamedTuple):
         return has_cutoff or self.takes_difference or self.columns > 2
 
     def has_ranks(self, in_unit_range: bool) -> bool:
-        """Logits rank a class only after a softmax, while other scores must be left alone."""
+        """Whether each class's column can rank the rows.
+
+        Logits of several classes need a softmax first, and other scores must not get one. So if
+        scores lie outside [0, 1], the user must say which they are.
+        """
         return in_unit_range or self.score_type is not None or self.columns <= 2
 
     def rule(self) -> str:
@@ -142,10 +146,11 @@ def backwards(auc: float, rows: Sequence[float], scale: Scale) -> str | None:
 
 
 def refuse_confidences(lowest: Sequence[float], highest: Sequence[float], scale: Scale) -> None:
-    """Given the extreme scores of the rows predicted negative, and of those predicted positive.
+    """Refuses scores that look like the confidence in the predicted class.
 
-    Many tools write the probability of the predicted class beside it. That is never under 0.5, and
-    no cutoff on it gives the predictions.
+    Many tools write that probability beside the prediction. It is never under 0.5, and no cutoff on
+    it gives the predictions. `lowest` and `highest` hold the extreme scores of the rows predicted
+    negative, and then of those predicted positive.
     """
     are_stated = scale.score_type is not None or scale.positive_when is not None
     if not are_stated and min(lowest) >= 0.5 and max(highest) <= 1 and lowest[1] < highest[0]:

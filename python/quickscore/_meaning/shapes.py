@@ -18,7 +18,10 @@ def needs_task() -> InputError:
 
 
 class Layout(NamedTuple):
-    """Unless the truth has a column for each label or output, each of its elements is a row."""
+    """The options that say how to read a tensor's axes.
+
+    Unless the truth has a column for each label or output, each of its elements is a row.
+    """
 
     # The task, if the options settle it. Metrics alone do not tell masks from several labels.
     task: Task | None = None
@@ -33,7 +36,7 @@ class Layout(NamedTuple):
         return self.task in ("multilabel", "regression")
 
     def axis_of_truth(self, shape: Shape) -> int | None:
-        """The axis of its labels or outputs."""
+        """The axis that has the truth's labels or outputs, or None if it has no such axis."""
         if not self.takes_columns:
             return None
         if self.class_axis is not None:
@@ -44,7 +47,7 @@ class Layout(NamedTuple):
         return 1 if len(shape) == 2 else None
 
     def axis_of_scores(self, truth: Shape, shape: Shape, argument: str) -> int | None:
-        """The axis of their classes, or None if there is one score for each element."""
+        """The axis that has the scores' classes, or None if there is one score for each element."""
         if self.class_axis is not None:
             fitting = [self._within(shape, argument)]
         elif are_alike(truth, shape):

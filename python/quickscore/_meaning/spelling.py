@@ -8,7 +8,7 @@ from typing import Any
 YES_OR_NO = {"true": 1, "t": 1, "yes": 1, "1": 1, "false": 0, "f": 0, "no": 0, "0": 0}
 INTEGER = re.compile(r"[-+]?(?:0|[1-9]\d{0,30})")
 WHOLE_FLOAT = re.compile(rf"({INTEGER.pattern})(?:\.0*|,00?)")
-# As R writes round numbers, and numpy.savetxt every number.
+# R writes round numbers in this way, and numpy.savetxt writes every number so.
 SCIENTIFIC = re.compile(r"-?\d(?:\.\d+)?e\+(?:0\d|1[0-4])")
 # A number written with more than digits and a sign.
 AMOUNT = re.compile(
@@ -35,11 +35,12 @@ def is_spelt_as_float(cell: str) -> bool:
 
 
 def has_fraction(cell: str) -> bool:
-    """A price such as $10 has none, so it may name a class if the task says so."""
+    """Whether a cell is a number that cannot name a class. A price such as $10 can."""
     return is_spelt_as_float(cell) and isinstance(label_of(cell), str) and not is_price(cell)
 
 
 def is_price(cell: str) -> bool:
+    """Whether an amount is a whole number, with at most a sign or a currency beside it."""
     return not re.search("[.,%eE]", cell)
 
 

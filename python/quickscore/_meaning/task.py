@@ -21,6 +21,8 @@ MIXED_TASKS = "and {y_true} hold both amounts and class labels: say which they a
 
 
 class Seen(enum.Flag):
+    """The kinds of value that have occurred in `y_true` and `y_pred`."""
+
     NUMBER = enum.auto()
     TEXT = enum.auto()
     # A number that is typed or spelt as a float, and one that is not even whole.
@@ -34,7 +36,7 @@ class Seen(enum.Flag):
 
 
 class Evidence(NamedTuple):
-    """What the two columns have shown."""
+    """What `y_true` and `y_pred` have shown about the task. It combines with `|` in any order."""
 
     seen: Seen = Seen(0)
     # Every spelling of yes or no, other than the numbers.
@@ -59,12 +61,15 @@ def observe_numbers(numbers: Any) -> Evidence:
 
 
 def observe_outputs(truth: Any) -> Evidence:
-    """Several columns of floats can only be amounts, provided that a fraction shows they are."""
+    """The evidence of a truth with several columns of floats.
+
+    Those can only be amounts. The caller must still see a fraction among them to be sure of that.
+    """
     return observe_numbers(np.asarray(truth).ravel("K")) | Evidence(Seen.FLOAT | Seen.NOT_BINARY)
 
 
 def observe_labels(labels: Iterable[Any], from_text: bool) -> Evidence:
-    """Of the distinct labels that occur. One from a text file is a float if it was spelt so."""
+    """The evidence of a column's distinct labels. One from a text file is a float if spelt so."""
     seen, words = Seen(0), set[str]()
     kinds = {_kind(label, from_text, words) for label in labels if label is not None}
     for kind, is_binary in kinds:
@@ -90,7 +95,7 @@ def cells_hold_amounts(cells: Iterable[str]) -> bool:
 
 
 def as_amounts(column: Coded, argument: str) -> Array:
-    """The whole numbers of a text file, which were read as labels in case they proved to be."""
+    """Converts a text file's whole numbers, which were read as labels while the task was open."""
     table = np.array([np.nan if name is None else float(name) for name in column.names])
     amounts: Array = table[np.asarray(column.codes)]
     if np.isnan(amounts).any():

@@ -77,7 +77,7 @@ def table_batches(
     place: Callable[[int], str],
     progress: float | None = None,
 ) -> Iterator[Batch]:
-    """A table that was small in the file may still need cutting, as sparse vectors do."""
+    """Cuts a file's table into batches. Even a small one may need it, as sparse vectors expand."""
     periods = periods_among(wanted, table_names(table))
     columns = {
         slot: held(table_column(table, name, file.name), file.name, slot in periods)

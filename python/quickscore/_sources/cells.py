@@ -12,9 +12,9 @@ from .._input.forms import Coded
 from .._meaning.classes import MAX_CLASSES, require_few
 from .._meaning.spelling import has_fraction, is_spelt_as_float, label_of
 
-# No value among numbers, in any letter case, as in src/csv/numbers.rs.
+# Among numbers these mean no value, in any letter case. src/csv/numbers.rs has the same list.
 NO_NUMBER = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "?", "---"}
-# No value among words either: only programs write these.
+# These mean no value even among words, since only programs write them.
 NO_WORD = {"", "#N/A", "<NA>", "NaN", "NULL", "\\N"}
 # A missing id must never pass for a query, so these count as none whatever the other cells are.
 NO_QUERY = NO_WORD | {"NA", "N/A", "nan", "null", "None"}
@@ -34,7 +34,7 @@ def are_huge_integers(cells: list[str]) -> bool:
 
 
 def as_labels(cells: Coded, argument: str) -> Coded:
-    # A column of floats shows itself at once, and that says more than their number does.
+    # This check comes first, since "these are floats" helps more than "there are too many classes".
     for code, cell in enumerate(cells.names[:MAX_CLASSES]):
         if cause := _why_no_label(cell):
             raise BadValueError(

@@ -17,7 +17,7 @@ MAX_COUNT = 2**53
 
 
 def with_counts(batch: Batch, allow_missing: bool) -> Batch:
-    """With any counts as floats, and without the rows that stand for none."""
+    """The batch with any counts checked and made floats, less the rows whose count is 0."""
     if COUNT not in batch.columns or not batch.rows:
         return batch
     with batch.explained():
@@ -27,14 +27,14 @@ def with_counts(batch: Batch, allow_missing: bool) -> Batch:
 
 
 def rows_stood_for(batch: Batch) -> Array:
-    """By each row of the batch. One whose count is missing, or is a list, stands for itself."""
+    """How many rows each row stands for. That is 1 if its count is missing or is a list."""
     if COUNT not in batch.columns or is_nested(batch.columns[COUNT]):
         return np.broadcast_to(1.0, batch.rows)
     return np.nan_to_num(_read(batch, allow_missing=True), nan=1.0)
 
 
 def _read(batch: Batch, allow_missing: bool) -> Array:
-    """A missing count is NaN."""
+    """The batch's counts as floats, with NaN for a missing one."""
     form, nulls = adapt(batch.columns[COUNT], "count")
     if (missing := gaps(form, nulls)) is None:
         return _checked(form)

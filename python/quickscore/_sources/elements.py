@@ -34,7 +34,7 @@ class ClassesLast(np.ndarray[Any, Any]):
 
 
 def rows_first(columns: Columns, layout: Layout) -> Columns:
-    """Only arrays in memory can have their classes first."""
+    """Moves a first axis of classes to the end. Only arrays in memory can have such an axis."""
     truth = getattr(columns.get(TRUTH), "shape", ())
     if not truth or not may_have_elements(columns, layout):
         return columns
@@ -49,7 +49,7 @@ def rows_first(columns: Columns, layout: Layout) -> Columns:
 
 @functools.lru_cache(1024)
 def _class_axis(slot: Slot, truth: Shape, shape: Shape, layout: Layout) -> int | None:
-    """Remembered, since a small batch takes less time to score."""
+    """The axis with a column's classes. It is cached, as a small batch is scored in less time."""
     if layout.takes_columns:
         return layout.axis_of_truth(shape) if slot[0] in OF_MODELS else None
     if layout.task is None and math.prod(truth[1:]) > 1:
@@ -60,6 +60,7 @@ def _class_axis(slot: Slot, truth: Shape, shape: Shape, layout: Layout) -> int |
 
 
 def as_rows(batch: Batch, layout: Layout, drops_rows: bool) -> Batch:
+    """The batch with a row for each element. Errors then name the sample and the position in it."""
     if not batch.rows or not may_have_elements(batch.columns, layout):
         return batch
     with batch.explained():
@@ -96,7 +97,7 @@ def may_have_elements(columns: Columns, layout: Layout) -> bool:
 
 
 def _regular(columns: Columns) -> Columns | None:
-    """With an array for each nested column. None if one has gaps or rows of different lengths."""
+    """The columns with each nested one as an array, or None if any has gaps or uneven rows."""
     arrays = dict(columns)
     for slot, values in columns.items():
         if type(values) is ClassesLast or not is_nested(values):
@@ -149,7 +150,7 @@ def _shape(values: Any) -> Shape:
 
 
 def _repeated(values: Any, slot: Slot, shape: Shape, truth: Shape) -> Any:
-    """A sample's weight, count or key goes to each of its elements."""
+    """Repeats each sample's weight, count or key for all of its elements."""
     if slot[0] in OF_MODELS or not are_alike(_shape(values), shape[:1]):
         problem = f"has the shape {_shape(values)}, but {{y_true}} has {truth}"
         advice = ". Scores for each class go in y_score=" * (slot[0] == "y_pred")

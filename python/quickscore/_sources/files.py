@@ -153,6 +153,7 @@ def _key_column(file: File, name: Any, role: str, batch: Batch) -> Any:
 
 
 def _is_stored_text(column: Any) -> bool:
+    """Whether a file's own type for the column is text, as opposed to cells of a text file."""
     if isinstance(column, np.ndarray):
         return bool(column.dtype.kind == "U")
     return isinstance(column, ArrowColumn) and column.is_text

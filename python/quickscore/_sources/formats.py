@@ -4,9 +4,9 @@ import re
 
 from .._errors import InputError
 
-# Enough to reach the mark of a tar archive.
+# This is enough to reach the signature of a tar archive.
 HEAD_BYTES = 512
-# A mark that is also a fair start of a header must be followed by something that is not text.
+# A signature that could also begin a CSV header must be followed by one of these control bytes.
 BINARY = rb"[\0-\x08\x0e-\x1f]"
 
 READ = {
@@ -24,7 +24,7 @@ READ = {
     "workbook": rb"\xd0\xcf\x11\xe0",
     "json": rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*([{\[]|\]\s*$))',
 }
-# What each is, and the line that loads it.
+# For the signature of each format that is not read: its name, and a line of Python that loads it.
 NOT_READ = {
     rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\0": ("a Stata file", "pandas.read_stata({})"),
     rb"\0{12}\xc2\xea\x81\x60": ("a SAS file", "pandas.read_sas({}, format='sas7bdat')"),
@@ -54,7 +54,10 @@ UNPACK = "Unpack it, as with tar -xf or unzip, and name the files or their folde
 
 
 def format_of(head: bytes, path: str, source: str) -> str:
-    """A key of `READ`, or else "text"."""
+    """The key in `READ` of the format that begins so, or else "text".
+
+    Refuses those in `NOT_READ`.
+    """
     for name, mark in READ.items():
         if re.match(mark, head):
             return name

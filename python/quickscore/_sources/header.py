@@ -17,9 +17,9 @@ SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 1000
 # The lines below the header from which its rows are judged.
 SAMPLE_LINES = 200
-# Under a header, even a short one is a ruled line. src/csv/mod.rs skips those further down.
+# A ruled line, which may be short if it is right under the header. src/csv/mod.rs skips later ones.
 RULE = re.compile(r"[-=+:|,;\s]*(---|===|:-:|:--|--:)[-=+:|,;\s]*")
-# A larger number is a name, such as a year.
+# A column called by a larger number has that as its name, such as a year, and not as its position.
 MAX_POSITION = 999
 NO_HEADER = "If it has no header, set header=False and give the columns as 0, 1 and so on"
 
@@ -31,7 +31,7 @@ Scored = dict[int, bool]
 class Header(NamedTuple):
     separator: str
     names: list[str]
-    # The lines up to its end.
+    # The number of lines up to its end, with any titles above it.
     lines: int
     # Whether every name is in quotes, as all text then is.
     is_quoted: bool = False
@@ -49,14 +49,14 @@ def find_header(
     source: str,
     unit: str = "line",
 ) -> Header:
-    """`unit` is what the source calls a line."""
+    """Finds the header among a file's first lines. Messages call a line by the word `unit`."""
     if not any(line.strip() for line in lines):
         raise InputError(source, "is empty: it has no header and no rows")
     if has_header is False:
         positions = [column_meant(name, ()) for name in wanted.values()]
         return _by_position(lines, positions, separator, source)
     first, header = _search(lines[:MAX_TITLE_LINES], list(wanted.values()), separator, source)
-    # Two such lines in a row are labels.
+    # One ruled line under the header is skipped. Two in a row are data, with labels such as ---.
     are_ruled = [bool(RULE.fullmatch(line)) for line in lines[header.lines :][:2]]
     if are_ruled == [True, False]:
         header = header._replace(lines=header.lines + 1)
@@ -80,7 +80,7 @@ def find_header(
 
 
 def _rows(lines: Iterable[str], separator: str) -> Rows:
-    """Those that are not empty, up to any that the csv module cannot read."""
+    """The cells of the lines that are not empty, up to any that the csv module cannot read."""
     rows = []
     reader = csv.reader(
         (line.strip(" \r\n") for line in lines), delimiter=separator, skipinitialspace=True
@@ -96,7 +96,7 @@ def _rows(lines: Iterable[str], separator: str) -> Rows:
 def _search(
     lines: list[str], wanted: list[Any], separator: str | None, source: str
 ) -> tuple[int, Header]:
-    """The header, after the number of lines above it."""
+    """The number of lines above the first header that has all wanted columns, and that header."""
     are_positions = wanted and all(_is_position(loosely(column_meant(own, ()))) for own in wanted)
     if are_positions:
         # A later row of data could pass for a header such as 0,1.
@@ -131,7 +131,10 @@ def _is_filled(line: str) -> bool:
 
 
 def _candidates(lines: list[str], separator: str | None) -> Iterator[tuple[int, Header]]:
-    """The likeliest first. Spaces come late, since they also separate the words of a title."""
+    """Yields each way to read a line as the header, the likeliest first.
+
+    Spaces are tried late as separators, since they also separate the words of a title.
+    """
     stated = re.match(r'"?sep=([\t -~])"?\W*$', lines[0], re.IGNORECASE) if lines else None
     marks = separator or (stated[1] if stated else "") + SEPARATORS
     spaces = "" if separator else " "
@@ -158,8 +161,11 @@ def _candidates(lines: list[str], separator: str | None) -> Iterator[tuple[int, 
 
 
 def _by_position(lines: list[str], wanted: list[Any], separator: str | None, source: str) -> Header:
-    """The separator is the one that cuts the most lines as it cuts the first. Of equals, tabs and
-    semicolons come first, since a comma may be a decimal mark, and spaces come last."""
+    """Makes up a header of positions, for a file that has none.
+
+    The separator is the one that cuts the most lines into as many cells as the first. In a tie,
+    tabs and semicolons come first, since a comma may be a decimal mark, and spaces come last.
+    """
     for name in wanted:
         if not str(name).isdecimal():
             problem = f"is False, so a column is given by its position from 0, not as {show(name)}"
@@ -193,7 +199,10 @@ def _is_number(cell: str) -> bool:
 
 
 def _first_like_a_row(above: Rows, below: Rows, scored: Scored, width: int) -> int | None:
-    """A line is like a row if it has numbers where the rows have, and labels as rows do."""
+    """The first line above the header that looks like a row of data, if any does.
+
+    Such a line has numbers where the rows have numbers, and labels that recur as theirs do.
+    """
     rows = [row for row in below if len(row) >= width]
     numeric = {at for at in range(width) if rows and all(_is_value(row[at]) for row in rows)}
     numeric = {at for at in numeric if any(_is_number(row[at]) for row in rows)}
@@ -224,7 +233,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _could_be_a_row(names: list[str], below: Rows, scored: Scored) -> bool:
-    """A header of positions, such as 0,1, could be if it has numbers only above numbers."""
+    """Whether a header such as 0,1 could be data, since its numbers stand only above numbers."""
     columns = zip(names, itertools.zip_longest(*below, fillvalue=""), strict=False)
     return bool(scored and below and all(_is_position(names[at]) for at in scored)) and all(
         any(map(_is_number, column))
@@ -237,7 +246,7 @@ def _could_be_a_row(names: list[str], below: Rows, scored: Scored) -> bool:
 def _has_row_names(
     header: Header, lines: list[str], rows: Rows, scored: Scored, source: str
 ) -> bool:
-    """R writes a name before each row, and nothing above those in the header."""
+    """Whether each row begins with a name that has no cell in the header, as R writes them."""
     width, firsts = len(header.names), [row[0] for row in rows]
     # The last of a full sample may have been cut inside a quote.
     if not rows or any(len(row) != width + 1 for row in rows[:-1] or rows):

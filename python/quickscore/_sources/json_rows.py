@@ -83,12 +83,12 @@ def _read_lines(
             table = _parsed(block, schema := _schema(columns), len(block) + 1) or columns
         place = functools.partial(_place, block, line, file)
         yield from table_batches(table, file, wanted, reading, place)
-        # Many times as fast as `bytes.count`.
+        # NumPy counts the lines many times as fast as `bytes.count` does.
         line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def _lines(block: bytes, first: int, most: int = -1) -> list[tuple[int, bytes]]:
-    """Those that are not blank, each after its number."""
+    """The number and the text of each line that is not blank."""
     lines = block.split(b"\n", most)[: None if most < 0 else most]
     return [(number, line) for number, line in enumerate(lines, first) if line.strip()]
 
@@ -114,7 +114,7 @@ def _records(block: bytes, first: int, file: File, most: int = -1) -> Records:
 
 
 def _not_records(file: File, names: Container[str] = ()) -> InputError:
-    """`names` are those of its outermost object, where they are known."""
+    """The error for JSON of another layout. `names` are the keys of its outer object, if known."""
     orient = "table" if "schema" in names else "split" if "columns" in names else "columns"
     kind = "JSON that is neither an array of records nor a record on each line"
     return not_read(file.name, kind, f"pandas.read_json({file.path!r}, orient={orient!r})")
@@ -141,7 +141,10 @@ def _columns(records: Records, fields: list[str]) -> dict[str, list[Any]]:
 
 
 def _schema(columns: dict[str, list[Any]]) -> Any:
-    """None if a column mixes types. Left to itself, Arrow would take some text for times."""
+    """The Arrow schema of some columns, or None if one mixes types.
+
+    It is stated because Arrow would otherwise take some text for times.
+    """
     arrow = import_extra("pyarrow", "files")
     numbers, indices = arrow.list_(arrow.float64()), arrow.list_(arrow.int32())
     spark_vector = {

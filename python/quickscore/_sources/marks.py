@@ -15,7 +15,7 @@ from .cells import NO_NUMBER
 
 # Weka writes this for no value, even among words.
 UNKNOWN = "?"
-# More than two classes have spellings.
+# The most labels that are remembered. Two classes cannot have this many usual spellings.
 MAX_OTHERS = 32
 
 
@@ -24,10 +24,12 @@ def _is_mark(label: Any) -> bool:
 
 
 class MarksInDoubt(Exception):
-    """For a `look_ahead` that must leave the search to its caller."""
+    """Raised by a `look_ahead` on a worker, so that the client searches all the files instead."""
 
 
 class Marks:
+    """Decides whether marks, such as NA and None, are labels, from the other labels that occur."""
+
     def __init__(self, of_two_classes: bool, listed: Collection[Any] = ()) -> None:
         """A mark that is among the `listed` classes is a label in any case."""
         self.of_two_classes, self.listed = of_two_classes, set(listed)
@@ -40,6 +42,7 @@ class Marks:
         self.first: tuple[str, bool] | None = None
 
     def notice(self, labels: Iterable[Any]) -> None:
+        """Records labels that occur, unless the meaning of marks is settled already."""
         if self.is_settled():
             return
         for label in labels:

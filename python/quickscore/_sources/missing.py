@@ -18,7 +18,10 @@ def missing_rows(values: Any, slot: Slot) -> Array | None:
 
 
 def without_incomplete(batch: Batch) -> Batch:
-    """A row that lacks only a group key is complete: it is in the group None."""
+    """Drops and counts incomplete rows.
+
+    One that lacks only a group key stays, in the group None.
+    """
     needed = [slot for slot in batch.columns if slot[0] != "by" and batch.rows]
     with batch.explained():
         missing = any_of([missing_rows(batch.columns[slot], slot) for slot in needed])

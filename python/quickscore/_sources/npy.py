@@ -17,7 +17,7 @@ MAX_HEADER_BYTES = 2**20
 
 
 class NpyArray:
-    """Without a stream, the file is opened anew for each slice."""
+    """An array in a file, which is read by slicing. Without a stream, each slice opens it anew."""
 
     def __init__(self, path: str, stream: IO[bytes] | None = None) -> None:
         self.path, self.stream = path, stream
@@ -56,7 +56,7 @@ class NpyArray:
         first, end, _ = rows.indices(len(self))
         order: Any = "F" if self.is_by_column else "C"
         part = np.empty((end - first, *self.shape[1:]), self.dtype, order)
-        # By column, each column's rows are a stretch of their own.
+        # In Fortran order, each column's rows lie in a separate stretch of the file.
         columns = math.prod(self.shape[1:]) if self.is_by_column else 1
         stretches = part.reshape(-1, order=order).view(np.uint8).reshape(columns, -1)
         with self._opened() as stream:

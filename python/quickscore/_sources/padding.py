@@ -19,7 +19,7 @@ NEVER_FILLED = "y_true", "count", "by"
 
 
 def with_padding_filled(batch: Batch, ignore: Any, is_multilabel: bool) -> Batch:
-    """The batch itself, if it has no such gap."""
+    """The batch with the gaps beside ignored labels filled, or the same object if it has none."""
     if ignore is None or not batch.rows:
         return batch
     needed = {slot: own for slot, own in batch.columns.items() if slot[0] not in NEVER_FILLED}

@@ -29,7 +29,7 @@ def read_parquet(
     reading: Reading,
     row_groups: list[int] | None,
 ) -> Iterator[Batch]:
-    """Arrow reads faster through its own files than through Python's, so it takes any `path`."""
+    """Reads from `path` if there is one, since Arrow's own files are faster than Python's."""
     parquet, source = import_extra("pyarrow.parquet", "files"), path or stream
     with parquet.ParquetFile(source) as outline:
         schema, metadata = outline.schema_arrow, outline.metadata
@@ -117,8 +117,11 @@ def _parquet_layout(
 
 
 def _as_dictionaries(coded: list[str], schema: Any, metadata: Any, columns: list[str]) -> list[str]:
-    """A column that is asked for as a dictionary comes back unordered. That is right for ordered
-    categories only if the file lacks their list, as they then come in the order of the rows."""
+    """The columns to ask Arrow for as dictionaries.
+
+    Such a column comes back unordered, so ordered categories are left out. The exception is a file
+    that lacks their list: their order would then be merely that of the rows, and is better lost.
+    """
     ordered = {own.name for own in schema if getattr(own.type, "ordered", False)} & {*columns}
     groups = [metadata.row_group(group) for group in range(metadata.num_row_groups * bool(ordered))]
     unlisted = [
@@ -131,7 +134,10 @@ def _as_dictionaries(coded: list[str], schema: Any, metadata: Any, columns: list
 
 
 def _has_small_dictionary(chunk: Any, batch_bytes: int) -> bool:
-    """A reader keeps a chunk's whole dictionary, and adds to it any text that was stored plain."""
+    """Whether a column chunk is cheap to read as a dictionary.
+
+    A reader keeps the chunk's whole dictionary, and adds to it any text that was stored plain.
+    """
     is_delta = any(encoding.startswith("DELTA") for encoding in chunk.encodings)
     # An index takes less than three bytes, so the rest is text.
     text_bytes = chunk.total_uncompressed_size - 3 * chunk.num_values

@@ -42,7 +42,10 @@ class File(NamedTuple):
         return self.path if self.path.isprintable() else repr(self.path)
 
     def inside(self, wanted: dict[Slot, Any], names: list[Any]) -> dict[Slot, Any]:
-        """The columns to read from a file with these names. Its own come before its folders'."""
+        """The wanted columns that must come from the file itself, which has these names.
+
+        A folder's name gives a column only if the file has none of that name.
+        """
         outside = set(map(loosely, self.keys)).difference(map(loosely, names))
         known = [*names, *self.keys]
         return {
@@ -64,7 +67,7 @@ class Found(NamedTuple):
 
 def find_files(data: Any) -> Found:
     given = list(map(os.fspath, data if isinstance(data, list | tuple) else [data]))
-    # By their real path, so that a file that is matched or linked twice is read once.
+    # The key is the real path, so that a file that is matched or linked twice is read once.
     distinct: dict[str, str] = {}
     skipped, searched = list[str](), list[str]()
     for name in map(os.path.expanduser, given):
@@ -127,7 +130,10 @@ def _in_folder(folder: str, seen: set[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _matched(pattern: str) -> Iterator[tuple[str, bool]]:
-    """As `_in_folder`. A hidden folder counts only if the pattern asks for it, as `_run*` does."""
+    """Yields as `_in_folder` does, for a pattern.
+
+    A hidden folder counts only if the pattern asks for it, as `_run*` does.
+    """
     spelt, seen = PurePath(pattern).parts, set[str]()
     explicit = [part for part in spelt if _is_hidden(part)]
 
@@ -144,7 +150,7 @@ def _matched(pattern: str) -> Iterator[tuple[str, bool]]:
 
 
 def _globbed(*parts: str) -> Iterator[str]:
-    """With `**` followed here, since `glob` would go round and round a link to a parent folder."""
+    """Expands a pattern. It follows `**` itself, since `glob` would loop on a link to a parent."""
     if "**" not in parts:
         yield from glob.glob(os.path.join("", *parts))
         return
@@ -159,7 +165,7 @@ def _globbed(*parts: str) -> Iterator[str]:
 
 
 def _is_hidden(name: str) -> bool:
-    """Hive and Spark keep unfinished work under names that start so."""
+    """Whether a name is that of a backup, or begins as Hive's and Spark's unfinished work does."""
     is_backup = name.lower() in ("backup", "backups", "bak")
     return is_backup or name.startswith(".") or (name.startswith("_") and "=" not in name)
 
@@ -176,7 +182,7 @@ def _is_blank(path: str) -> bool:
 
 
 def _all_folder_keys(paths: list[str]) -> list[dict[str, Any]]:
-    """Folder names are text, but a key that is a plain number everywhere was one when written."""
+    """The keys in each path's folder names. One that is a whole number in all of them is an int."""
     keys = list(map(_folder_keys, paths))
     for name in {name for known in keys for name in known}:
         keyed = [known for known in keys if known.get(name) is not None]

@@ -12,7 +12,7 @@ from .npy import NpyArray
 
 # Fewer rows would cost more in calls than they save in memory.
 MIN_ROWS = 8
-# Enough rows to hide the cost of a batch from a file, and few enough to stay in cache.
+# This many rows hide the fixed cost of reading a batch from a file, and still stay in cache.
 MAX_FILE_ROWS = 2**20
 # A number on its way from a Python object: a reference in a list, and an element of an array.
 OBJECT_BYTES = 16
@@ -46,7 +46,7 @@ def copied_bytes(column: Any, copies_all: bool) -> int:
 
 
 def guessed_bytes(kind: Any) -> int:
-    """For a Polars or pyarrow type, before any row is known. Lists are taken to be long."""
+    """About what a value of a Polars or pyarrow type takes. Lists are taken to be long."""
     width = getattr(kind, "size", None) or getattr(kind, "list_size", None)
     name = str(kind).lower()
     if width or re.search("list|struct|tensor|array", name):

@@ -96,7 +96,10 @@ def decompressed(stream: IO[bytes], codec: str) -> Any:
 
 
 def _each_stream(packed: IO[bytes], new_decompressor: Any) -> Iterator[bytes]:
-    """Python's own readers end without a word at padding, or at a later stream that is damaged."""
+    """Decompresses streams that follow one another.
+
+    Python's own readers would stop silently at padding, or at a later stream that is damaged.
+    """
     data = b""
     while data or (data := packed.read(CHUNK_BYTES)):
         if data := data.lstrip(b"\0"):
@@ -132,10 +135,10 @@ def joined(file: File) -> InputError:
 
 
 def refuse_joined(stream: IO[bytes], file: File, mark: bytes, unexplained: int) -> None:
-    """For a format that begins and ends with a mark, and whose footer locates its data.
+    """Refuses concatenated files, in a format that begins and ends with `mark` and has a footer.
 
-    Of joined files only the last footer is read. The bytes that it leaves unexplained are at least
-    as many as come before its own file, so that is as far as a seam need be sought.
+    A reader sees only the last footer, which leaves `unexplained` bytes. Those are at least as many
+    as come before the last file, so the search for two marks in a row can stop there.
     """
     seam = 2 * mark
     for start in range(0, unexplained, CHUNK_BYTES):

@@ -37,7 +37,7 @@ BLOCK_CHARACTERS = 2**22
 MAX_RECORD_CHARACTERS = 2**24
 # The text from which the kind of each column is judged.
 SAMPLE_CHARACTERS = 2**16
-# Far more than the start of a row of totals.
+# The text at each end of a block that is searched for words such as "total".
 END_CHARACTERS = 2**12
 
 
@@ -99,8 +99,10 @@ class TextFile:
         return _core.CsvLayout((separator, self.quoting, is_quoted), last + 1, len(names), columns)
 
     def _read_in_some_quoting(self, text: str, is_last: bool) -> tuple[Any, ...]:
-        """Reads on in another way of quoting if the text makes sense only in that one. If none
-        does, the fault is that of the way which got furthest."""
+        """Reads a block, and switches the style of quoting if the text makes sense only in another.
+
+        If it makes sense in none, the error is that of the style which got furthest.
+        """
         faults = []
         for quoting in self._quotings(text):
             self.quoting = quoting
@@ -119,7 +121,11 @@ class TextFile:
             yield "none"
 
     def _first_kinds(self) -> list[str]:
-        """A sample spares reading a whole block of amounts as labels. Its faults can wait."""
+        """How to read each column at first, judged from a sample.
+
+        The sample saves reading a whole block of amounts as labels. Any fault in it is reported
+        later, when its block is read.
+        """
         layout, sample = self._layout(["text"] * len(self.wanted)), self.text[:SAMPLE_CHARACTERS]
         with contextlib.suppress(_core.CsvError):
             self._notice_amounts(
@@ -129,7 +135,7 @@ class TextFile:
         return ["float" if role in numbers else "text" for role, _ in self.wanted]
 
     def _notice_amounts(self, columns: list[tuple[Any, Any]]) -> bool:
-        """While the task is open, labels are read as text, until one proves to be an amount."""
+        """Whether these cells are the first to show that the task is regression, which it records."""
         if self.reading.regression is None and any(
             role in LABEL_ROLES and cells_hold_amounts(texts)
             for (role, _), (_, texts) in zip(self.wanted, columns, strict=True)
@@ -174,7 +180,11 @@ class TextFile:
         return columns, row_lines, lines, unfinished
 
     def _later_kinds(self, columns: list[Any], text: str) -> list[str]:
-        """Labels may prove to be amounts, and numbers to be integers that a float would round."""
+        """How to read each column, now that a whole block has been seen.
+
+        Labels may prove to be amounts, and numbers may prove to be integers that a float would
+        round.
+        """
         kinds, are_amounts = self.kinds.copy(), self._notice_amounts(columns)
         for index, ((role, _), (values, _)) in enumerate(zip(self.wanted, columns, strict=True)):
             if role in LABEL_ROLES and are_amounts:
@@ -213,7 +223,7 @@ class TextFile:
         return batch
 
     def _refuse_second_header(self, batch: Batch) -> None:
-        """Without a column of numbers to trip on it, it would count as a row."""
+        """Refuses a repeated header, which would count as a row if no column holds numbers."""
         repeats = np.full(batch.rows, len(self.positions) > 1)
         for position, cells in zip(self.positions, batch.columns.values(), strict=True):
             name = self.header.names[position]
@@ -241,7 +251,7 @@ class TextFile:
         batch.columns |= labels
 
     def _explained(self, line: int, problem: str, index: int, text: str) -> InputError:
-        """From the arguments of a `CsvError`."""
+        """The error to show the user, from the arguments of a `CsvError`."""
         place = f"{self.unit} {self.line + line}"
         if problem == "too long":
             return self._too_long(f"from {place} ")

@@ -15,13 +15,14 @@ SUM = re.compile(r"\b((sub)?totals?|sum|summe|gesamt|somme|all)\b", re.IGNORECAS
 MEAN = re.compile(r"\b(mean|average|avg|all)\b", re.IGNORECASE)
 # A total may be followed by a mean, a count and the like.
 LAST_ROWS = 4
-# Without a name, a row must be the sum of this many others, and not be a small whole number.
+# Without a word such as "total", a row must be the sum of at least this many others, and must not
+# be a small whole number.
 MIN_TERMS = 3
 MIN_WHOLE_SUM = 10
 
 
 class Totals(NamedTuple):
-    """Of some rows' true or predicted values, where those are numbers."""
+    """The count, the nonzero count and the sum of the numbers in some rows of a column."""
 
     rows: float = 0
     terms: float = 0
@@ -31,7 +32,10 @@ class Totals(NamedTuple):
         return Totals(*(own + sign * more for own, more in zip(self, other, strict=True)))
 
     def explain(self, number: float, text: str) -> bool:
-        """Whether a row's number is their sum or mean. One that says so may be rounded more."""
+        """Whether a row's number is the sum or the mean of these rows.
+
+        If the row's text says so, as with "total", the number may be rounded more.
+        """
         is_rare = self.terms >= MIN_TERMS and (number % 1 or abs(number) >= MIN_WHOLE_SUM)
         if is_rare and math.isclose(number, self.sum, rel_tol=1e-4):
             return True
@@ -50,12 +54,15 @@ class Totals(NamedTuple):
 class EndRow(NamedTuple):
     place: str
     text: str
-    # Of its true and its predicted values.
+    # The totals of its true value and of its predicted value.
     sides: list[Totals]
 
 
 class TotalRows:
-    """Scores need no watching, since a total beside them makes a third label."""
+    """Watches the first and last rows of a file that has `y_pred`.
+
+    Scores need no watching, since a total beside them makes a third label.
+    """
 
     def __init__(self) -> None:
         self.sides: list[Totals] = []
@@ -63,7 +70,7 @@ class TotalRows:
         self.last: list[EndRow] = []
 
     def add(self, batch: Batch, start: str, finish: str) -> None:
-        """The batch was read from text with this start and this finish."""
+        """Takes in a batch, which was read from text that begins and ends with these two strings."""
         if not batch.rows or "y_pred" not in batch.form()[0]:
             return
         columns = [own for (role, _), own in batch.columns.items() if role in LABEL_ROLES]
@@ -80,7 +87,7 @@ class TotalRows:
         self.last = [*self.last, *map(end, rows, texts, strict=True)][-LAST_ROWS:]
 
     def refuse(self) -> None:
-        """To be called once all rows are in."""
+        """Raises an error if an end row is a total of the others. Call it once all rows are in."""
         others = self.sides
         for row in reversed(self.last):
             others = _without(others, row)

@@ -17,7 +17,7 @@ from .reading import Reading
 from .streams import text_stream
 from .text import TextFile
 
-# A sheet is held whole.
+# A sheet is held in memory whole, so its size is limited.
 MAX_BYTES = 2**28
 MAX_UNPACKED_BYTES = 2**31
 ROWS_AT_A_TIME = 1000
