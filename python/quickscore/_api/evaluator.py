@@ -74,7 +74,8 @@ class Evaluator:
 
     def _start(self, state: State) -> None:
         self._state, self._lock = state, threading.RLock()
-        # It takes batches like the last, whose axes were read by this layout.
+        # The repeater takes batches like the last one. Unless it takes them as they are given, they
+        # are first flattened by the last batch's layout.
         self._repeater: _core.Repeater | None = None
         self._layout, self._takes_as_given = Layout(), True
 
@@ -181,6 +182,7 @@ class Evaluator:
             self._state, self._repeater = state, None
 
     def _settled(self) -> State:
+        """The state, with any waiting or staged rows committed. The caller must hold the lock."""
         if self._repeater:
             self._repeater.flush()
         self._state.settle()
@@ -214,8 +216,10 @@ def _added(before: State, data: Any, wanted: dict[Slot, Any], reading: Reading) 
 
 
 def _as_array(values: Any) -> Any:
-    """A tensor or a list of plain numbers as an array, which the engine can take directly. The full
-    road explains one that cannot be."""
+    """A tensor or a list of plain numbers as an array, which the engine can take directly.
+
+    Anything that cannot be converted is returned as it is, for the full checks to explain.
+    """
     if values is None:
         return None
     if library(values) == "torch":
@@ -228,7 +232,7 @@ def _as_array(values: Any) -> Any:
 
 
 def _flattened(given: tuple[Any, ...], layout: Layout) -> list[Any] | None:
-    """With a row for each element, if these are arrays that have such elements."""
+    """The arrays with a row for each element, or None unless they have such elements."""
     columns = {slot: own for slot, own in zip(ARGUMENTS, given, strict=True) if own is not None}
     if {*map(type, columns.values())} == {ndarray} and may_have_elements(columns, layout):
         with contextlib.suppress(InputError):

@@ -251,7 +251,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def number(text: str) -> float:
-    """An integer stays one, so that it can be compared exactly with large integer scores."""
+    """Parses a number. An integer stays one, to be compared exactly with large integer scores."""
     return int(text) if re.fullmatch(r"[-+]?\d+", text) else float(text)
 
 
@@ -284,7 +284,7 @@ def message(error: BaseException) -> str:
 
 
 def with_flags(text: str) -> str:
-    """With flags in place of Python's arguments."""
+    """A message with the command's flags in place of Python's arguments."""
     flags = _flags()
     text = text.replace(" header=True", " --header").replace(" header=False", " --no-header")
     text = text.replace("--header is False", "--no-header is given")

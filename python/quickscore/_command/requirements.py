@@ -41,7 +41,7 @@ class Requirement(NamedTuple):
         return next((own for own in names if _identity(own) == _identity(self.metric)), None)
 
     def shown(self, value: float) -> str:
-        """With enough digits to tell it from the bound."""
+        """The value as text, with enough digits to tell it from the bound."""
         if math.isnan(value):
             return "undefined"
         side = value < self.bound, value > self.bound
@@ -57,7 +57,7 @@ def _identity(name: str) -> tuple[str, str | None, float | None]:
 
 
 def requirement(text: str) -> Requirement:
-    """Raises what argparse reports as a usage error."""
+    """Parses a test such as "roc_auc>=0.8". argparse reports any error as one of usage."""
 
     def malformed(problem: str) -> argparse.ArgumentTypeError:
         return argparse.ArgumentTypeError(f"{show(text)} {problem}")
@@ -109,7 +109,7 @@ def provide_for(
 
 
 def _usual_metrics(given: dict[str, Any]) -> list[str]:
-    """Those of any task that the rows may prove to have."""
+    """The default metrics of every task that the rows may prove to have."""
     stated = "ranking" if "query" in given else given.get("task")
     is_scored = "y_score" in given
     tasks = [stated] if stated in DEFAULTS else ["binary", "multiclass"]
@@ -119,7 +119,10 @@ def _usual_metrics(given: dict[str, Any]) -> list[str]:
 
 
 def scope_note(requirements: list[Requirement], result: object) -> str | None:
-    """A bound meant for a model's own loss would hold for nearly any difference."""
+    """A note that a comparison's requirements were tested on the differences.
+
+    A bound that was meant for a model's own loss would hold for nearly any difference.
+    """
     texts = [own.text for own in requirements if own.metric != PSI]
     if not (texts and isinstance(result, Comparison)):
         return None

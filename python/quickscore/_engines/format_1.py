@@ -53,13 +53,13 @@ def load(stored: Stored) -> State:
 
 
 def _label(stored: Any) -> Any:
-    """A word such as "yes" was stored with its number."""
+    """A stored label as a plain value. A word such as "yes" was stored with its number."""
     label = stored[1] if isinstance(stored, tuple) else stored
     return label.item() if isinstance(label, np.generic) else label
 
 
 def _keys(old: Stored) -> list[list[Any]]:
-    """For each column. A file's empty cell named the group "", which is now None."""
+    """The group keys of each column. A file's empty cell named the group "", which is now None."""
     columns = zip(*old["groups"], strict=True) if len(old["by"]) > 1 else [old["groups"]]
     return [
         [None if key == "" else key for key in keys]
@@ -129,7 +129,7 @@ def _retained(
 
 
 def _parts(empty: Stored, old: Stored, scores: list[dict[str, Array]], plan: Plan) -> Stored:
-    """`empty` has the parts of an accumulator without rows, which shows what the plan needs."""
+    """The parts of today's accumulator. `empty` has those of one without rows, as a template."""
     classes, groups, overall = old["classes"], len(old["groups"]), old["overall"]["sums"]
     has_curves = bool(plan.columns) and not plan.binary_scores
     # Where each class stood. Columns of scores were not yet sorted.
@@ -171,7 +171,7 @@ def _mistakes(sums: Stored, order: list[int]) -> Array | None:
 
 
 def _table(name: str, totals: Stored, cells: int, order: list[int], plan: Plan) -> Array:
-    """With a row for each cell, and for each of its slots a sum and its error."""
+    """One of today's totals, with a row for each cell, and for each slot a sum and its error."""
     sums = totals["sums"]
     if name == "counts":
         return sums[name][:, :, order, :cells].transpose(3, 2, 1, 0)  # type: ignore[no-any-return]
@@ -196,7 +196,7 @@ def _is_huge(piece: dict[str, Array]) -> bool:
 def _lanes(
     pieces: list[dict[str, Array]], order: list[int], groups: int, plan: Plan
 ) -> tuple[list[list[Stored]], Array, Array]:
-    """Also the weight of each class in each group, and the sum of its squared weights."""
+    """The lanes, each class's weight in each group, and each class's sum of squared weights."""
     curves = 1 if plan.binary_scores else len(order)
     ranked = [own for own in map(metric, plan.gathered("labels")) if own.input == "ranks"]
     pooled = [own.average == "micro" for own in ranked]

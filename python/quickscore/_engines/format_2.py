@@ -41,7 +41,7 @@ def completed(parts: Stored, plan: Plan, reading: Reading) -> Stored:
 
 
 def _scores(pieces: list[Stored], plan: Plan) -> tuple[Array, Array, Array]:
-    """As `mean_score` averages them."""
+    """The scores as `mean_score` averages them, with their weights and their groups."""
     scores, weights, groups = (
         np.concatenate([piece.get(name, np.zeros(0, np.uint32)) for piece in pieces])
         for name in ("scores", "weights", "groups")
@@ -54,7 +54,10 @@ def _scores(pieces: list[Stored], plan: Plan) -> tuple[Array, Array, Array]:
 
 
 def _sums(name: str, kept: dict[str, tuple[Array, Array, Array]], groups: int | None) -> Array:
-    """By cell and slot: a sum and its error. They are NaN if the rows were too many to keep."""
+    """A missing total, with a sum and its error by cell and slot.
+
+    It is NaN if no rows were kept.
+    """
     powers = (2, 3) if name.startswith(POWERS) else (1,)
     table = np.zeros((1 if groups is None else groups, len(powers), 2))
     if (rows := kept.get(name.removeprefix(POWERS))) is None:

@@ -19,7 +19,11 @@ SIGHTINGS = 8
 def find_new(
     known: _core.Accumulator, sides: dict[str, Any], sample: int | None, rows: int
 ) -> Found:
-    """Among all rows, or among a sample that grows until it has seen each label many times."""
+    """The labels that the accumulator does not know yet, and where each was found.
+
+    Given a `sample` size, only a sample is searched. It grows until it has many rows for each
+    label.
+    """
     found: Found = {}
     for role, column in sides.items():
         for label, row in known.unknown_labels(
@@ -36,7 +40,7 @@ def find_new(
 
 
 def assign(new: Found, known: _core.Accumulator, plan: Plan) -> Sequence[int]:
-    """The class of each new label, beside scores."""
+    """The class of each new label, in a batch that has scores."""
     listed, places = plan.columns or plan.options.labels, []
     if listed and -1 in (places := classes.positions(new, listed)):
         rule = f"there are scores only for {show_some(list(listed))}. Name the classes with labels="

@@ -27,7 +27,11 @@ class Matrices(NamedTuple):
 def read_matrices(
     batch: Batch, options: Options, task: Task | None, earlier: tuple[Any, ...] | None
 ) -> Matrices | None:
-    """None if the truth has one value in each row. `earlier` batches had these outputs."""
+    """The matrix of each role, with its columns in the order of the outputs.
+
+    It returns None if the truth has one value in each row. `earlier` has the outputs of the batches
+    before, if there were any.
+    """
     if task != "multilabel" and TRUTH in batch.columns:
         truth = batch.columns[TRUTH]
         if not is_nested(truth) or _width(truth) == 1:
@@ -59,7 +63,7 @@ def read_matrices(
 
 
 def _width(truth: Any) -> int | None:
-    """None if the rows are not lists of one length."""
+    """How many values the truth has in each row, or None unless they are lists of one length."""
     try:
         form = unwrap(truth, "y_true")
     except BadValueError as error:

@@ -26,7 +26,7 @@ def read_ranked(batch: Batch) -> tuple[Any, Any]:
 
 
 def _as_relevance(labels: Coded) -> Any:
-    """Of words such as "yes", or of numbers that are text."""
+    """Converts words such as "yes", and numbers that are text, to relevances."""
 
     def relevance(label: Any) -> float:
         if isinstance(label, str) and not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", label):

@@ -11,7 +11,7 @@ from .._types import Array
 
 # With fewer rows or clusters, a bootstrap means nothing.
 MIN_UNITS = 10
-# Draws held at a time, over all resamples of some groups.
+# The most draws that are held at a time, which decides how many groups are resampled together.
 MAX_DRAWS = 2**19
 TOO_FEW_TO_RESAMPLE = (
     f"the bootstrap needs {MIN_UNITS} rows or clusters (a query is one), and the metric defined in "
@@ -20,7 +20,7 @@ TOO_FEW_TO_RESAMPLE = (
 
 
 class Resamples(NamedTuple):
-    """Those of some groups."""
+    """The resampled values of some neighbouring groups."""
 
     groups: slice
     # By group, resample and figure: a value and two totals. Any bins follow the metrics.
@@ -34,14 +34,17 @@ class Resamples(NamedTuple):
         return self.draws, self.units, index, self.row_weights
 
     def ece_noise(self, metrics: int) -> Array:
-        """For each group. By the triangle inequality, chance cannot raise the ece by more than the
-        bins stray from their usual gaps."""
+        """For each group, how much of the ece may be due to chance.
+
+        By the triangle inequality, chance cannot raise the ece by more than the bins' gaps stray
+        from their means.
+        """
         gaps = self.draws[:, :, metrics:, 2]
         return np.abs(gaps - gaps.mean(1, keepdims=True)).sum(2).mean(1)  # type: ignore[no-any-return]
 
 
 class Bootstrap(NamedTuple):
-    """Of some metrics: in all rows, or in each group, as the engine numbers them."""
+    """The bootstrap of some metrics, in all rows or in each group, in the engine's order."""
 
     # None if the rows were not kept.
     resampler: _core.Resampler | None

@@ -20,9 +20,9 @@ TESTS = {"delong": paired.delong, "mcnemar": paired.mcnemar}
 
 class Model(NamedTuple):
     report: Report
-    # That of each metric's paired test.
+    # The method of each metric's paired test.
     methods: dict[str, str | None]
-    # Given the metrics to resample, and whether to do so by group.
+    # It takes the metrics to resample, and whether to do so by group.
     sample: Callable[[list[str], bool], Sample]
 
 
@@ -49,7 +49,11 @@ def _differences(
     by_group: bool,
     notes: list[str],
 ) -> list[Difference]:
-    """By group, then by model and then by metric. Holm's adjustment covers them all."""
+    """Tests each model against the first, and adds to `notes`.
+
+    The differences are listed by group, then by model and then by metric. Holm's adjustment covers
+    them all.
+    """
     first, *others = models
     resampled = [name for name, method in methods.items() if method == "bootstrap"]
     samples = [model.sample(resampled, by_group) for model in models.values()]

@@ -27,6 +27,8 @@ REPORTED = "accuracy", "precision", "recall", "f1", "fpr", "specificity", "youde
 
 @dataclass
 class Goal:
+    """What a cutoff should maximise, and the limits that it must meet."""
+
     maximize: str | None = None
     beta: float | None = None
     fp_cost: float | None = None
@@ -68,8 +70,11 @@ class Goal:
             )
 
     def bounds(self, counted: bool) -> tuple[float, float, float]:
-        """The least precision, the least recall and the most FPR. A limit written as 1 - 0.9 is
-        0.1, and rows that weigh 0.1 each meet the limits that the same rows meet unweighted."""
+        """The least precision, the least recall and the greatest FPR, with slack for rounding.
+
+        The slack makes a limit written as 1 - 0.9 act as 0.1. It also lets rows that weigh 0.1 each
+        meet the limits that they would meet unweighted, which is when they are `counted`.
+        """
 
         def slack(limit: float) -> float:
             return limit and COUNT_ROUNDING + limit * WEIGHT_ROUNDING * (not counted)
@@ -101,7 +106,8 @@ def choose_cutoff(
     fn, tn = positives - tp, negatives - fp
     rounding = COUNT_ROUNDING if counted else WEIGHT_ROUNDING
     if not counted:
-        # A class's total rounds differently from the end of the curve, which leaves a crumb.
+        # A class's total and the end of its curve round differently, so their difference may not be
+        # 0.
         fn[fn < rounding * positives], tn[tn < rounding * negatives] = 0, 0
     merit = goal.value(goal.name, tp, fp, fn, tn) * (-1 if goal.name == "cost" else 1)
     merit[merit != merit] = 0  # An undefined value counts as 0.
@@ -141,7 +147,7 @@ def _unreachable(goal: Goal) -> InputError:
 
 
 def _cut_between(scores: Array, positives: int, scale: Scale) -> Scale:
-    """The scale that predicts just the first so many of some ordered scores positive."""
+    """The scale that predicts just the first `positives` of some ordered scores positive."""
     if positives in (0, len(scores)):
         return scale.cutting_at(math.inf if (positives == 0) != scale.is_low else -math.inf)
     neighbours = scores[positives - 1 : positives + 1]

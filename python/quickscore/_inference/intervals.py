@@ -11,7 +11,7 @@ from .._report.results import Interval, Results
 from .._types import Array
 from .bootstrap import TOO_FEW_TO_RESAMPLE, Bootstrap
 
-# Columns of the engine's bases.
+# These are columns of a basis, which src/metrics/uncertainty.rs makes for each interval.
 ESTIMATE, DEVIATION, BIAS = range(3)
 SIZES = slice(5, 7)
 # With fewer rows of a class, DeLong's interval tends to be too narrow.
@@ -38,7 +38,10 @@ class Uncertainty(NamedTuple):
 
 
 def add_spread(found: dict[str, Uncertainty], bootstrap: Bootstrap) -> list[str]:
-    """Completes those whose method is the bootstrap, or else removes them. Returns notes."""
+    """Adds the bootstrap's spread to the metrics that need it, and returns any notes.
+
+    If the rows were not kept, it removes those metrics from `found` instead.
+    """
     if bootstrap.resampler is None:
         for name in bootstrap.names:
             del found[name]

@@ -10,13 +10,12 @@ from .._types import Array
 
 
 def normal_p_value(z: Array) -> Array:
-    """The two-sided chance of so many standard deviations."""
+    """The two-sided p-value of each z-score."""
     return np.fromiter(map(math.erfc, (np.abs(z) / math.sqrt(2)).tolist()), float, len(z))
 
 
 def holm(p_values: Array) -> Array:
-    """Adjusted so that the chance of any false alarm among them is at most the level. NaN is no
-    test."""
+    """Holm's adjusted p-values, which limit the chance of any false alarm. A NaN is not a test."""
     order = np.argsort(p_values)[: np.count_nonzero(p_values == p_values)]
     adjusted = np.full(len(p_values), np.nan)
     scaled = p_values[order] * np.arange(len(order), 0, -1)
@@ -25,18 +24,20 @@ def holm(p_values: Array) -> Array:
 
 
 def min_resamples(confidence: float) -> int:
-    """With fewer, even the span from the least to the greatest falls short of the level."""
+    """The fewest resamples whose whole range, from least to greatest, reaches this level."""
     return math.ceil(2 / (1 - confidence) - 1e-6) - 1
 
 
 def percentiles(resampled: Array, confidence: float) -> tuple[Array, Array]:
-    """For each row of resampled values. NaN where so many are undefined that they could fill a
-    tail."""
+    """The ends of the percentile interval for each row of resampled values.
+
+    They are NaN where so many values are undefined that those could fill a tail.
+    """
     tail = (1 - confidence) / 2
     ordered = np.sort(resampled, 1)
     defined = np.count_nonzero(ordered == ordered, 1)
     rows = np.arange(len(ordered))
-    # The outer of the two nearest values, so that few resamples widen an interval.
+    # The outer of the two nearest values is taken, so that fewer resamples give a wider interval.
     inward = np.floor(tail * (defined + 1) + 1e-9).astype(np.intp).clip(1) - 1
     is_sound = defined >= (1 - tail) * ordered.shape[1]
     low, high = (
@@ -46,8 +47,12 @@ def percentiles(resampled: Array, confidence: float) -> tuple[Array, Array]:
 
 
 def bootstrap_p_value(least: Array, most: Array) -> tuple[Array, Array]:
-    """For each row, twice the share of resamples on the rarer side of zero, counting the data as
-    one; and whether none was. Each resample's difference lies from `least` to `most`."""
+    """For each row, a p-value, and whether it is only a bound.
+
+    The p-value is twice the share of resamples on the rarer side of zero, counting the data as one
+    more. It is a bound if no resample lies on that side. Each resample's difference is known to lie
+    between `least` and `most`.
+    """
     rarer = np.minimum(np.count_nonzero(least <= 0, 1), np.count_nonzero(most >= 0, 1))
     return (2 * (rarer + 1) / (np.count_nonzero(least == least, 1) + 1)).clip(max=1), rarer == 0
 
@@ -73,8 +78,10 @@ def mcnemar_p_value(gained: int, lost: int) -> float:
 def paired_share_interval(
     gained: Array, lost: Array, rows: Array, confidence: float
 ) -> tuple[Array, Array]:
-    """For a difference of two shares of the same rows: Wald's, with half a row added to each
-    cell."""
+    """The interval for a difference of two shares of the same rows.
+
+    It is Wald's interval, with half a row added to each cell.
+    """
     more, fewer, total = gained + 0.5, lost + 0.5, rows + 2
     half = normal_quantile(confidence) * np.sqrt(more + fewer - (more - fewer) ** 2 / total)
     return ((more - fewer - half) / total).clip(min=-1), ((more - fewer + half) / total).clip(max=1)

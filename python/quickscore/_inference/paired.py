@@ -32,7 +32,7 @@ def paired_method(name: str, interval_method: str | None) -> str | None:
 
 
 class Tests(NamedTuple):
-    """One for each group, with NaN where there is none."""
+    """The interval and p-value of a difference in each group, with NaN where there is no test."""
 
     low: Array
     high: Array
@@ -116,8 +116,11 @@ def _resampled(
     name: str,
     confidence: float,
 ) -> Tests:
-    """The percentiles of the resamples understate what a few rows leave in doubt, so the interval
-    also holds one that allows for that, and the p-value is the greater of the two."""
+    """Tests one metric's difference from the paired resamples of some groups.
+
+    With few rows, the percentiles understate the doubt. So the interval is widened to hold one that
+    allows for a small sample, and the p-value is the greater of the two.
+    """
     names, (_, after), (_, before) = model[0].bootstrap.names, model, baseline
     figure, z = names.index(name), normal_quantile(confidence)
     own, theirs = (side.uncertainties[name].of(after.groups) for side, _ in (model, baseline))

@@ -20,7 +20,7 @@ class Pair(Protocol):
 
     @property
     def gap_sums(self) -> Array:
-        """As `_core.gap_sums`."""
+        """The sums that DeLong's test needs, as `_core.gap_sums` returns them."""
 
     @property
     def is_alike(self) -> bool:
@@ -36,7 +36,7 @@ class HeldRows:
     """One model's rows, in memory."""
 
     resampler: _core.Resampler
-    # The engine's number for that class, or -1.
+    # The engine's number for the positive class, or -1 if there is none.
     positive: int
 
     def paired_with(self, baseline: HeldRows) -> HeldPair:
@@ -56,7 +56,7 @@ class HeldRows:
 
     @property
     def classes(self) -> list[Array]:
-        """The true ones, and the predicted ones if a metric reads those."""
+        """The true classes, and the predicted ones, which are empty unless a metric reads them."""
         return self.columns["flags" if len(self.columns["flags"][0]) else "codes"]  # type: ignore[no-any-return]
 
     def count(self, chosen: Array) -> Array:

@@ -14,8 +14,11 @@ COLUMNS = "value", "reference", "difference", "low", "high", "p_value"
 
 
 def psi(weights: Array, rows: Array, reference: int) -> Array:
-    """The population stability index, from the weight of each group in each bin. One bin could
-    show no change, so it gives NaN."""
+    """Each group's population stability index, from its weight in each bin.
+
+    It is Σ (p - q) ln(p / q) over the bins, where p is the group's share and q is the reference's.
+    A single bin could show no change, so it gives NaN.
+    """
     if weights.shape[1] < 2:
         return np.full(len(weights), np.nan)
     shares, is_empty = divide(weights, weights.sum(1, keepdims=True)), weights == 0

@@ -154,7 +154,7 @@ def _as_in_data(names: Sequence[Any], found: Collection[Any]) -> tuple[Any, ...]
 
 
 def agreeing(columns: Columns, names: Sequence[Any] | None) -> Columns:
-    """Returns the columns, unless their own names, such as p_dog and p_cat, contradict the order."""
+    """Returns the columns, unless their names, such as p_dog and p_cat, contradict the order."""
     labels = columns.labels
     if names is None or len(names) > 1000 or positions(names, labels) == list(range(len(names))):
         return columns

@@ -8,7 +8,7 @@ from .options import Options
 
 
 def as_ranks(options: Options) -> Options:
-    """The options for scoring ranks, which are raw scores: not probabilities, and with no cutoff."""
+    """The options for scoring ranks, which are raw scores and have no cutoff of their own."""
     if options.score_type == "logit":
         raise InputError("score_type", "is logit, but {y_score} holds grades, which only rank")
     return dataclasses.replace(options, score_type="raw")

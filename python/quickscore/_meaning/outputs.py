@@ -29,7 +29,7 @@ def as_indicator(label: Any, ignore: Any) -> Any:
 def names_of_outputs(
     width: int, names: Sequence[Any] | None, labels: Sequence[Any] | None
 ) -> tuple[Any, ...]:
-    """The name of each output: from `labels`, or else from the truth's columns, or else a number."""
+    """The name of each output: from `labels`, from the truth's columns, or else its number."""
     require_few(width, "y_true")
     if labels is not None and len(labels) != width:
         raise InputError("labels", f"lists {len(labels)} labels for {width} columns of {{y_true}}")

@@ -30,13 +30,15 @@ from .parameters import AVERAGES, LABEL, NONE, checked, number, one_of
 
 
 class Area(NamedTuple):
+    """An area under a curve: "roc_auc", up to `max_fpr`, or "average_precision"."""
+
     name: str
     max_fpr: float = 1.0
 
     def finish(
         self, found: tuple[Values, Values, Values, bool], weights: Any, what: str = ""
     ) -> Values:
-        """From what a kernel measured to the metric, with a warning where it is undefined."""
+        """Turns what a kernel measured into the metric, with a warning where it is undefined."""
         values, negatives, positives, turns_back = found
         is_roc = self.name == "roc_auc"
         defined = (negatives > 0) & (positives > 0) if is_roc else positives != 0
@@ -70,7 +72,11 @@ class Area(NamedTuple):
     def averaged(
         self, truth: Any, classes: list[Classes], scores: Any, weights: Any, average: RankingAverage
     ) -> Any:
-        """For an indicator matrix and its classes, or for labels and the classes of each column."""
+        """Measures each column of scores, and averages the areas.
+
+        `truth` is an indicator matrix with one pair of `classes`, or labels with a pair for each
+        column.
+        """
         by_row = average == "samples"
         if len(classes) > 1 and average in ("micro", "samples"):
             truth, classes = (
@@ -85,7 +91,7 @@ class Area(NamedTuple):
     def average_of(
         self, found: tuple[Array, Array, Array, bool], weights: Any, average: RankingAverage
     ) -> Any:
-        """From what was measured in each column, or for "samples" in each row."""
+        """Averages what was measured in each column, or for "samples" in each row."""
         by_row = average == "samples"
         values = self.finish(found, None if by_row else weights, "rows" if by_row else "columns")
         if average is None:

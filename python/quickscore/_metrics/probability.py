@@ -90,7 +90,7 @@ def _per_row(reduction: str, truth: Labels, proba: Any, labels: ArrayLike | None
 
 
 def _indicator_loss(term: str, clip: float, truth: Labels, proba: Any, weights: Any) -> Loss:
-    """For a truth given as a matrix of 0 and 1."""
+    """The loss for a truth that is given as a matrix of 0 and 1."""
     totals, weight = _core.sum_term(term, clip, truth.codes, proba, weights, (0, 1))
     _per_row("probability", truth, proba, None)
     return Loss(float(totals.sum()), weight, truth, weights)
@@ -122,6 +122,7 @@ def _log_loss(
 
 
 def _either_name(y_proba: ArrayLike | None, y_pred: ArrayLike) -> ArrayLike:
+    """The probabilities, which scikit-learn also still takes under the name `y_pred`."""
     if isinstance(y_pred, str) and y_pred == "deprecated":
         return y_proba
     if y_proba is not None:
@@ -190,6 +191,7 @@ def log_loss_explained(mean: float, shares: Array, clip: float) -> float:
 
 
 def _one_row(y_true: ArrayLike, proba: Any) -> bool:
+    """Whether there is just one row, for which D² is undefined. If so, it warns."""
     if proba.shape[:1] != (1,):
         return False
     truth = read_labels(y_true)

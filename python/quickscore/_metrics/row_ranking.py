@@ -184,6 +184,7 @@ def top_k_accuracy_score(
 
 
 def hit_cutoff(scores: Any) -> float:
+    """Where to cut one column of scores: at 0.5 if all lie in [0, 1], and otherwise at 0."""
     try:
         _core.sum_term("brier", 0.0, 0.0, scores, None)
     except BadValueError:

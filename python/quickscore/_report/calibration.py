@@ -11,8 +11,11 @@ from .tables import Table, bases_of_bins, calibration_table, ends_of_bins
 
 
 def sums_by_quantile(sketch: tuple[Array, Array, Array], scale: Scale, bins: int) -> Array:
-    """As a calibration table has them for one group. The rows between two steps of a sketch are
-    taken to have the later one's score, which no picture could tell from their own."""
+    """The sums that `calibration_table` takes, for one group and bins of equal weight.
+
+    The rows between two steps of the sketch are given the later step's score. The error is too
+    small to see in a picture.
+    """
     scores, fp, tp = sketch
     probabilities = scale.probabilities(scores.astype(float))
     weights, positives = np.diff(fp + tp, prepend=0), np.diff(tp, prepend=0)
@@ -23,7 +26,10 @@ def sums_by_quantile(sketch: tuple[Array, Array, Array], scale: Scale, bins: int
 
 
 def drawn_points(sums: Array, row_weights: Sequence[float], confidence: float) -> Table:
-    """`row_weights` has what one row of each class is worth, or NaN for no error bars."""
+    """The calibration table to draw, with error bars.
+
+    `row_weights` has what one row of each class is worth, or NaN for no error bars.
+    """
     negatives, positives = (sums[..., 0] - sums[..., 1]).clip(0), sums[..., 1]
     rows = negatives / row_weights[0] + positives / row_weights[1]
     ends = ends_of_bins(bases_of_bins(rows, positives / row_weights[1]), confidence)

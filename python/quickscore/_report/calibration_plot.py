@@ -26,7 +26,7 @@ def calibration(ax: Any, reports: Reports) -> list[Any]:
 
 
 def _fit_axes(ax: Any, points: Table) -> None:
-    """Both axes are alike, so that the diagonal stays one."""
+    """Gives both axes the same scale and limits, so that perfect calibration stays a diagonal."""
     predicted, observed = points["mean_probability"], points["positive_rate"]
     shown = np.concatenate([predicted, observed, points["low"], points["high"]])
     least, most = np.nanmin(shown), np.nanmax(shown)

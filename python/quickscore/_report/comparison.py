@@ -81,7 +81,7 @@ class Comparison(Printed):
         return metrics_grid(section, reports[0].task, columns, footer)
 
     def _differences(self, section: Section, most: int | None) -> Iterator[Grid]:
-        """Of each model, over all rows and then by group."""
+        """Yields each model's table of differences over all rows, and then its table by group."""
         baseline, *others = self.models
         # What the truth alone decides is the same for every model.
         names = (

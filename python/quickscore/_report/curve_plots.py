@@ -69,7 +69,7 @@ def threshold(ax: Any, model: str, report: Report) -> Any:
 
 
 def distributions(ax: Any, model: str, report: Report) -> Any:
-    """Each class adds up to 1, so that a rare one can be seen."""
+    """Draws the scores of each class. Each adds up to 1, so that a rare class can be seen."""
     scores, fp, tp, negatives, positives = _steps(report)
     scores, places = np.unique(scores.astype(float), return_inverse=True)
     steps = np.diff([fp / negatives, tp / positives], prepend=0)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def differences_grid(
     title: str, rows: list[Difference], confidence: float, part: Part, most: int | None = None
 ) -> Grid:
-    """From the rows of one model, with those of each metric together."""
+    """The table of one model's differences. The rows of each metric must be adjacent."""
     shown = rows[:most]
     table = {key: [getattr(row, key) for row in shown] for key in rows[0]._fields}
     by = {key: [own[key] for own in table["by"]] for key in rows[0].by or ()}
@@ -70,7 +70,7 @@ def _tests(table: dict[str, list[Any]], confidence: float) -> dict[str, list[Any
 def _by_metric(
     write: Callable[..., list[Any]], table: dict[str, list[Any]], *keys: str
 ) -> list[Any]:
-    """Metrics differ in scale, so only the rows of one metric share a style."""
+    """Formats the rows of each metric separately, since metrics differ in scale."""
     cells: list[Any] = []
     for _, run in itertools.groupby(table["metric"]):
         rows = slice(len(cells), len(cells) + len(list(run)))

@@ -43,7 +43,7 @@ def estimates(
 
 
 def p_value(value: float, is_bound: bool = False) -> str:
-    """A bound is rounded up, so that it stays true."""
+    """A p-value as text. A bound is rounded up, so that it stays true."""
     if value < 1e-4 or (is_bound and value < 1):
         return f"< {max(1, math.ceil(round(value * 1e4, 6))) / 1e4:.4f}"
     return _written(float(value), ".4f")

@@ -12,9 +12,9 @@ from .digits import number
 from .grid import ems, name
 from .report import Report
 
-# By the name of their model, which is empty for a lone report.
+# The key is the name of the model, which is empty for a lone report.
 Reports = dict[str, Report]
-# Returns what belongs in the legend.
+# Draws on an axes, and returns the artists that belong in the legend.
 Draw = Callable[[Any, Reports], list[Any]]
 
 GUIDE = {"color": "0.6", "linestyle": "--", "linewidth": 1, "zorder": 1}
@@ -25,8 +25,10 @@ def each_model(draw: Callable[[Any, str, Report], list[Any]]) -> Draw:
 
 
 def label(value: Any, widest: float = 18) -> str:
-    """Users' text, which matplotlib must not read as mathematics, in so many ems. Long names often
-    differ only at one end, so both are kept."""
+    """A user's text, cut to `widest` ems and escaped so that matplotlib sees no mathematics in it.
+
+    Long names often differ only at one end, so both ends are kept.
+    """
     text = whole = name(value, 10_000)
     half = min(len(whole) // 2, int(2 * widest))
     while ems(text) > widest and half > 1:
@@ -49,7 +51,7 @@ def diagonal(ax: Any, meaning: str) -> None:
 
 
 def plain_ticks(axis: Any, least: float, most: float, extra: tuple[float, ...] = ()) -> None:
-    """For a logarithmic axis, in place of powers of ten."""
+    """Marks a logarithmic axis with plain decimals, in place of powers of ten."""
     powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)
     decades = math.log10(most / least)
     steps = (1, 2, 5) if decades < 2 else (1, 3) if decades < 3 else (1,)
@@ -62,7 +64,7 @@ def plain_ticks(axis: Any, least: float, most: float, extra: tuple[float, ...] =
 def error_bars(
     ax: Any, places: Array, low: Array, high: Array, colour: Any, upright: bool = True
 ) -> None:
-    """From end to end, since an interval need not hold its estimate."""
+    """Draws each bar between its own ends, since an interval need not hold its estimate."""
     bars = ax.vlines if upright else ax.hlines
     bars(places, low, high, color=colour, linewidth=1.2, alpha=0.6)
 

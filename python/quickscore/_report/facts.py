@@ -33,7 +33,7 @@ def default_title(reports: dict[str, Report]) -> str:
 
 
 def facts(reports: dict[str, Report]) -> list[tuple[str, str]]:
-    """Given the reports by the name of their model, which is empty for a lone report."""
+    """The heading and text of each fact. `reports` is by model, whose name is empty if alone."""
     first = next(iter(reports.values()))
     (options, roles, _), files = first.origin, first.files
     found = []
@@ -68,7 +68,7 @@ def facts(reports: dict[str, Report]) -> list[tuple[str, str]]:
 
 
 def without_folders(notes: list[str], report: Report) -> list[str]:
-    """A note names the files that were skipped by their whole paths."""
+    """The notes with the paths of skipped files shortened, as they are elsewhere on the page."""
     skipped = report.files.skipped
     short = dict(zip(skipped, _short([*skipped, *report.files.paths]), strict=False))
 
@@ -81,7 +81,10 @@ def without_folders(notes: list[str], report: Report) -> list[str]:
 
 
 def _columns(report: Report, role: str, model: str | None = None) -> str:
-    """A role may have several columns, as in "by['month']" or "y_score[('new', 'cat')]"."""
+    """Names the columns that were given for a role, or for one model's part in it.
+
+    A role may have several, under arguments such as "by['month']" or "y_score[('new', 'cat')]".
+    """
     if model is None:
         whole, start = role, f"{role}["
     else:
@@ -103,8 +106,10 @@ def _listed(names: list[str], total: int) -> str:
 
 
 def _short(paths: Sequence[str]) -> list[str]:
-    """Relative to their common folder. A page is passed on, so if that would name the user's home
-    they are only base names."""
+    """The paths, relative to their common folder.
+
+    A page gets passed on, so if they would name the user's home folder, only base names are shown.
+    """
     # A path with control characters comes in quotes.
     files = [Path(os.path.abspath(path.strip("'\""))) for path in paths]
     folders = set.intersection(*(set(file.parents) for file in files)) if files else set()

@@ -30,7 +30,7 @@ class Column(NamedTuple):
 
     @property
     def estimates(self) -> list[Estimate]:
-        """All of the cells, or none."""
+        """The cells if they are estimates, or else an empty list."""
         return (
             cast("list[Estimate]", self.cells)
             if self.cells and isinstance(self.cells[0], Estimate)
@@ -42,7 +42,7 @@ class Column(NamedTuple):
         return [span for _, span in self.estimates if span]
 
     def aligned(self, blank: str) -> Column:
-        """With blanks after the estimates that have fewer decimals, so that the points line up."""
+        """The column with blanks after estimates of fewer decimals, to line up the points."""
         decimals = [len(value.partition(".")[2]) for value, _ in self.estimates]
         most = max(decimals, default=0)
         cells = [
@@ -68,14 +68,14 @@ class Grid(NamedTuple):
 
 
 def name(value: Any, longest: int = LONGEST_NAME) -> str:
-    """Users' text, made fit for a cell."""
+    """A user's text, shortened and made printable for a cell."""
     text = str(value)
     text = text if len(text) <= longest else f"{text[: longest - 3]}..."
     return printable(text) or "(blank)"
 
 
 def grid_of(title: str, table: dict[str, list[Any]], keys: int, part: Part, *footer: str) -> Grid:
-    """From columns of keys, and then columns of numbers or of finished cells."""
+    """A grid from a table whose first `keys` columns are keys. The rest hold numbers or cells."""
 
     def cells(index: int, values: list[Any]) -> list[Any]:
         if index < keys:
@@ -116,13 +116,13 @@ def blocks(widths: Sequence[float], room: float) -> list[slice]:
 
 
 def ems(text: str) -> float:
-    """About how wide it is in DejaVu Sans, which is among the widest of the usual fonts."""
+    """About how wide a text is in DejaVu Sans, which is among the widest of the usual fonts."""
     extra = sum(more * sum(map(text.count, letters)) for letters, more in UNUSUAL.items())
     return 0.645 * width(text) + extra + 0.12 * sum(map(str.isupper, text))
 
 
 def width(text: str) -> int:
-    """In the cells of a terminal."""
+    """How many cells of a terminal a text takes."""
     if text.isascii():
         return len(text)
     return sum(

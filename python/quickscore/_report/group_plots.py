@@ -134,7 +134,7 @@ def checked_metrics(reports: Reports, metric: str | Iterable[str]) -> list[str]:
 
 
 def _reference(groups: Results) -> int | None:
-    """The one group that is not tested against the reference."""
+    """The place of the reference group, which is the only one missing from the stability table."""
     if "stability" not in groups.tables:
         return None
     untested = np.setdiff1d(np.arange(len(groups.rows)), groups.tables["stability"]["group"])
@@ -149,7 +149,7 @@ def _named_axis(groups: Results) -> Axis:
 
 
 def _time_axis(groups: Results, most_series: int) -> Axis | None:
-    """If one column of keys has periods, and any others make few enough series."""
+    """An axis of time, if one column of keys has periods and any others make few enough series."""
     by = groups.keys.first(MAX_DATED_GROUPS)
     column = next((column for column, keys in by.items() if _are_periods(keys)), None)
     if column is None:

@@ -38,7 +38,7 @@ def size(markup: str) -> int:
 
 
 def fitting(parts: Iterable[str], room: int) -> list[str]:
-    """As many of the first as fit in so many bytes."""
+    """As many of the first parts as fit in `room` bytes."""
     kept = []
     for part in parts:
         if (room := room - size(part)) < 0:
@@ -48,7 +48,7 @@ def fitting(parts: Iterable[str], room: int) -> list[str]:
 
 
 def tables(grids: list[Grid], heading: str, with_glossary: bool) -> list[str]:
-    """One for each grid, which is empty if there was no room for a row."""
+    """The markup of each grid, which is empty if there was no room for even one row."""
     found, room = [], MAX_TABLE_BYTES
     for index, grid in enumerate(grids):
         glossary = _glossary(grid) if with_glossary else ""
@@ -105,7 +105,7 @@ def _blocks(grid: Grid) -> list[list[Laid]]:
 
 
 def _eased(columns: list[Column], needs: list[float], room: float) -> list[float]:
-    """Room to spare goes to wider gaps, and to headers that would break."""
+    """The columns' widths, with spare room given to wider gaps and to headers that would wrap."""
     headers = (min(ems(column.header) * BOLD, WIDEST_HEADER) + PADDING for column in columns)
     wishes = [max(own - need, 0) + EXTRA_PADDING for own, need in zip(headers, needs, strict=True)]
     granted = min(1, (room - sum(needs)) / sum(wishes))
@@ -123,7 +123,7 @@ def _shared(needs: list[float], room: float) -> list[float]:
 
 
 def _needed(column: Column, is_inline: bool) -> float:
-    """A header may break at its spaces and underscores."""
+    """The least width of a column, whose header may wrap at its spaces and underscores."""
     value = max(ems(cell if isinstance(cell, str) else cell.value) for cell in column.cells)
     span = _span_ems(column, is_inline) * SMALL
     word = max(map(ems, column.header.replace("_", "_ ").split()), default=0)

@@ -62,7 +62,10 @@ def grids(report: Report, most: int | None) -> list[Grid]:
 
 
 def detail_grids(report: Report, most: int | None) -> list[Grid]:
-    """With at most so many rows in each."""
+    """The tables that follow the overall metrics.
+
+    Those of groups or queries stop at `most` rows.
+    """
     found = [_table(report, report.overall, table, None) for table in report.overall.tables]
     if report.lists_queries:
         shown = {key: column[:most] for key, column in report.table("queries").items()}

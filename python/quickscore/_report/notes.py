@@ -36,7 +36,7 @@ def ignored(count: int, label: Any, is_multilabel: bool) -> str:
 def lacking_curves(
     names: list[str], finished: _core.Finished, drawable: Drawable, classes: Classes
 ) -> list[str]:
-    """Given the metrics that are averaged over the curves of the classes."""
+    """Notes on the classes without a curve, which the averages in `names` leave out."""
     table, lacking = drawable.classes, dict[str, list[str]]()
     for name in names:
         own = table.get(without_average(name))
@@ -84,7 +84,10 @@ def undefined_in_groups(
 def undefined_classes(
     names: dict[str, str], counted: _core.Accumulator, classes: Classes
 ) -> list[str]:
-    """Given the metrics that are averaged over each class's own value."""
+    """Notes on the classes for which an averaged metric is undefined, and so counts as 0.
+
+    `names` maps each such metric's first name to the one that the user gave.
+    """
     order = np.array(classes.order)
     tp, fp, fn, occurs = counted.counts()[order].T * (order >= 0)
     covered = occurs > 0 if classes.averaged is None else np.array(classes.averaged)

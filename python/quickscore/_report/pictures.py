@@ -70,7 +70,7 @@ def _chosen(reports: Reports) -> Iterator[Picture]:
 
 
 def _metrics_by_group(reports: Reports) -> Iterator[list[str]]:
-    """How well the model does in each group, whether it has the level right, and any drift."""
+    """Yields the metrics of each plot by group: the main one, the rate and mean score, and psi."""
     yield [main := main_metric(reports)]
     first, *others = reports.values()
     level = ["positive_rate", "mean_score"]
@@ -88,8 +88,11 @@ def _metrics_by_group(reports: Reports) -> Iterator[list[str]]:
 
 
 def _data_address(figure: Any, room: int) -> str:
-    """An SVG, whose text the browser sets in fonts that know every script. If the picture is too
-    busy for that, the finest PNG that fits."""
+    """The figure as a data URL, in about `room` bytes.
+
+    It is an SVG, so that the browser can set text in any script. If the picture is too busy for
+    that, it is the finest PNG that fits.
+    """
     for form, dpi in ("svg", 150), ("png", 150), ("png", 100), ("png", 70), ("png", 40):
         file = io.BytesIO()
         # Without a time in it, the same report gives the same picture.
@@ -104,7 +107,7 @@ def _data_address(figure: Any, room: int) -> str:
 
 
 def _trimmed(svg: bytes) -> bytes:
-    """A hundredth of a point is finer than any printer, and shorter than a millionth."""
+    """Cuts the coordinates to a hundredth of a point, which is still finer than any printer."""
     return re.sub(
         rb'<path d="[^"]*"', lambda path: re.sub(rb"(\.\d\d)\d+| (?=\n)", rb"\1", path[0]), svg
     )

@@ -17,7 +17,7 @@ from .results import GroupKeys
 
 @dataclass(eq=False)
 class Queries:
-    """Those of all rows, or those of each group."""
+    """The queries of all rows, or those of each group."""
 
     finished: _core.Finished
     key_type: KeyType

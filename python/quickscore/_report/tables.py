@@ -10,7 +10,7 @@ from .._meaning.metrics import without_average
 from .._meaning.scores import Scale
 from .._types import Array
 
-# Equal arrays by the name of their column.
+# Arrays of equal length, by the name of their column.
 Table = dict[str, Array]
 # A bin's share of positives varies as that of all rows does.
 SHARE = _core.Model(_core.Metric("positive_rate", None), True, True)
@@ -40,9 +40,12 @@ def gains_table(points: tuple[Array, ...], class_weights: Array, scale: Scale) -
 
 
 def calibration_table(sums: Array, bounds: Table, ends: Array | None) -> Table:
-    """A row for each bin of probabilities that has any weight. All is given by group and bin: the
-    weight, that of the positives and that expected of them; the columns that bound the bin; and
-    any ends of its interval."""
+    """A row for each bin of probabilities that has any weight.
+
+    The arguments are indexed by group and bin. `sums` has the weight, the weight of the positives,
+    and the weight of positives expected. `bounds` has the columns that bound the bin, and `ends`
+    has any interval.
+    """
     group, index = places = np.nonzero(sums[..., 0])
     weight, positives, expected = sums[places].T
     intervals = {} if ends is None else dict(zip(("low", "high"), ends[places].T, strict=True))
@@ -58,7 +61,7 @@ def calibration_table(sums: Array, bounds: Table, ends: Array | None) -> Table:
 
 
 def bases_of_bins(weights: Array, positives: Array) -> Array:
-    """What `SHARE` takes, with one more axis."""
+    """The basis of each bin's interval, along a new last axis, in the form that `SHARE` takes."""
     shares = divide(positives, weights).ravel()
     return _core.Model.bases_of_shares(shares, weights.ravel()).reshape(*weights.shape, -1)
 
@@ -78,7 +81,7 @@ class ClassTable(NamedTuple):
     weighted: bool
 
     def of(self, figures: Array) -> Table:
-        """From the engine's figures, for all rows or for each group."""
+        """Fills in the table from the engine's figures, for all rows or for each group."""
         weights, *values = figures.reshape(-1, 1 + len(self.metrics)).T
         groups, places = np.divmod(np.arange(len(weights)), len(self.labels))
         return {

@@ -135,7 +135,7 @@ class TextFile:
         return ["float" if role in numbers else "text" for role, _ in self.wanted]
 
     def _notice_amounts(self, columns: list[tuple[Any, Any]]) -> bool:
-        """Whether these cells are the first to show that the task is regression, which it records."""
+        """Records if these cells are the first to show a regression, and returns whether so."""
         if self.reading.regression is None and any(
             role in LABEL_ROLES and cells_hold_amounts(texts)
             for (role, _), (_, texts) in zip(self.wanted, columns, strict=True)

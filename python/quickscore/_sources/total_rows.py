@@ -70,7 +70,7 @@ class TotalRows:
         self.last: list[EndRow] = []
 
     def add(self, batch: Batch, start: str, finish: str) -> None:
-        """Takes in a batch, which was read from text that begins and ends with these two strings."""
+        """Takes in a batch, whose text began with `start` and ended with `finish`."""
         if not batch.rows or "y_pred" not in batch.form()[0]:
             return
         columns = [own for (role, _), own in batch.columns.items() if role in LABEL_ROLES]

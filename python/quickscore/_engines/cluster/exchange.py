@@ -19,8 +19,11 @@ def exchanged(
     steps: Sequence[Step],
     *handles: Any,
 ) -> Spread:
-    """The result of each range's step, which is given its bundles. `entries` makes the entries of
-    each value and the totals."""
+    """Sends all entries to their ranges, and returns the result of each range's step.
+
+    `entries` is called with each of the values and then the `handles`, and returns that value's
+    entries. Each of the `steps` is called with the bundles of its range.
+    """
     rounds = max(1, math.ceil(math.log(cuts.ranges, cluster.fan_out) - 1e-9))
     first_split = functools.partial(split_part, entries, cuts, _bounds(cuts.ranges, rounds))
     splits = cluster.map(first_split, values, *handles)
@@ -30,7 +33,7 @@ def exchanged(
         routes, targets, next_runs = list[range](), list[Step](), []
         for first, end, count in runs:
             bounds = [first + bound for bound in _bounds(end - first, later + 1)]
-            # So that a task gets about as much as a split held.
+            # With this many tasks for each bundle, a task gets about as much as a split held.
             tasks = math.ceil(count / (len(bounds) - 1)) if later else 1
             start, stop = len(targets), len(targets) + tasks * (len(bounds) - 1)
             routes += [range(start + own * tasks // count, stop, tasks) for own in range(count)]
@@ -51,6 +54,6 @@ def split_part(entries: Step, cuts: Cuts, bounds: list[int], *values: Any) -> Sp
 
 
 def _bounds(count: int, rounds: int) -> list[int]:
-    """So many ranges, in as few bundles as so many rounds allow."""
+    """Where to divide `count` ranges into as few bundles as `rounds` exchanges allow."""
     bundles = min(count, math.ceil(count ** (1 / rounds) - 1e-9))
     return [count * bundle // bundles for bundle in range(bundles + 1)]

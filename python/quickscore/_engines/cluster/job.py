@@ -24,7 +24,10 @@ MIN_RANGE_ENTRIES = 16_384
 
 
 def on_cluster[T](cluster: Cluster, intake: Intake, finish: Callable[[list[State]], T]) -> T:
-    """`finish` is given the state of each model, while their scores wait on the cluster."""
+    """Reads the rows, and returns what `finish` makes of each model's state.
+
+    The scores stay on the cluster while `finish` runs, and are released afterwards.
+    """
     intake.reading.require_used()
     # Only queries are few enough to bring to the client for the bootstrap.
     has_bootstrap = intake.reading.layout.task == "ranking"
@@ -40,7 +43,7 @@ def on_cluster[T](cluster: Cluster, intake: Intake, finish: Callable[[list[State
             state.elsewhere = Job(cluster, kept, whole, model)
         return finish(states)
     finally:
-        # Or a traceback would keep the cluster at work, and its memory full.
+        # Without this, a traceback would keep the cluster at work, and its memory full.
         cluster.release()
 
 
@@ -59,7 +62,7 @@ class Job:
         return self.whole.value[self.model]  # type: ignore[no-any-return]
 
     def total(self, step: Step, merge: Step = sum) -> Any:
-        """Of a step that takes a part and the whole."""
+        """Runs a step on each part and the merged outlines, and returns its merged results."""
         each = self.cluster.map(step, self.parts, self.whole.handle)
         return self.cluster.reduce(merge, each).value
 
@@ -68,8 +71,11 @@ class Job:
         return [Sweep(self.model, plan, reading, *job) for job in enumerate(outline.jobs())]
 
     def cuts(self, sweep: Sweep) -> tuple[Cuts, int]:
-        """With the number of ranges that there would be if no entries were tied. Those are small
-        enough for a worker's memory, and enough to keep every core busy."""
+        """The cuts for a sweep, and the number of ranges that there would be without ties.
+
+        The ranges are small enough for a worker's memory, and numerous enough to keep every core
+        busy.
+        """
         sample = self.outline.leading()[2].entries(sweep.number, None)
         (limit, tasks), entries = self.cluster.capacity(), float(sample["weights"].sum())
         limit = int(min(limit, sweep.plan.options.memory_limit, MAX_RANGE_BYTES))

@@ -55,6 +55,7 @@ def merge_changes(parts: list[tuple[Any, bool]]) -> tuple[Any, bool]:
 
 
 def marks(sweep: Sweep, cuts: Cuts, part: Part, whole: list[State]) -> Array:
+    """What one part adds to the marks of the cuts."""
     return ranges.marks_of(cuts, ranges.in_ranges(cuts, sweeps.entries(sweep, part, whole))[2])
 
 
@@ -69,7 +70,7 @@ def addresses(count: int) -> Cuts:
 
 
 def addressed(cuts: Cuts, marks: Array, count: int, rows: Entries) -> Entries:
-    """With one of so many ranges for each row, and the placements of those that equal a cut."""
+    """The rows with an "address", which picks one of `count` ranges. Those at a cut are placed."""
     if not rows:
         return {}
     rows, ends, _ = ranges.in_ranges(cuts, rows)
@@ -80,7 +81,10 @@ def addressed(cuts: Cuts, marks: Array, count: int, rows: Entries) -> Entries:
 
 
 def _placements_at(marks: Array) -> Array:
-    """By cut and class. The two classes at each cut make a curve of their own."""
+    """The placement of a row that equals a cut, by cut and class.
+
+    The two classes at each cut are treated as a curve of their own.
+    """
     flags = np.tile(np.uint8([0, 1]), len(marks))
     curves = flags, marks[:, AT].ravel(), np.arange(len(marks)) * 2 + 2
     offsets = [(cut, own[ABOVE], own[ALL]) for cut, own in enumerate(marks.tolist())]
@@ -88,7 +92,10 @@ def _placements_at(marks: Array) -> Array:
 
 
 def placed(series: int, offsets: list[_core.Offset], *bundles: Bundle) -> Entries:
-    """A range's rows in order of series, all placed. Their other model's scores come next."""
+    """Finds the placement of each of a range's rows, and returns them in order of series.
+
+    The placements take the column "other", whose values move to "scores" for the next exchange.
+    """
     rows = {name: np.asarray(own) for name, own in ranges.joined(bundles).entries.items()}
     if not rows:
         return {}
@@ -104,7 +111,7 @@ def placed(series: int, offsets: list[_core.Offset], *bundles: Bundle) -> Entrie
 
 
 def gap_sums(series: int, rows: Entries) -> Array | float:
-    """Of rows that have been `placed` twice, and so hold two placements for their two scores."""
+    """DeLong's sums for rows that were `placed` twice, and so hold two placements each."""
     return _core.gap_sums(_curves(rows, series), rows["scores"], rows["other"]) if rows else 0.0
 
 

@@ -13,13 +13,16 @@ from .. import stored  # noqa: F401  (which makes a state picklable)
 from ..local import Share, add_to_each, complete, true_labels
 from ..state import State, share_evidence
 
-# A partition is about the size of a range, and this many put a cut within a tenth of its place.
+# The least size of a partition's sample. A partition is about the size of a range, so this many
+# rows put each cut within a tenth of a range of its ideal place.
 SAMPLE_ROWS = 256
 # Arguments whose errors may come from the rows of one partition alone.
 OF_ROWS = "y_true", "y_pred", "y_score", "sample_weight", "count", "by", "query", "pos_label"
 
 
 class Source(Protocol):
+    """The rows of one partition, which a worker can read as batches."""
+
     name: str
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]: ...
@@ -42,19 +45,23 @@ class Part(NamedTuple):
 
 
 class LabelsNeeded(Exception):
-    """A partition lacks some of the so many labels that a matrix of scores has columns for."""
+    """A partition has fewer true labels than its scores have columns. The argument is how many."""
 
 
 @dataclass
 class Intake:
-    """How to make a part of a source's rows."""
+    """What a worker needs to turn a source's rows into a `Part`."""
 
     empty: list[State]
     reading: Reading
     share: Share | None = None
 
     def summarise(self, source: Source, labels: set[Any] | None, *blocks: Any) -> Part:
-        """`labels` are those of all partitions, once some partition has needed them."""
+        """Reads a source into a `Part`.
+
+        `labels` are the true labels of all partitions, or None until some partition has needed
+        them.
+        """
         part = Part([state.fork() for state in self.empty], set(labels or ()))
 
         @functools.cache
@@ -86,7 +93,7 @@ def union(sets: list[set[Any]]) -> set[Any]:
 
 
 def outline(part: Part) -> list[State]:
-    """All that is known of a part, but with a sample for its scores."""
+    """A copy of each of the part's states, with only a sample of its scores."""
     return [
         state.with_each(lambda own: own.outline(max(SAMPLE_ROWS, own.rows >> 16)))
         for state in part.states

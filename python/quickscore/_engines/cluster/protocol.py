@@ -10,13 +10,15 @@ type Step = Callable[..., Any]
 # Values in order, with a length. Each lies somewhere on the cluster, or has yet to be computed.
 type Spread = Any
 
-# Values merged by one task.
+# The most values that one task merges.
 FAN_IN = 16
 
 
 class Total(NamedTuple):
+    """The result of `Cluster.reduce`."""
+
     value: Any
-    # Stands for it in `Cluster.map`.
+    # Pass this to `Cluster.map` in place of the value, which may then stay on the cluster.
     handle: Any
 
 
@@ -29,10 +31,10 @@ class Cluster(Protocol):
         """The bytes that one task may use, and the number of tasks that keeps every core busy."""
 
     def read(self, intake: Intake) -> tuple[Spread, Spread]:
-        """Makes a `Part` of every partition and keeps them. Then come their outlines, to reduce."""
+        """Makes a `Part` of every partition, and returns the kept parts and their outlines."""
 
     def map(self, step: Step, values: Spread, *handles: Any) -> Spread:
-        """The step is given each value, and then any totals."""
+        """Calls the step with each value, followed by the totals that the handles stand for."""
 
     def exchange(
         self, splits: Spread, routes: Sequence[Sequence[int]], steps: Sequence[Step]

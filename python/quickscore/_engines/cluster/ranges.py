@@ -18,7 +18,8 @@ from ... import _core
 from ..._input.forms import chunked
 from ..._types import Array
 
-# Equal arrays: "labels" and "scores", and perhaps "weights" and "groups", which are the series.
+# Arrays of equal length: "labels" and "scores", and perhaps "weights" and "groups". The last holds
+# each entry's series.
 type Entries = dict[str, Any]
 # A cut's marks are the weight of each class in its series: at the cut, above the range before it,
 # above it, down through it, and in all. They add up over any parts of the entries.
@@ -26,10 +27,13 @@ MARKS = AT, ABOVE_RANGE, ABOVE, THROUGH, ALL = range(5)
 
 
 class Cuts(NamedTuple):
+    """The boundaries between ranges. Each has a series and a value."""
+
     series: list[int]
-    # They fall within each series.
+    # Within each series, the values are in falling order.
     values: Array
-    # Of the entries. Any but the scores holds whole numbers, and is cut regardless of series.
+    # The column of the entries that is cut. Any but "scores" holds whole numbers, and is cut
+    # regardless of series.
     column: str
 
     @property
@@ -37,7 +41,7 @@ class Cuts(NamedTuple):
         return len(self.series) + 1
 
     def within(self, first: int, end: int) -> Cuts:
-        """Those between some ranges."""
+        """The cuts that separate the ranges from `first` up to `end`."""
         return Cuts(self.series[first : end - 1], self.values[first : end - 1], self.column)
 
     def around(self, index: int) -> tuple[int | None, int | None]:
@@ -68,7 +72,7 @@ class Bundle(NamedTuple):
     """The entries of some neighbouring ranges."""
 
     entries: Entries
-    # Of the cuts before, between and after them, once the entries have been split by score.
+    # The marks of the cuts before, between and after those ranges, once they are split by score.
     marks: Array | None = None
 
 
@@ -92,7 +96,7 @@ def joined(bundles: Sequence[Bundle]) -> Bundle:
 
 
 def split(cuts: Cuts, bounds: list[int], *bundles: Bundle) -> Split:
-    """Bundle `i` holds the ranges from `bounds[i]` up to the next."""
+    """Joins the bundles and splits them anew. Bundle `i` gets the ranges from `bounds[i]` on."""
     entries, marks = joined(bundles)
     if cuts.column != "scores":
         return _split_by_key(cuts, bounds, entries)
@@ -101,7 +105,7 @@ def split(cuts: Cuts, bounds: list[int], *bundles: Bundle) -> Split:
     between = np.array([0, *ends]).reshape(-1, 2).tolist()
 
     def bundle(first: int, end: int) -> Bundle:
-        # A copy, or it would hold on to the whole partition.
+        # This copies the entries, since a view would keep the whole partition in memory.
         own = {
             name: np.concatenate([column[start:stop] for start, stop in between[first:end]])
             for name, column in ordered.items()
@@ -126,8 +130,12 @@ def _split_by_key(cuts: Cuts, bounds: list[int], entries: Entries) -> Split:
 
 
 def in_ranges(cuts: Cuts, entries: Entries) -> tuple[Entries, list[int], Array]:
-    """The entries by range, and where each range ends: even ones lie between cuts, and odd ones on
-    them. Then the weight of each in the series of the cut before it, or else of that after it."""
+    """The entries in order of range, where each range ends, and the weights at their edges.
+
+    Even ranges lie between cuts, and odd ones hold the entries that equal a cut. A range has two
+    weights for each class: that in the series of the cut before it, and that of its other entries
+    in the series of the cut after it.
+    """
     if not entries:
         return {}, [0] * (2 * cuts.ranges - 1), np.zeros((2 * cuts.ranges - 1, 2, 2))
     scored = entries["labels"], entries["scores"], entries.get("weights"), entries.get("groups")
@@ -138,7 +146,7 @@ def in_ranges(cuts: Cuts, entries: Entries) -> tuple[Entries, list[int], Array]:
 
 
 def marks_of(cuts: Cuts, edges: Array) -> Array:
-    """By cut, mark and class, with a blank for a cut at either end."""
+    """The marks, indexed by cut, mark and class. A cut of zeros is added at either end."""
     # For each cut: the range before it, the cut's own range twice, and the range after it.
     weights, marks = edges.reshape(-1, 2)[1:-1], np.zeros((cuts.ranges + 1, len(MARKS), 2))
     starts = np.flatnonzero(np.diff(cuts.series, prepend=-1)).tolist()

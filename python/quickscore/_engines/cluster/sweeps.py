@@ -53,7 +53,7 @@ def sweep_range(
 
 
 def score_range(sweep: Sweep, limit: int, *bundles: Bundle) -> list[Any]:
-    """As `sweep_range`, for queries. The figures of each are kept if this memory limit allows."""
+    """Scores the queries of a range. Each one's figures are kept if they fit in `limit` bytes."""
     own = joined(bundles).entries
     return [sweep.engine().score_range(own, sweep.series, limit)] if own else []
 

@@ -23,7 +23,7 @@ from ..._sources.tables import in_memory, read, table_column, table_names
 from ..cluster.parts import Source, renumbered
 from .tasks import pick, step
 
-# Enough to hide the cost of a task, and little enough for a small worker.
+# This many rows hide the cost of a task, and still fit a small worker.
 PARTITION_ROWS = 2**23
 
 
@@ -32,8 +32,10 @@ class Misaligned(Exception):
 
 
 def matched[T](work: Callable[[bool], T]) -> T:
-    """Works on columns that are taken to be partitioned alike, or failing that, again with the
-    instruction to count their rows first."""
+    """Calls `work(False)`, which assumes that the columns are partitioned alike.
+
+    If they prove not to be, it calls `work(True)`, which counts the rows of each partition first.
+    """
     with contextlib.suppress(Misaligned):
         return work(False)
     return work(True)
@@ -98,8 +100,10 @@ def file_partitions(
 
 
 def _row_groups(path: str) -> list[Any]:
-    """None stands for the whole file. A file that cannot be opened is left for a worker to
-    explain."""
+    """The row groups of each partition of a Parquet file, where None stands for the whole file.
+
+    A file that cannot be opened as Parquet is left whole, for a worker to read or to explain.
+    """
     try:
         metadata = import_extra("pyarrow.parquet", "files").read_metadata(path)
     except OSError, ValueError:

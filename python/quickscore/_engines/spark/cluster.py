@@ -24,8 +24,11 @@ ATTEMPTS = 3
 
 
 def steadily[T](work: Callable[[], T]) -> T:
-    """A plan such as a sample may give other rows when Spark computes a lost part again. Those must
-    not mix with what is known of the old ones, so the work starts afresh."""
+    """Runs the work, and starts it afresh if the rows change meanwhile.
+
+    A plan such as a sample may give other rows when Spark computes a lost part again. Those must
+    not mix with what is known of the old ones.
+    """
     for _ in range(ATTEMPTS):
         with contextlib.suppress(RowsChanged):
             return work()
@@ -66,14 +69,15 @@ class SparkCluster:
                 raise InputTypeError(argument_name(slot), problem)
         known = frame.columns
         self.names = find_columns(wanted.values(), known, "the table")
-        # By position, since Spark reads a name as an expression, and regardless of case.
+        # Columns are selected by position, since Spark reads a name as an expression and ignores
+        # case.
         places = [f"_{place}" for place in range(len(known))]
         self.frame = frame.toDF(*places).select([places[known.index(own)] for own in self.names])
         self.wanted, self.bar, self.partitions = wanted, bar, 1
         self.cached: list[Any] = []
 
     def capacity(self) -> tuple[float, int]:
-        """Spark Connect tells neither, but a source is partitioned to suit its cluster."""
+        """Spark Connect reveals neither memory nor cores, so the partitions are the guide."""
         return math.inf, self.partitions
 
     def read(self, intake: Intake) -> tuple[Values, Values | list[Any]]:
@@ -106,7 +110,7 @@ class SparkCluster:
     def _cache(
         self, frame: Any, progress: str, count: int | None = None
     ) -> tuple[Values, list[Any]]:
-        """With the rows, less their values."""
+        """Caches a frame, and returns it with its rows, which come without their pickled values."""
         self.cached.append(frame)
         frame.persist()
         errors = functions.when(functions.col("kind") == FAILED, functions.col("value"))
@@ -127,12 +131,13 @@ class SparkCluster:
         return [pickle.loads(row.value) for row in rows]
 
     def _rows(self, frame: Any, progress: str, count: int | None) -> list[Any]:
-        """In order. Of several errors, that of the earliest rows is raised."""
+        """Collects a frame's rows in order. If several hold errors, it raises the earliest."""
         if progress:
             self.bar.show(None, progress)
         rows = sorted(frame.collect(), key=lambda row: row.source)
         errors = [pickle.loads(row.value) for row in rows if row.kind == FAILED]
-        # The rows that an error kept from their ranges are missed there.
+        # An error in the data also leaves later steps short of rows, so it comes before
+        # `RowsChanged`.
         errors.sort(key=lambda error: isinstance(error, RowsChanged))
         if errors or count not in (None, len(rows)):
             raise errors[0] if errors else RowsChanged

@@ -32,15 +32,17 @@ FIRST_PARTS, SMALL_BYTES = 4, 2**15
 
 
 class Row(NamedTuple):
+    """A row of a Spark frame with `SCHEMA`, which carries one pickled value."""
+
     # Which value it is, or goes into.
     key: int
     # The value that it came from, which orders rows.
     source: int
     kind: int
-    # Those of one key add up to a number that the driver knows, unless the data has changed.
+    # The tokens of one key add up to a number that the driver knows, unless the data has changed.
     token: int
     value: Any
-    # That of a part, if the driver may have it at once.
+    # The pickled outline of a part, if it is small and early enough to go straight to the driver.
     outline: bytes | None = None
 
 
