@@ -8,10 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .._api.evaluate import evaluate
-from .._engines.local import plan_reading
-from .._engines.plan import Aim
-from .._engines.reporting import Outcome
-from .._engines.running import SharedFiles, scored
+from .._engines.running import SharedFiles
 from .._engines.state import State
 from .._errors import InputError, NoSuchColumnError, import_extra, printable
 from .._inference.cutoff import Goal
@@ -19,9 +16,7 @@ from .._meaning.options import Options
 from .._meaning.spelling import label_of
 from .._report.cutoff import Cutoff
 from .._report.notes import left_out
-from .._report.progress import Progress
 from .._report.saving import saved
-from .._sources.batch import ROLES
 from .._sources.reading import FILE_OPTIONS, Reading
 from .._sources.tables import can_read_again, read, slots_of
 from .arguments import message, number, parser, with_flags
@@ -225,19 +220,13 @@ def _cutoff(data: Any, given: dict[str, Any], goal: Goal) -> Cutoff:
     """As `best_threshold`, but with a progress bar, and with notes on what was left out."""
     for name in given.keys() & OF_REPORTS:
         raise InputError(name, "cannot be combined with a search for the best threshold")
-    options = Options.checked(given | {"metrics": ["roc_auc"]})
-    wanted = slots_of(data is not None, **{role: given.get(role) for role in ROLES})
-    reading = plan_reading(options, wanted, **_file_options(given))
-    empty = State(options, Aim(frontier=goal.bounds("sample_weight" not in given)))
+    from .._api.best_threshold import search_cutoff
 
-    def finish(states: list[State]) -> Cutoff:
-        (state,) = states
+    def print_notes(state: State) -> None:
         for note in left_out(state.dropped, state.files.skipped):
             print(f"Note: {note}", file=sys.stderr)
-        return Outcome(state).cutoff(goal)
 
-    with Progress(given["progress"]) as bar:
-        return scored(data, wanted, [empty], reading, bar, finish)
+    return search_cutoff(data, given, goal, print_notes)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._errors import BadValueError, InputError
 from .._input.containers import is_frame, is_nested, unwrap
-from .._input.forms import BFLOAT16, Coded, is_bfloat16, is_one_column
+from .._input.forms import BFLOAT16, Coded, is_bfloat16, is_one_column, require_one_column
 from .._input.numbers import read_numbers, read_scores
 from .._meaning.classes import chosen_names
 from .._meaning.options import Options
@@ -27,7 +27,11 @@ class Matrices(NamedTuple):
 def read_matrices(
     batch: Batch, options: Options, task: Task | None, earlier: tuple[Any, ...] | None
 ) -> Matrices | None:
-    """None if the truth has one value in each row. `earlier` batches had these outputs."""
+    """The matrix of each role, with its columns in the order of the outputs.
+
+    It returns None if the truth has one value in each row. `earlier` has the outputs of the batches
+    before, if there were any.
+    """
     if task != "multilabel" and TRUTH in batch.columns:
         truth = batch.columns[TRUTH]
         if not is_nested(truth) or _width(truth) == 1:
@@ -59,7 +63,7 @@ def read_matrices(
 
 
 def _width(truth: Any) -> int | None:
-    """None if the rows are not lists of one length."""
+    """How many values the truth has in each row, or None unless they are lists of one length."""
     try:
         form = unwrap(truth, "y_true")
     except BadValueError as error:
@@ -107,8 +111,7 @@ def _matrix(values: Any, role: str, options: Options, task: Task | None) -> Any:
         return matrix
     columns = [np.asarray(numbers(column, argument)) for argument, column in values.items()]
     for argument, column in zip(values, columns, strict=True):
-        if not is_one_column(column):
-            raise InputError(argument, f"must be one column, not {column.shape}")
+        require_one_column(column, argument)
     matrix = np.stack([column.reshape(-1) for column in columns]).T
     return matrix.view(BFLOAT16) if all(is_bfloat16(own.dtype) for own in columns) else matrix
 
@@ -122,7 +125,8 @@ def _of_labels(form: Any, options: Options, task: Task | None) -> Any:
         names = [name if name is None else as_indicator(name, options.ignore) for name in names]
     table = np.array([np.nan if isinstance(name, str | None) else name for name in names], float)
     numbers = table[codes := np.asarray(form.codes)]
-    for row in np.flatnonzero(np.isnan(numbers))[:1].tolist():
+    if (is_bad := np.isnan(numbers)).any():
+        row = int(is_bad.argmax())
         if (name := form.names[codes[row]]) is None:
             raise BadValueError("", row, None, "missing")
         if task is None:

@@ -26,7 +26,7 @@ def read_ranked(batch: Batch) -> tuple[Any, Any]:
 
 
 def _as_relevance(labels: Coded) -> Any:
-    """Of words such as "yes", or of numbers that are text."""
+    """Converts words such as "yes", and numbers that are text, to relevances."""
 
     def relevance(label: Any) -> float:
         if isinstance(label, str) and not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", label):
@@ -35,7 +35,8 @@ def _as_relevance(labels: Coded) -> Any:
 
     codes = np.asarray(labels.codes)
     numbers = np.array(list(map(relevance, labels.names)))[codes]
-    for row in np.flatnonzero(np.isnan(numbers))[:1].tolist():
+    if (is_bad := np.isnan(numbers)).any():
+        row = int(is_bad.argmax())
         label = labels.names[codes[row]]
         rule = "missing" if label is None else "a relevance of 0 or more"
         raise BadValueError("y_true", row, label, rule)

@@ -20,9 +20,9 @@ TESTS = {"delong": paired.delong, "mcnemar": paired.mcnemar}
 
 class Model(NamedTuple):
     report: Report
-    # That of each metric's paired test.
+    # The method of each metric's paired test.
     methods: dict[str, str | None]
-    # Given the metrics to resample, and whether to do so by group.
+    # It takes the metrics to resample, and whether to do so by group.
     sample: Callable[[list[str], bool], Sample]
 
 
@@ -49,7 +49,11 @@ def _differences(
     by_group: bool,
     notes: list[str],
 ) -> list[Difference]:
-    """By group, then by model and then by metric. Holm's adjustment covers them all."""
+    """Tests each model against the first, and adds to `notes`.
+
+    The differences are listed by group, then by model and then by metric. Holm's adjustment covers
+    them all.
+    """
     first, *others = models
     resampled = [name for name, method in methods.items() if method == "bootstrap"]
     samples = [model.sample(resampled, by_group) for model in models.values()]
@@ -92,20 +96,20 @@ def _differences(
         Difference(model, first, name, difference, low, high, p, method, adjusted, bound == 1, by)
         for (by, model, (name, method)), (difference, low, high, p, bound), adjusted in lines
     ]
-    where = " in some groups" * by_group
-    if not can_resample:
-        reason = samples[0].bootstrap.why_no_rows(len(models))
-        if not pairs:
-            notes.append(f"There is no paired test: {reason}.")
-            return found
-        notes += [f"There is no bootstrap test for {', '.join(resampled)}: {reason}."] * bool(
-            resampled
-        )
+    where, bootstrap = " in some groups" * by_group, samples[0].bootstrap
+    if can_resample:
+        notes += _doubts(found, where)
+        if resampled and bootstrap.options.resamples < (needed := min_resamples(confidence)):
+            notes.append(
+                f"The bootstrap needs at least {needed:,} resamples to test at this level."
+            )
+    elif pairs:
+        if resampled:
+            reason = bootstrap.why_no_rows(len(models))
+            notes.append(f"There is no bootstrap test for {', '.join(resampled)}: {reason}.")
         notes += _doubts([row for row in found if row.method != "bootstrap"], where)
-        return found
-    notes += _doubts(found, where)
-    if resampled and samples[0].bootstrap.options.resamples < (needed := min_resamples(confidence)):
-        notes.append(f"The bootstrap needs at least {needed:,} resamples to test at this level.")
+    else:
+        notes.append(f"There is no paired test: {bootstrap.why_no_rows(len(models))}.")
     return found
 
 

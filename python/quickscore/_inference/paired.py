@@ -32,7 +32,7 @@ def paired_method(name: str, interval_method: str | None) -> str | None:
 
 
 class Tests(NamedTuple):
-    """One for each group, with NaN where there is none."""
+    """The interval and p-value of a difference in each group, with NaN where there is no test."""
 
     low: Array
     high: Array
@@ -116,13 +116,18 @@ def _resampled(
     name: str,
     confidence: float,
 ) -> Tests:
-    """The percentiles of the resamples understate what a few rows leave in doubt, so the interval
-    also holds one that allows for that, and the p-value is the greater of the two."""
+    """Tests one metric's difference from the paired resamples of some groups.
+
+    With few rows, the percentiles understate the doubt. So the interval is widened to hold one that
+    allows for a small sample, and the p-value is the greater of the two.
+    """
     names, (_, after), (_, before) = model[0].bootstrap.names, model, baseline
     figure, z = names.index(name), normal_quantile(confidence)
     own, theirs = (side.uncertainties[name].of(after.groups) for side, _ in (model, baseline))
     figures = after.figure(figure), before.figure(figure)
-    low, high, wary = own.model.resampled_difference(own.bases, theirs.bases, figures, z).T
+    low, high, small_sample_z = own.model.resampled_difference(
+        own.bases, theirs.bases, figures, z
+    ).T
     least = most = after.draws[:, :, figure, 0] - before.draws[:, :, figure, 0]
     if name == "ece":
         # Chance raises a calibrated model's ece and not a poor one's, so it need not cancel.
@@ -132,7 +137,9 @@ def _resampled(
     lowest = methods.percentiles(least, confidence)[0]
     low = np.minimum(low, np.fmin(low, lowest))
     high = np.maximum(high, np.fmax(high, methods.percentiles(most, confidence)[1]))
-    (p_value, is_bound), wary = methods.bootstrap_p_value(least, most), methods.normal_p_value(wary)
+    p_value, is_bound = methods.bootstrap_p_value(least, most)
+    small_sample_p = methods.normal_p_value(small_sample_z)
     p_value[np.isnan(least).all(1)] = 0
-    found = Tests(low, high, np.maximum(p_value, wary), is_bound & (wary < p_value))
+    is_bound &= small_sample_p < p_value
+    found = Tests(low, high, np.maximum(p_value, small_sample_p), is_bound)
     return found.holding_zero(np.isnan(lowest) & (p_value > 1 - confidence)).within(own.model.span)

@@ -18,7 +18,10 @@ def needs_task() -> InputError:
 
 
 class Layout(NamedTuple):
-    """Unless the truth has a column for each label or output, each of its elements is a row."""
+    """The options that say how to read a tensor's axes.
+
+    Unless the truth has a column for each label or output, each of its elements is a row.
+    """
 
     # The task, if the options settle it. Metrics alone do not tell masks from several labels.
     task: Task | None = None
@@ -33,7 +36,7 @@ class Layout(NamedTuple):
         return self.task in ("multilabel", "regression")
 
     def axis_of_truth(self, shape: Shape) -> int | None:
-        """The axis of its labels or outputs."""
+        """The axis that has the truth's labels or outputs, or None if it has no such axis."""
         if not self.takes_columns:
             return None
         if self.class_axis is not None:
@@ -44,7 +47,7 @@ class Layout(NamedTuple):
         return 1 if len(shape) == 2 else None
 
     def axis_of_scores(self, truth: Shape, shape: Shape, argument: str) -> int | None:
-        """The axis of their classes, or None if there is one score for each element."""
+        """The axis that has the scores' classes, or None if there is one score for each element."""
         if self.class_axis is not None:
             fitting = [self._within(shape, argument)]
         elif are_alike(truth, shape):
@@ -54,14 +57,12 @@ class Layout(NamedTuple):
         fitting = [at for at in fitting if are_alike(truth, without(shape, at))]
         # The first axis counts the samples, unless nothing else fits.
         fitting = [at for at in fitting if at] or fitting
+        shapes = f"has the shape {shape} and {{y_true}} has {truth}"
         if fitting == [0] and self.class_axis is None and not self.is_whole:
             problem = "if its classes come first, say so with class_axis=0"
-            raise InputError(
-                argument, f"has the shape {shape} and {{y_true}} has {truth}: {problem}"
-            )
+            raise InputError(argument, f"{shapes}: {problem}")
         if len(fitting) == 1:
             return fitting[0]
-        shapes = f"has the shape {shape} and {{y_true}} has {truth}"
         if fitting:
             axes = " or ".join(map(str, fitting))
             problem = f"so its classes may be on axis {axes}: say which with class_axis="

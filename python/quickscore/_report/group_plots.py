@@ -92,7 +92,7 @@ def group_roc(ax: Any, model: str, report: Report) -> list[Any]:
     shades = import_extra("matplotlib", "plot").colormaps["viridis"]
     is_shaded = len(sketches) > MAX_LINES or _time_axis(groups, 1) is not None
     for index, (_, fp, tp) in enumerate(sketches):
-        if not (len(fp) and fp[-1] and tp[-1]):
+        if not has_both_classes(fp, tp):
             continue
         remarks = ["reference"] * (index == reference)
         if "roc_auc" in groups.metrics:
@@ -110,6 +110,11 @@ def group_roc(ax: Any, model: str, report: Report) -> list[Any]:
     return lines
 
 
+def has_both_classes(fp: Array, tp: Array) -> bool:
+    """Whether a group's sketch, with these running counts, can be drawn as a ROC curve."""
+    return bool(len(fp) and fp[-1] and tp[-1])
+
+
 def _groups(report: Report) -> Results:
     assert report.groups is not None
     return report.groups
@@ -119,16 +124,17 @@ def checked_metrics(reports: Reports, metric: str | Iterable[str]) -> list[str]:
     given = [metric] if isinstance(metric, str) or not isinstance(metric, Iterable) else metric
     names = [str(name).lower() for name in given]
     known = dict.fromkeys(name for report in reports.values() for name in _groups(report).metrics)
-    for name in (name for name in names if name not in known):
-        problem = f"is {show(name)}, which the report does not have. {near_matches(name, known)}"
-        raise InputError("metric", problem)
+    for name in names:
+        if name not in known:
+            problem = f"is {show(name)}, which the report does not have"
+            raise InputError("metric", f"{problem}. {near_matches(name, known)}")
     if not names:
         raise InputError("metric", "is empty")
     return names
 
 
 def _reference(groups: Results) -> int | None:
-    """The one group that is not tested against the reference."""
+    """The place of the reference group, which is the only one missing from the stability table."""
     if "stability" not in groups.tables:
         return None
     untested = np.setdiff1d(np.arange(len(groups.rows)), groups.tables["stability"]["group"])
@@ -143,7 +149,7 @@ def _named_axis(groups: Results) -> Axis:
 
 
 def _time_axis(groups: Results, most_series: int) -> Axis | None:
-    """If one column of keys has periods, and any others make few enough series."""
+    """An axis of time, if one column of keys has periods and any others make few enough series."""
     by = groups.keys.first(MAX_DATED_GROUPS)
     column = next((column for column, keys in by.items() if _are_periods(keys)), None)
     if column is None:

@@ -43,9 +43,9 @@ def rule(report: Report) -> list[str]:
         return [
             f"{'predicted' if report.task == 'multiclass' else 'cutoff'}: {report.scale.rule()}"
         ]
-    return [
-        f"low scores {'come first' if report.queries else 'mean positive'}"
-    ] * report.scale.is_low
+    if report.scale.is_low:
+        return [f"low scores {'come first' if report.queries else 'mean positive'}"]
+    return []
 
 
 def grids(report: Report, most: int | None) -> list[Grid]:
@@ -62,7 +62,10 @@ def grids(report: Report, most: int | None) -> list[Grid]:
 
 
 def detail_grids(report: Report, most: int | None) -> list[Grid]:
-    """With at most so many rows in each."""
+    """The tables that follow the overall metrics.
+
+    Those of groups or queries stop at `most` rows.
+    """
     found = [_table(report, report.overall, table, None) for table in report.overall.tables]
     if report.lists_queries:
         shown = {key: column[:most] for key, column in report.table("queries").items()}

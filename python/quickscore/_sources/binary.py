@@ -45,10 +45,8 @@ def read_arrow(
             )
         first += len(table)
     if has_footer:
-        last_read = stream.tell()
-        refuse_joined(
-            stream, file, b"ARROW1", stream.seek(0, os.SEEK_END) - last_read * bool(count)
-        )
+        end_of_data = stream.tell() if count else 0
+        refuse_joined(stream, file, b"ARROW1", stream.seek(0, os.SEEK_END) - end_of_data)
     elif stream.read(1):
         raise joined(file)
 
@@ -58,9 +56,11 @@ def read_npy(
 ) -> Iterator[Batch]:
     array = NpyArray(file.name, stream)
     if not (names := table_names(np.empty((0, *array.shape[1:]), array.dtype))):
-        raise InputError(
-            file.name, "must hold a matrix or records; a single column goes in y_true= or y_score="
-        )
+        problem = "must hold a matrix or records; a single column goes in y_true= or y_score="
+        # Those arguments open no other kind of file, such as an .npz of one array.
+        if not file.path.endswith(".npy"):
+            problem += ", as a plain .npy file or as an array from np.load"
+        raise InputError(file.name, problem)
     wanted, rows = file.inside(wanted, names), rows_for(reading.batch_bytes, array.row_bytes)
     for first in range(0, len(array), rows):
         part, place = array[first : first + rows], row_place(first, file.name)
@@ -77,7 +77,7 @@ def table_batches(
     place: Callable[[int], str],
     progress: float | None = None,
 ) -> Iterator[Batch]:
-    """A table that was small in the file may still need cutting, as sparse vectors do."""
+    """Cuts a file's table into batches. Even a small one may need it, as sparse vectors expand."""
     periods = periods_among(wanted, table_names(table))
     columns = {
         slot: held(table_column(table, name, file.name), file.name, slot in periods)

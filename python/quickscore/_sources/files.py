@@ -65,8 +65,8 @@ def notice_labels(
     for file in files:
         with contextlib.closing(read_file(file, wanted, reading)) as batches:  # type: ignore[type-var]
             for batch in batches:
-                for (role, _), column in batch.columns.items() if batch.rows else ():
-                    if role in LABEL_ROLES and not is_nested(column):
+                for (role, _), column in batch.columns.items():
+                    if batch.rows and role in LABEL_ROLES and not is_nested(column):
                         marks.notice(_text_labels(column))
                 if marks.is_settled() or reading.regression:
                     return
@@ -126,7 +126,7 @@ def read_file(
                     else batch.columns[slot]
                     for slot, name in wanted.items()
                 }
-                batch.names = column_names(wanted)
+                batch.names = {**batch.names, **column_names(wanted)}
                 yield batch
         except Exception as error:
             if stamp:
@@ -153,6 +153,7 @@ def _key_column(file: File, name: Any, role: str, batch: Batch) -> Any:
 
 
 def _is_stored_text(column: Any) -> bool:
+    """Whether a file's own type for the column is text, as opposed to cells of a text file."""
     if isinstance(column, np.ndarray):
         return bool(column.dtype.kind == "U")
     return isinstance(column, ArrowColumn) and column.is_text

@@ -9,17 +9,17 @@ import pickle
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pyspark import TaskContext
 
 from ... import _core
-from ..._sources.batch import Batch, Slot, row_place
+from ..._sources.batch import Batch, Slot
 from ..._sources.reading import Reading
 from ..._sources.tables import read
-from ..cluster.parts import Intake, LabelsNeeded, Part, outline
+from ..cluster.parts import Intake, LabelsNeeded, Part, outline, renumbered
 from ..cluster.protocol import FAN_IN, Step
 
 SCHEMA = "key long, source long, kind int, token long, value binary, outline binary"
@@ -32,15 +32,17 @@ FIRST_PARTS, SMALL_BYTES = 4, 2**15
 
 
 class Row(NamedTuple):
+    """A row of a Spark frame with `SCHEMA`, which carries one pickled value."""
+
     # Which value it is, or goes into.
     key: int
     # The value that it came from, which orders rows.
     source: int
     kind: int
-    # Those of one key add up to a number that the driver knows, unless the data has changed.
+    # The tokens of one key add up to a number that the driver knows, unless the data has changed.
     token: int
     value: Any
-    # That of a part, if the driver may have it at once.
+    # The pickled outline of a part, if it is small and early enough to go straight to the driver.
     outline: bytes | None = None
 
 
@@ -89,10 +91,7 @@ class InTable:
     wanted: dict[Slot, Any]
 
     def batches(self, reading: Reading, *blocks: Any) -> Iterator[Batch]:
-        first = self.first
-        for batch in read(blocks[0], self.wanted, reading):
-            yield replace(batch, place=row_place(first, self.name))
-            first += batch.rows
+        yield from renumbered(read(blocks[0], self.wanted, reading), self.name, self.first)
 
 
 class Waiting(NamedTuple):
@@ -168,7 +167,12 @@ def compute(
             yield from _computed(inlet, rows, steps, routes)
 
 
-def _computed(inlet: Inlet, rows: list[Row], steps: Any, routes: Any) -> Iterator[Row]:
+def _computed(
+    inlet: Inlet,
+    rows: list[Row],
+    steps: Sequence[tuple[Step, tuple[Any, ...]]],
+    routes: Sequence[Sequence[int]] | None,
+) -> Iterator[Row]:
     try:
         items = [pickle.loads(row.value) for row in rows]
         value = inlet.step(*items) if inlet.step else items[0]
@@ -179,7 +183,8 @@ def _computed(inlet: Inlet, rows: list[Row], steps: Any, routes: Any) -> Iterato
         return
     if routes is None:
         yield _kept(inlet.number, value)
-    for index, target in enumerate(routes[inlet.number] if routes else ()):
+        return
+    for index, target in enumerate(routes[inlet.number]):
         item = pickle.dumps(value[index], pickle.HIGHEST_PROTOCOL)
         yield Row(target, inlet.number, DONE, 1, item)
 
