@@ -112,8 +112,5 @@ fn about(values: &[f64], mean: f64, weights: Option<&[f64]>, power: f64) -> f64 
 }
 
 fn sum_of(operands: Operands, weights: Option<&[f64]>) -> f64 {
-    match (operands.sum(weights), weights) {
-        (sum, Some(weights)) if !sum.is_finite() => operands.sum_of_weighted_rows(weights),
-        (sum, _) => sum,
-    }
+    operands.without_weightless_rows(operands.sum(weights), weights)
 }

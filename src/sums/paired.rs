@@ -156,9 +156,18 @@ impl<'a> Operands<'a> {
         }
     }
 
-    /// As [`Self::sum`], where a row without weight leaves no trace even if its term overflowed.
+    /// Mends a `sum` of these, so that a row without weight leaves no trace even if its term
+    /// overflowed.
+    #[inline]
+    pub fn without_weightless_rows(self, sum: f64, weights: Option<&[f64]>) -> f64 {
+        match weights {
+            Some(weights) if !sum.is_finite() => self.sum_of_weighted_rows(weights),
+            _ => sum,
+        }
+    }
+
     #[cold]
-    pub fn sum_of_weighted_rows(self, weights: &[f64]) -> f64 {
+    fn sum_of_weighted_rows(self, weights: &[f64]) -> f64 {
         lane_sum(
             self.values(&mut Buffer::default()),
             weights,

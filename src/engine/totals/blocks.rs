@@ -34,10 +34,7 @@ impl Table {
             Stat::Sum(value) => {
                 let operands = (block.operands)(value);
                 let sum = operands.sum(weights);
-                slots[0] += match weights {
-                    Some(weights) if !sum.is_finite() => operands.sum_of_weighted_rows(weights),
-                    _ => sum,
-                };
+                slots[0] += operands.without_weightless_rows(sum, weights);
                 // A true zero is sound but has no percentage error, so the pass checks for itself.
                 return sum.is_finite() || value == Value::PERCENTAGE_ERROR;
             }
