@@ -26,7 +26,28 @@ impl<T: Copy> Buffer<T> {
             len += 1;
         }
         // SAFETY: the loop wrote the first `len` slots.
-        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), len) }
+        unsafe { self.0[..len].assume_init_mut() }
+    }
+
+    /// Stores the `run` of values for each item and then the `rest`, up to a block.
+    #[inline(always)]
+    pub fn fill_in_runs<I, const N: usize>(
+        &mut self,
+        items: &[I],
+        run: impl Fn(&I) -> [T; N],
+        rest: impl Iterator<Item = T>,
+    ) -> &mut [T] {
+        let mut len = 0;
+        for (slots, item) in self.0.as_chunks_mut::<N>().0.iter_mut().zip(items) {
+            slots.write_copy_of_slice(&run(item));
+            len += N;
+        }
+        for (slot, value) in self.0[len..].iter_mut().zip(rest) {
+            slot.write(value);
+            len += 1;
+        }
+        // SAFETY: the loops wrote the first `len` slots.
+        unsafe { self.0[..len].assume_init_mut() }
     }
 
     /// Stores a function of each pair, up to a block. Unlike a closure inside an iterator, a long
@@ -43,6 +64,6 @@ impl<T: Copy> Buffer<T> {
             self.0[index].write(formula(a[index], b[index]));
         }
         // SAFETY: the loop wrote the first `len` slots.
-        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), len) }
+        unsafe { self.0[..len].assume_init_mut() }
     }
 }

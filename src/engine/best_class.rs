@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use crate::column::{Buffer, Column, Element, Stream};
-use crate::ranking::Key;
+use crate::column::{Buffer, Column, Dtype, Element, Stream};
+use crate::memory;
+use crate::ranking::{Key, extremes};
 use crate::simd::vectorized;
 
+/// A vector of 32-bit keys with AVX2.
 const LANES: usize = 8;
 
 /// Fills `best`, and returns the lowest and the highest key of all.
@@ -15,18 +17,21 @@ pub(super) fn find_best<T: Element, K: Key>(
     width: usize,
     best: &mut [u32],
 ) -> (i64, i64) {
-    /// A shorter row is not worth a vector loop, and a longer one is searched this many at a time.
+    /// A shorter row is not worth a vector loop.
+    const LONG_ROW: usize = 64;
+    /// So much of the next row is loaded while a long row is searched for its top score.
+    const BYTES_AHEAD: usize = 2048;
+    /// That search takes this many scores at a time.
     const STRETCH: usize = 32;
     let key = |score: &T| K::truncate(score.key());
-    let widen = |(low, high): (K, K), key: K| (Ord::min(low, key), Ord::max(high, key));
-    let extremes = |scores: &[T]| scores.iter().map(key).fold((K::HIGHEST, K::LOWEST), widen);
-    let (mut lowest, mut highest) = extremes(if width < STRETCH { scores } else { &[] });
+    let (mut lowest, mut highest) =
+        extreme_keys::<T, K>(if width < LONG_ROW { scores } else { &[] });
     for (row, best) in scores.chunks_exact(width).zip(best) {
-        if (LANES..STRETCH).contains(&width) {
+        if (LANES..LONG_ROW).contains(&width) {
             *best = best_of_few::<T, K>(row);
             continue;
         }
-        if width < STRETCH {
+        if width < LANES {
             let mut high = K::LOWEST;
             for (class, score) in (0..).zip(row) {
                 *best = std::hint::select_unpredictable(key(score) > high, class, *best);
@@ -34,21 +39,40 @@ pub(super) fn find_best<T: Element, K: Key>(
             }
             continue;
         }
-        let (low, high) = extremes(row);
+        let (low, high) = extreme_keys::<T, K>(row);
+        memory::prefetch(row.as_ptr_range().end, size_of_val(row).min(BYTES_AHEAD));
         (lowest, highest) = (Ord::min(lowest, low), Ord::max(highest, high));
-        let top = T::from_key(high.wide());
-        let lacks_top = |scores: &&[T; STRETCH]| {
-            scores
+        let (top, mut first) = (T::from_key(high.wide()), 0);
+        for scores in row.as_chunks::<STRETCH>().0 {
+            if scores
                 .iter()
-                .fold(true, |none, &score| none & (score != top))
-        };
-        let passed = STRETCH * row.as_chunks().0.iter().take_while(lacks_top).count();
-        *best = row[passed..]
-            .iter()
-            .position(|&score| score == top)
-            .map_or(0, |at| passed + at) as u32;
+                .fold(false, |any, &score| any | (score == top))
+            {
+                break;
+            }
+            first += STRETCH;
+        }
+        let place = row[first..].iter().position(|&score| score == top);
+        *best = place.map_or(0, |at| first + at) as u32;
     }
     (lowest.wide(), highest.wide())
+}
+
+/// The lowest and the highest key of some scores.
+#[inline(always)]
+fn extreme_keys<T: Element, K: Key>(scores: &[T]) -> (K, K) {
+    if T::DTYPE != Dtype::F32 || scores.is_empty() {
+        return extremes(scores.iter().map(|score| K::truncate(score.key())));
+    }
+    // A float's bits rise with it if it is positive, and else fall. So the extremes are among those
+    // of the bits, signed and unsigned, which takes half the work of making every key.
+    let (mut least, mut most, mut most_unsigned) = (i32::MAX, i32::MIN, 0);
+    for &bits in bytemuck::cast_slice::<T, i32>(scores) {
+        (least, most) = (least.min(bits), most.max(bits));
+        most_unsigned = (bits as u32).max(most_unsigned);
+    }
+    let candidates = [least as u32, most as u32, most_unsigned].into_iter();
+    extremes(candidates.map(|bits| K::truncate(f32::from_bits(bits).key())))
 }
 
 /// Of a row that fills a vector or a few, of which the last may overlap the one before.
@@ -125,6 +149,7 @@ fn challenge<T: Element, K: Key>(
     after: &mut [u32],
     ahead: Stream,
 ) -> K {
+    /// Long enough for a vector loop, and short enough to spread the prefetching out.
     const RUN: usize = 16 * Stream::ROWS;
     let mut lowest = K::HIGHEST;
     for start in (0..scores.len()).step_by(RUN) {

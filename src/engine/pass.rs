@@ -88,6 +88,8 @@ impl<'a> Pass<'a> {
         } else {
             16
         };
+        // So has each class, and a large batch has tasks to spare.
+        let fewest = fewest.max(BLOCK.min(rows.len() / 128));
         let task_rows = (TASK_VALUES / self.batch.width()).max(fewest);
         if rows.len() <= task_rows {
             return self.part(rows).map(|part| vec![part]);

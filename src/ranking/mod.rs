@@ -59,7 +59,7 @@ pub use stats::{RankOffset, RankRequest, RankStats};
 pub use sweep::CurvePoints;
 pub use values::{QuantileRequest, ValueStats};
 
-pub(crate) use key::{Key, draw, scramble};
+pub(crate) use key::{Key, draw, extremes, scramble};
 
 /// One value for each class, negatives first.
 pub type ByClass<T> = [T; 2];

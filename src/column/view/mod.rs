@@ -214,6 +214,11 @@ impl<'a> Column<'a> {
     #[inline(always)]
     pub fn packed<T: Element>(&self, rows: Range<usize>) -> Option<&'a [T]> {
         assert!(rows.start < rows.end && rows.end <= self.len && T::DTYPE == self.dtype);
+        if let Storage::Picked(_, picked) = self.storage
+            && (picked[rows.end - 1] - picked[rows.start]) as usize >= rows.len()
+        {
+            return None;
+        }
         let (elements, available) = self.run_from(rows.start);
         let start = elements.start.cast::<T>();
         let is_packed = elements.stride == size_of::<T>() as isize && !elements.swapped;
@@ -277,23 +282,17 @@ fn pick<'b, T: Element>(
 ) -> &'b [T] {
     /// The rows of a mask are mostly in stretches this long, which can be copied whole.
     const STRETCH: usize = 16;
-    let values = buffer.fill(std::iter::repeat_n(T::zeroed(), rows.len()));
-    let one_by_one = |values: &mut [T], rows: &[u32]| {
-        let slots = values.iter_mut().zip(rows);
-        slots.for_each(|(slot, &row)| *slot = span[row as usize - first]);
-    };
-    let ((stretches, rest), (rows, other_rows)) = (
-        values.as_chunks_mut::<STRETCH>(),
-        rows.as_chunks::<STRETCH>(),
-    );
-    vectorized!(for (values, rows) in stretches.iter_mut().zip(rows) {
-        match (rows[STRETCH - 1] - rows[0]) as usize == STRETCH - 1 {
-            true => values.copy_from_slice(&span[rows[0] as usize - first..][..STRETCH]),
-            false => one_by_one(values, rows),
-        }
-    });
-    one_by_one(rest, other_rows);
-    values
+    let value = |row: u32| span[row as usize - first];
+    let (stretches, rest) = rows.as_chunks::<STRETCH>();
+    vectorized!(buffer.fill_in_runs(
+        stretches,
+        #[inline(always)]
+        |rows| match span[rows[0] as usize - first..].first_chunk() {
+            Some(&values) if (rows[STRETCH - 1] - rows[0]) as usize == STRETCH - 1 => values,
+            _ => rows.map(value),
+        },
+        rest.iter().map(|&row| value(row)),
+    ))
 }
 
 impl Axes {
