@@ -147,6 +147,7 @@ def spreads(
 def trapezoid(x: Column, y: Column, /) -> tuple[float, int | None, int | None]:
     """The signed area, and the rows at which `x` first rises and first falls."""
 
+def median_errors(y_true: Column, y_pred: Column, weights: Weights, /) -> list[float]: ...
 def quantile(values: Column, weights: Weights, share: float, /) -> list[float]: ...
 def measure(
     name: str,

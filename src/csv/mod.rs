@@ -210,8 +210,9 @@ impl Layout {
         let tables = parallel::map(pieces.into_iter(), |piece| {
             Ok(self.read_piece(piece, decimal))
         });
-        let mut whole = self.table(0);
-        for table in tables.expect("no watch is set, so no task fails") {
+        let tables = tables.expect("no watch is set, so no task fails");
+        let mut whole = self.table(tables.iter().flatten().map(|own| own.row_lines.len()).sum());
+        for table in tables {
             let lines_before = whole.lines;
             whole.append(table.map_err(|bad| BadLine {
                 line: lines_before + bad.line,

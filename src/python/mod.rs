@@ -165,7 +165,7 @@ mod _core {
     #[pymodule_export]
     use super::placements::{gap_sums, placements};
     #[pymodule_export]
-    use super::ranking::{curve, gains, measure, measure_each, quantile};
+    use super::ranking::{curve, gains, measure, measure_each, median_errors, quantile};
     #[pymodule_export]
     use super::sums::{spreads, sum_term, term_values, trapezoid};
     #[pymodule_export]

@@ -2,9 +2,11 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use super::arrays::{Array, Classes, Floats, binary, export, optional_vector};
+use super::sums::with_outputs;
 use super::{run, unknown};
 use crate::fault::{Fault, Result};
 use crate::ranking::{self, Discounts, Measure, Measured, Scored, each_series};
+use crate::sums::{Term, first_fault};
 
 pub fn with_scored<T: Send>(
     y_true: &Bound<PyAny>,
@@ -183,6 +185,21 @@ pub fn quantile(
         each_series(columns.len(), columns[0].len(), |(), index| {
             ranking::quantile(columns[index], weights, share)
         })
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (y_true, y_pred, weights, /))]
+pub fn median_errors(
+    y_true: &Bound<PyAny>,
+    y_pred: &Bound<PyAny>,
+    weights: Option<&Bound<PyAny>>,
+) -> PyResult<Vec<f64>> {
+    with_outputs(y_true, None, y_pred, weights, |outputs| {
+        let median = |(): &mut (), index| ranking::error_quantile(&outputs[index], 0.5);
+        let terms = std::iter::repeat(&[Term::AbsoluteError][..]);
+        each_series(outputs.len(), outputs[0].rows(), median)
+            .map_err(|fault| first_fault(fault, outputs, terms))
     })
 }
 

@@ -1,136 +1,51 @@
 //! Weighted quantiles, by dividing only the parts that hold them.
 
 use super::buckets::Buckets;
-use super::key::draw;
-use super::partition::pick;
 use super::partitioner::{Leaf, Partitioner, Side};
+use super::shortlist::Shortlist;
 use super::values::goals;
 use super::{ByClass, Scored};
-use crate::column::{Buffer, Column, Element, blocks, with_element};
+use crate::column::{Column, Dtype, Element, with_element};
 use crate::fault::Result;
 use crate::simd::vectorized;
-use crate::sums::{Total, lane_sum, total};
-use crate::{memory, parallel};
+use crate::sums::{self, Paired, Term, Total, total};
 
 /// How far, as a share of all weight, rounding may move a sum of weights.
-const ROUNDING: f64 = 8.0 * f64::EPSILON;
+pub(super) const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
 /// The value with `share` of the weight below it. Where that falls between two values, their
 /// midpoint. NaN unless the weights add up to more than zero.
 pub fn quantile(values: Column, weights: Option<Column>, share: f64) -> Result<f64> {
     let scored = Scored::one_class(values, weights);
     let found = match Shortlist::of(&scored, share)? {
-        Some(own) => search(&own.scored(), share, Some([own.above, own.all]))?,
+        Some(own) => search(&own.scored(), share, Some(own.elsewhere))?,
         None => search(&scored, share, None)?,
     };
-    let value = |key: i64| with_element!(values.dtype(), T => T::from_key(key).float());
-    Ok(match found[..] {
+    Ok(value_of(&found, values.dtype()))
+}
+
+/// The [`quantile`] of each row's absolute error. The errors are stored only if there is no
+/// shortlist.
+pub fn error_quantile(paired: &Paired, share: f64) -> Result<f64> {
+    let found = match Shortlist::of(paired, share)? {
+        Some(own) => search(&own.scored(), share, Some(own.elsewhere))?,
+        None => {
+            let errors = sums::values(std::slice::from_ref(paired), Term::AbsoluteError)?;
+            // Their bits are their keys, and let an error that overflowed be the largest.
+            let keys = Column::new("", bytemuck::cast_slice::<f64, i64>(&errors));
+            search(&Scored::one_class(keys, paired.weights), share, None)?
+        }
+    };
+    Ok(value_of(&found, Dtype::F64))
+}
+
+fn value_of(found: &[i64], dtype: Dtype) -> f64 {
+    let value = |key: i64| with_element!(dtype, T => T::from_key(key).float());
+    match *found {
         [upper, lower] => value(upper).midpoint(value(lower)),
         [lowest] => value(lowest),
         _ => f64::NAN,
-    })
-}
-
-/// The rows that a sample says are near the quantile. One pass finds them, and weighs the others.
-struct Shortlist {
-    keys: Vec<i64>,
-    weights: Vec<f64>,
-    above: f64,
-    all: f64,
-}
-
-impl Shortlist {
-    /// `None` if the rows are few, or the quantile proves to lie elsewhere.
-    fn of(scored: &Scored, share: f64) -> Result<Option<Self>> {
-        const MIN_ROWS: usize = 32 * 1024;
-        if scored.rows() < MIN_ROWS {
-            return Ok(None);
-        }
-        let [low, high] = likely_bounds(scored, share);
-        let parts = parallel::map(parallel::pieces(scored.rows(), MIN_ROWS), |rows| {
-            let (mut keys, mut weights, mut sums) = (Vec::new(), Vec::new(), [Total::default(); 3]);
-            for rows in blocks(rows) {
-                memory::reserve(&mut keys, rows.len())?;
-                memory::reserve(&mut weights, scored.weights.map_or(0, |_| rows.len()))?;
-                scored.read::<i64>(rows, |block| {
-                    vectorized!(simd => {
-                        let mut buffer = Buffer::default();
-                        let side = |&key: &i64| u8::from(key < low) + u8::from(key <= high);
-                        let sides = buffer.fill(block.keys.iter().map(side));
-                        pick(simd, block.keys, sides, 1, &mut keys);
-                        if !block.weights.is_empty() {
-                            pick(simd, block.weights, sides, 1, &mut weights);
-                        }
-                        for (wanted, sum) in (0..).zip(&mut sums) {
-                            *sum += weight_on_side(sides, wanted, block.weights);
-                        }
-                    })
-                })?;
-            }
-            Ok((keys, (weights, sums)))
-        })?;
-        let (keys, (weights, sums)): (Vec<_>, (Vec<_>, Vec<_>)) = parts.into_iter().unzip();
-        let [above, within, below] =
-            [0, 1, 2].map(|side| sums.iter().map(|own| own[side]).sum::<Total>().value());
-        let all = total([above, within, below].into_iter());
-        // A wider margin than the search's own leaves room for the rounding of these sums.
-        let [first, last] = goals(share, all, 1e3 * ROUNDING);
-        if !(all > 0.0 && above <= first && last < above + within) {
-            return Ok(None);
-        }
-        let (keys, weights) = (memory::concat(keys)?, memory::concat(weights)?);
-        Ok(Some(Self {
-            keys,
-            weights,
-            above,
-            all,
-        }))
     }
-
-    fn scored(&self) -> Scored<'_> {
-        let weights = (!self.weights.is_empty()).then(|| Column::new("", &self.weights));
-        Scored::one_class(Column::new("", &self.keys), weights)
-    }
-}
-
-#[inline(always)]
-fn weight_on_side(sides: &[u8], wanted: u8, weights: &[f64]) -> f64 {
-    match weights {
-        [] => sides
-            .iter()
-            .map(|&side| u16::from(side == wanted))
-            .sum::<u16>()
-            .into(),
-        _ => lane_sum(
-            sides,
-            weights,
-            |side, weight| if side == wanted { weight } else { 0.0 },
-        ),
-    }
-}
-
-/// The keys that a sample puts three standard errors below the quantile, and above it.
-fn likely_bounds(scored: &Scored, share: f64) -> [i64; 2] {
-    let rows = (0..2 * scored.rows().isqrt()).map(|number| draw(number, scored.rows()));
-    let weight = |row| scored.weights.map_or(1.0, |weights| weights.float(row));
-    let mut sample: Vec<_> = rows
-        .map(|row| (scored.scores.key(row), weight(row)))
-        .collect();
-    sample.sort_unstable_by_key(|&(key, _)| key);
-    let sum = |power| total(sample.iter().map(|(_, weight)| weight.powi(power)));
-    let (goal, margin) = (share * sum(1), 1.5 * sum(2).sqrt());
-    let (mut bounds, mut passed) = ([i64::MIN, i64::MAX], 0.0);
-    for &(key, weight) in &sample {
-        if passed > goal + margin {
-            bounds[1] = key;
-            break;
-        }
-        passed += weight;
-        if passed < goal - margin {
-            bounds[0] = key;
-        }
-    }
-    bounds
 }
 
 /// The keys at which the weight passes each goal. If there are other rows than these, `elsewhere`
@@ -146,7 +61,8 @@ fn search(scored: &Scored, share: f64, elsewhere: Option<[f64; 2]>) -> Result<Ve
             vec![partitioner.weights()]
         }
     };
-    let [above, all] = elsewhere.unwrap_or([0.0, total(bucket_weights.iter().map(|own| own[0]))]);
+    let [above, all] =
+        elsewhere.unwrap_or_else(|| [0.0, total(bucket_weights.iter().map(|own| own[0]))]);
     let mut search = Search {
         goals: goals(share, all, ROUNDING),
         found: Vec::with_capacity(2),

@@ -36,7 +36,7 @@ pub fn sums(outputs: &[Paired], terms: &[Term]) -> Result<Vec<f64>> {
 
 /// Outputs are read in turn, so another may be bad in an earlier row than the one that failed.
 #[cold]
-fn first_fault<'a>(
+pub fn first_fault<'a>(
     mut fault: Fault,
     outputs: &[Paired],
     shares: impl Iterator<Item = &'a [Term]>,

@@ -3,8 +3,10 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 import quickscore as qs
+from quickscore._engines import precedents
 
 ROWS = 40_000
 rng = np.random.default_rng(0)
@@ -138,6 +140,60 @@ def test_an_earlier_call_never_changes_a_report(seed):
     # Lists have no precedents.
     listed = [{name: array.tolist() for name, array in arrays.items()} for arrays in calls]
     assert [outcome(own, options) for own in calls] == [outcome(own, options) for own in listed]
+
+
+def random_table(rng):
+    """Columns whose types, gaps and labels vary from one call to the next."""
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    codes, scores = rng.integers(pick(2, 2, 2, 3), size=8).tolist(), rng.random(8).tolist()
+    words = [["no", "yes", "maybe"][code] for code in codes]
+    keys = rng.integers(3, size=8).tolist()
+    texts = [f"k{key}" for key in keys]
+    return pl.DataFrame(
+        {
+            "y": pick(codes, codes, codes, [own > 0 for own in codes], words, [None, *codes[1:]]),
+            "s": pick(scores, scores, [5 * own for own in scores], keys, [None, *scores[1:]]),
+            pick("g", "g", "G"): pick(
+                keys,
+                texts,
+                [None, *keys[1:]],
+                [key > 0 for key in keys],
+                [key / 2 for key in keys],
+                pl.Series(texts, dtype=pl.Enum(pick(["k2", "k0", "k1"], ["k1", "k2", "k0"]))),
+            ),
+        }
+    )
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow])
+@pytest.mark.parametrize("by_name", [True, False])
+def test_an_earlier_table_never_changes_a_report(convert, by_name, monkeypatch):
+    rng, calls = np.random.default_rng(0), []
+    for _ in range(300):
+        table, names = random_table(rng), {"y_true": "y", "y_score": "s"}
+        names |= {"by": "g" if by_name else table.columns[2]} if rng.random() < 0.7 else {}
+        table = convert(table)
+        columns = {role: table[name] for role, name in names.items() if not by_name}
+        calls.append(columns or names | {"data": table})
+    follow, found = precedents.follow, []
+    monkeypatch.setattr(
+        precedents, "follow", lambda *args: found.append(follow(*args)) or found[-1]
+    )
+    followed = [outcome(own, {}) for own in calls]
+    assert sum(map(bool, found)) > 10
+    monkeypatch.setattr(precedents, "follow", lambda *args: None)
+    assert followed == [outcome(own, {}) for own in calls]
+
+
+def test_a_precedent_keeps_to_its_own_column_names():
+    table = {"a": np.arange(2), "b": np.arange(2), "s": AMOUNTS[:2]}
+    for truth, by in ["ab", "ba"] * 2:
+        report = qs.evaluate(table, y_true=truth, y_score="s", by=by)
+        assert list(report.groups.by) == [by]
+        assert report.origin.names["y_true"] == f"column {truth!r}"
 
 
 def test_rows_that_were_accepted_never_need_a_spill_that_fails(tmp_path):

@@ -284,3 +284,26 @@ def test_empty_labels_are_refused():
         for empty in ([], np.array([], "int64")):
             with pytest.raises(ValueError, match="empty"):
                 metric(empty, empty)
+
+
+@each("rows", [3, 100_001])
+def test_an_error_that_overflows_counts_as_the_largest(rows):
+    truth, predicted = np.zeros(rows), np.ones(rows)
+    truth[0], predicted[0] = 1.5e308, -1.5e308
+    assert qs.median_absolute_error(truth, predicted) == 1
+    assert qs.median_absolute_error(truth[:1].repeat(rows), predicted[:1].repeat(rows)) == np.inf
+
+
+@each("dtype", [np.float64, np.float32, np.int64])
+def test_the_median_error_of_many_rows_is_exact(dtype):
+    rng = np.random.default_rng(0)
+    truth, predicted = (1000 * rng.normal(size=(2, 70_000, 2))).astype(dtype)
+    errors, counts = abs(truth.astype(float) - predicted), rng.integers(3, size=70_000)
+    for weights, rows in (None, errors), (counts, errors.repeat(counts, 0)):
+        options = {"sample_weight": weights, "multioutput": "raw_values"}
+        found = qs.median_absolute_error(truth, predicted, **options)
+        assert found.tolist() == np.median(rows, 0).astype(found.dtype).tolist()
+    predicted = predicted.astype(float)
+    predicted[[60_000, 50_000], [0, 1]] = np.nan
+    with pytest.raises(ValueError, match=r"y_pred has .* at row 50000"):
+        qs.median_absolute_error(truth, predicted)

@@ -86,7 +86,7 @@ def best_threshold(
         raise InputError("task", "must be classification, since a cutoff separates two classes")
     options, aim = _options_and_aim(given, goal)
     columns = y_true, None, y_score, sample_weight, None
-    is_plain = count is encoding is separator is decimal is sheet is header is None
+    is_plain = count is encoding is separator is decimal is sheet is None is header
     if is_plain and (outcome := precedents.follow(options, data, columns, aim)):
         return outcome.cutoff(goal)
 

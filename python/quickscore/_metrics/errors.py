@@ -178,14 +178,18 @@ def median_absolute_error(
     0.5
     """
     truth, predicted, weights = read(y_true, y_pred, sample_weight)
-    errors = quantile(_absolute_errors(truth, predicted), weights, 0.5)
+    errors = _defined(_core.median_errors(truth, predicted, weights), weights, truth.shape[0])
     return combine(errors, multioutput, y_true, y_pred, sample_weight)
 
 
 def quantile(values: Any, weights: Any, share: float) -> Values:
-    found = _core.quantile(values, weights, share)
+    return _defined(_core.quantile(values, weights, share), weights, values.shape[0])
+
+
+def _defined(found: list[float], weights: Any, rows: int) -> Values:
+    """The quantile of each output, or an error if the weights allow none."""
     if math.isnan(found[0]):
-        if total_weight(weights, values.shape[0]) == 0:
+        if total_weight(weights, rows) == 0:
             refuse_zero_total(weights)
         raise InputError("sample_weight", "must add up to more than zero for a quantile")
     return found[0] if len(found) == 1 else np.array(found)

@@ -148,6 +148,8 @@ class TextFile:
         text, self.text, totals = self.text, "", TotalRows()
         while text:
             more = self.stream.read(self.block)
+            # A block that ends with a whole line need not be cut and joined again.
+            more += self.stream.readline(self.block)
             *table, unfinished = self._read_in_some_quoting(text, is_last=not more)
             if len(unfinished) < len(text):
                 batch, end = self._batch(*table), len(text) - len(unfinished)
