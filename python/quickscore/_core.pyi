@@ -34,6 +34,9 @@ class LabelCounts:
         """Of the classes at these positions, where -1 is one that never occurs. `whole` is
         int64."""
 
+def count_matches(y_true: Column, y_pred: Column, /) -> int | None:
+    """How many rows are equal. None unless both hold integers of one dtype."""
+
 def count_labels(
     y_true: Column, y_pred: Column, weights: Weights, with_matrix: bool, /
 ) -> LabelCounts: ...

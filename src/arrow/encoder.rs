@@ -2,8 +2,8 @@
 //!
 //! The plain way is one look-up in a [`Dictionary`] for each row. That waits for three loads in
 //! turn: the slot, the entry's end and its bytes. So a short string is packed into one integer,
-//! which a table in front of the dictionary holds together with its code. A block of rows asks for
-//! all its slots before it reads any.
+//! which a table in front of the dictionary holds together with its code. If that table is large, a
+//! block of rows asks for all its slots before it reads any.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -25,6 +25,8 @@ pub const MAX_ROWS: usize = 1 << 24;
 const BLOCK_ROWS: usize = 64;
 /// The smallest table stays under half full after a block of new strings.
 const MIN_SLOTS: usize = 4 * BLOCK_ROWS;
+/// So many stay in cache, and need no prefetching.
+const CACHED_SLOTS: usize = 1 << 14;
 /// A larger table would miss every cache, as the dictionary does.
 const MAX_SLOTS: usize = 1 << 21;
 
@@ -69,17 +71,18 @@ impl Encoder {
         first: usize,
         codes: &mut [i32],
     ) -> Result<()> {
-        let mut block = [(NO_KEY, 0); BLOCK_ROWS];
         for (start, codes) in rows.step_by(BLOCK_ROWS).zip(codes.chunks_mut(BLOCK_ROWS)) {
             self.make_room()?;
-            for (row, entry) in (start..).zip(&mut block[..codes.len()]) {
-                let key = strings.key(row);
-                *entry = (key, self.home(key));
-                memory::prefetch(self.slots.as_ptr().wrapping_add(entry.1), 1);
-                memory::prefetch(self.slots.as_ptr().wrapping_add(entry.1 + 1), 1);
+            if self.slots.len() > CACHED_SLOTS {
+                for row in start..start + codes.len() {
+                    let pair = self.slots.as_ptr().wrapping_add(self.home(strings.key(row)));
+                    memory::prefetch(pair, 1);
+                    memory::prefetch(pair.wrapping_add(1), 1);
+                }
             }
-            for ((row, code), &(key, home)) in (start..).zip(codes).zip(&block) {
-                let index = self.probe(key, home);
+            for (row, code) in (start..).zip(codes) {
+                let key = strings.key(row);
+                let index = self.probe(key, self.home(key));
                 *code = match self.slots[index] {
                     _ if is_null(row) => -1,
                     NO_KEY => {

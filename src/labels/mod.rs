@@ -6,6 +6,7 @@ mod codebook;
 mod counts;
 mod indicators;
 mod kinds;
+mod matches;
 mod order;
 mod tables;
 mod tally;

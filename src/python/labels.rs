@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use super::arrays::{Array, Floats, export, optional_vector};
 use super::run;
 use crate::column::Element;
+use crate::fault::Result;
 use crate::labels::{self, ClassCounts, Counts, Dense, Indicators, Labelled, Sparse};
 use crate::memory;
 
@@ -100,12 +101,24 @@ impl LabelCounts {
 #[pyfunction]
 #[pyo3(signature = (y_true, y_pred, weights, with_matrix, /))]
 pub fn count_labels(
-    py: Python,
     y_true: &Bound<PyAny>,
     y_pred: &Bound<PyAny>,
     weights: Option<&Bound<PyAny>>,
     with_matrix: bool,
 ) -> PyResult<LabelCounts> {
+    with_labelled(y_true, y_pred, weights, |labelled| {
+        labelled.count(with_matrix)
+    })
+    .map(LabelCounts)
+}
+
+#[inline]
+fn with_labelled<T: Send>(
+    y_true: &Bound<PyAny>,
+    y_pred: &Bound<PyAny>,
+    weights: Option<&Bound<PyAny>>,
+    kernel: impl Send + FnOnce(&Labelled) -> Result<T>,
+) -> PyResult<T> {
     let truth = Array::new("y_true", y_true)?;
     let (predicted, weights) = (truth.beside("y_pred", y_pred)?, truth.weights(weights)?);
     let labelled = Labelled {
@@ -113,7 +126,13 @@ pub fn count_labels(
         predicted: predicted.vector()?,
         weights: optional_vector(&weights)?,
     };
-    run(py, truth.rows(), || labelled.count(with_matrix)).map(LabelCounts)
+    run(y_true.py(), truth.rows(), || kernel(&labelled))
+}
+
+#[pyfunction]
+#[pyo3(signature = (y_true, y_pred, /))]
+pub fn count_matches(y_true: &Bound<PyAny>, y_pred: &Bound<PyAny>) -> PyResult<Option<usize>> {
+    with_labelled(y_true, y_pred, None, |labelled| labelled.matches())
 }
 
 #[pyfunction]

@@ -158,7 +158,8 @@ mod _core {
     use super::groups::{factorize, split_ranges};
     #[pymodule_export]
     use super::labels::{
-        LabelCounts, count_indicators, count_labels, distinct_labels, number_kinds, two_labels,
+        LabelCounts, count_indicators, count_labels, count_matches, distinct_labels, number_kinds,
+        two_labels,
     };
     #[pymodule_export]
     use super::multiclass::{one_vs_one, reduce_classes};

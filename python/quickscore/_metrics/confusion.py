@@ -11,13 +11,15 @@ from .._formulas import divide, plain
 from .._input.labels import positions, present_labels, read_label_list, read_labels
 from .._input.numbers import read_weights, refuse_zero_total
 from .._types import Array, ArrayLike, Values
-from .counts import Counts, Multilabel, count, count_classes, count_pairs, of_labels
+from .counts import Counts, Multilabel, count, count_classes, count_matches, count_pairs, of_labels
 from .parameters import NAN, Rule, checked, instance, number, one_of
 
 
 def _right_and_wrong(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[Values, Values]:
+    if sample_weight is None and (found := count_matches(y_true, y_pred)):
+        return found
     counts = count(y_true, y_pred, sample_weight)
     if isinstance(counts, Multilabel):
         _, fp, fn = counts.by_row()

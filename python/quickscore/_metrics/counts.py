@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._errors import BadValueError, InputError, InputTypeError
 from .._input.classes import indicator_classes
-from .._input.containers import is_sparse
+from .._input.containers import ARRAY_OR_NONE, is_sparse
 from .._input.forms import is_one_column
 from .._input.labels import positions, read_label_list, read_label_pair, read_labels
 from .._input.numbers import read_weights, require_some_weight, total_weight
@@ -214,12 +214,23 @@ def _marks(matrix: Any, argument: str) -> Any:
     return matrix
 
 
+def count_matches(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[float, float] | None:
+    """How many rows are right and wrong, if that can be found without telling classes apart."""
+    if not type(y_true) is type(y_pred) is np.ndarray:
+        return None
+    try:
+        right = _core.count_matches(y_true, y_pred)
+    except TypeError, InputError:
+        return None
+    return None if right is None else (float(right), float(len(y_true) - right))
+
+
 def count(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, with_matrix: bool = False
 ) -> Counts | Multilabel:
-    if sample_weight is None and type(y_true) is type(y_pred) is np.ndarray:
+    if type(y_true) is type(y_pred) is np.ndarray and type(sample_weight) in ARRAY_OR_NONE:
         try:
-            return _core.count_labels(y_true, y_pred, None, with_matrix)
+            return _count_codes(y_true, y_pred, sample_weight, with_matrix)
         except TypeError, InputError:
             pass  # The general road below converts what it can, and explains the rest.
     if isinstance(y_pred, MatrixCounts | Multilabel):
@@ -234,10 +245,15 @@ def count(
     truth, predicted = read_label_pair(y_true, y_pred)
     if truth.is_matrix or predicted.is_matrix:
         return Multilabel(truth.codes, predicted.codes, weights)
-    counts = _core.count_labels(truth.codes, predicted.codes, weights, with_matrix)
+    counts = _count_codes(truth.codes, predicted.codes, weights, with_matrix)
+    return counts if truth.names is None else NamedCounts(counts, truth.names)
+
+
+def _count_codes(truth: Any, predicted: Any, weights: Any, with_matrix: bool) -> _core.LabelCounts:
+    counts = _core.count_labels(truth, predicted, weights, with_matrix)
     if weights is not None and counts.right_and_wrong() == (0, 0):
         require_some_weight(weights)
-    return counts if truth.names is None else NamedCounts(counts, truth.names)
+    return counts
 
 
 def count_classes(
