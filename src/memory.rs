@@ -69,6 +69,7 @@ pub struct Scratch<T> {
     elements: PhantomData<T>,
 }
 
+/// Enough for the buffers of one sweep, while an idle thread holds only a few megabytes.
 const MAX_KEPT: usize = 5;
 const MAX_KEPT_WORDS: usize = (1 << 20) / 8;
 /// One may be this large, which holds the keys of a range of spilled scores.

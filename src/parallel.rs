@@ -122,6 +122,7 @@ impl Gate {
         for spins in 0_u64.. {
             match spins {
                 _ if self.state.load(Acquire) == Self::CLOSED => break,
+                // A helper is usually about to finish, and a yield costs a system call.
                 ..200 => std::hint::spin_loop(),
                 _ => {
                     // The helpers must hear of an interruption even when this thread has no task.

@@ -75,7 +75,10 @@ impl Encoder {
             self.make_room()?;
             if self.slots.len() > CACHED_SLOTS {
                 for row in start..start + codes.len() {
-                    let pair = self.slots.as_ptr().wrapping_add(self.home(strings.key(row)));
+                    let pair = self
+                        .slots
+                        .as_ptr()
+                        .wrapping_add(self.home(strings.key(row)));
                     memory::prefetch(pair, 1);
                     memory::prefetch(pair.wrapping_add(1), 1);
                 }

@@ -4,11 +4,12 @@ use super::rows::Block;
 use crate::column::{Buffer, Precision, Stream};
 use crate::metrics::Value;
 use crate::simd::vectorized;
-use crate::sums::Total;
+use crate::sums::{ROUNDER, Total};
 
 /// The weight of a bin, that of its positives, and the sum of its scores.
 pub(super) const BIN_SLOTS: usize = 3;
-pub(super) const MAX_BINS: usize = 256;
+/// The sums of so many bins fit in one [`Buffer`].
+pub const MAX_BINS: usize = 255;
 
 /// Bins from 0 to 1. Each includes its upper edge, as the scores' own type rounds it.
 pub(super) struct Edges<'a> {
@@ -51,8 +52,6 @@ impl Edges<'_> {
         buffer: &'b mut Buffer<u16>,
         round: impl Fn(f64) -> f64,
     ) -> &'b [u16] {
-        // Adding this leaves the nearest integer in the low bits of a float.
-        const ROUNDER: f64 = (3_u64 << 51) as f64;
         let (count, last) = (self.bins as f64, self.bins as i16 - 1);
         let bin = |&score: &f64| {
             let nearest_edge = score * count + ROUNDER;

@@ -52,9 +52,7 @@ impl Pass<'_> {
             part.rows.scores = Some(Owned::with_room("y_score", dtype, rows.len() * width)?);
         }
         let has_bins = self.plan.overall.contains(&Stat::Bins);
-        let has_losses = [Value::LogLoss, Value::Brier, Value::Hinge]
-            .into_iter()
-            .any(|value| self.gathers(value));
+        let has_losses = self.gathers_losses();
         let needs_floats = has_bins || has_losses || (is_logit && self.plan.has_score_lanes());
         let is_top = |stat: &Stat| matches!(stat, Stat::Sum(Value::AmongTop(..)));
         let needs_rows =

@@ -191,6 +191,9 @@ impl Keys {
 
     /// Spans the window over all integers, if many lie outside it and they are close together.
     pub(super) fn fit_window(&mut self) -> Result<()> {
+        /// Beyond this many slots for each key, or in all, hashing takes less memory and time.
+        const MAX_SLOTS: [u64; 2] = [64, 1 << 26];
+        // Waiting for an eighth of the keys keeps the work of all refits linear.
         if self.outside_window * 8 <= self.len() {
             return Ok(());
         }
@@ -205,7 +208,7 @@ impl Keys {
                 _ => None,
             });
         if let Some([lowest, highest]) = self.span
-            && highest.abs_diff(lowest) < (64 * self.len() as u64).min(1 << 26)
+            && highest.abs_diff(lowest) < (MAX_SLOTS[0] * self.len() as u64).min(MAX_SLOTS[1])
         {
             let len = highest.abs_diff(lowest) as usize + 1;
             let mut window = memory::collect(std::iter::repeat_n(UNKNOWN, len))?;
@@ -260,7 +263,8 @@ impl Keys {
         allow_missing: bool,
     ) -> Result<Vec<u32>> {
         let mut ids = memory::zeroed::<u32>(rows.len())?;
-        // Threads look up what is known, and one adds the rest. Short rounds at first leave it less.
+        // All threads look up the known keys, but only one can add new ones. So the first rounds,
+        // in which most keys are new, are short.
         let (mut done, mut round) = (0, if self.is_empty() { BLOCK / 16 } else { BLOCK });
         while done < rows.len() {
             let (first, ids) = (
@@ -322,7 +326,8 @@ impl Keys {
         Ok(())
     }
 
-    /// The keys of a column that are not among these, up to just over `most`, and the first row of each.
+    /// The keys of a column that are not among these, up to just over `most`, and the first row of
+    /// each.
     pub(super) fn unknown(&self, column: &KeyColumn, most: usize) -> Result<(Self, Vec<usize>)> {
         let (mut found, mut rows_of, len) = (Self::default(), Vec::new(), column.codes.len());
         let mut last = None;

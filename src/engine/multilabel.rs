@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::outcomes::{self, IGNORED};
 use super::pass::{Part, Pass};
 use super::rows::{Block, Classes};
-use super::two_classes::{Losses, check_scores, write_ranked};
+use super::scores::{Losses, check_scores, write_ranked};
 use super::{Facts, Scoring};
 use crate::column::{BLOCK, Buffer, Column, Owned, blocks, with_element};
 use crate::fault::{Cause, Result, both};

@@ -304,6 +304,11 @@ impl<'a> Pass<'a> {
         }
     }
 
+    pub fn gathers_losses(&self) -> bool {
+        let losses = [Value::LogLoss, Value::Brier, Value::Hinge];
+        losses.into_iter().any(|value| self.gathers(value))
+    }
+
     pub fn gathers(&self, value: Value) -> bool {
         self.plan.overall.contains(&Stat::Sum(value))
     }

@@ -1,5 +1,6 @@
 //! What a metric's interval is made from, at any level.
 
+use crate::sums::MIN_SQUARE;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Model, Shape};
@@ -56,8 +57,6 @@ impl Basis {
 
     /// Of a mean, from the sums of its terms, of their squares and of their cubes.
     pub fn of_mean(count: f64, sums: [f64; 3]) -> Self {
-        /// Below this, squares have begun to lose digits.
-        const MIN_SQUARE: f64 = 1e-290;
         let [mean, square, cube] = sums.map(|sum| sum / count);
         // Rounding could hide a spread that is tiny beside the mean, so that much is assumed.
         let variance = (square - mean * mean).max(4.0 * f64::EPSILON * square);

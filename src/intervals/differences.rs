@@ -20,6 +20,7 @@ impl Test {
     fn of(ends: impl Fn(f64) -> [f64; 2], z: f64) -> Self {
         /// Up to this quantile, a float holds the p-value.
         const MAX_Z: f64 = 32.0;
+        /// These find the quantile to within a millionth.
         const HALVINGS: i32 = 26;
         let is_clear = |z| matches!(ends(z), [low, high] if low > 0.0 || high < 0.0);
         let steps = (1..=HALVINGS).map(|halving| MAX_Z * 0.5_f64.powi(halving));

@@ -7,10 +7,9 @@ use super::{
 };
 use crate::formulas::{divide, skill};
 use crate::ranking::QuantileRequest;
+use crate::sums::MIN_SQUARE;
 use crate::sums::Term::{self, *};
 
-/// Below this, squares have begun to lose digits.
-const MIN_SQUARE: f64 = 1e-290;
 /// Below this, a weighted sum of squares has begun to lose digits.
 const MIN_SUM: f64 = 1e-305;
 

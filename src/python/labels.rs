@@ -1,3 +1,5 @@
+//! The bindings for counting labels.
+
 use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 

@@ -1,3 +1,5 @@
+//! The bindings for curves, areas and quantiles.
+
 use numpy::PyArray1;
 use pyo3::prelude::*;
 

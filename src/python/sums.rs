@@ -1,3 +1,5 @@
+//! The bindings for sums over rows.
+
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyFloat;

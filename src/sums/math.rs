@@ -8,7 +8,7 @@ const LN_2_HIGH: f64 = f64::from_bits(0x3fe6_2e42_fee0_0000);
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 
 /// Adding this rounds a float to an integer, which then stands in the low bits of the sum.
-const ROUNDER: f64 = (3_u64 << 51) as f64;
+pub const ROUNDER: f64 = (3_u64 << 51) as f64;
 
 const MANTISSA_BITS: u32 = 52;
 

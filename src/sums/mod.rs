@@ -10,7 +10,7 @@ mod tests;
 mod total;
 mod trapezoid;
 
-pub use math::{exp_and_exp_m1, ln_1p, ln_ratio};
+pub use math::{ROUNDER, exp_and_exp_m1, ln_1p, ln_ratio};
 pub use moments::Moments;
 pub use paired::{Operands, Paired, Truth, largest, largest_of};
 pub use spread::{Spread, spreads};
@@ -21,6 +21,9 @@ pub use trapezoid::{Trapezoid, trapezoid};
 use crate::column::{BLOCK, Buffer, blocks};
 use crate::fault::{Fault, Result};
 use crate::{memory, parallel};
+
+/// Below this, squares have begun to lose digits.
+pub const MIN_SQUARE: f64 = 1e-290;
 
 /// The fewest values worth handing to another thread.
 const TASK_VALUES: usize = 16 * 1024;

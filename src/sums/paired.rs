@@ -58,7 +58,7 @@ impl Paired<'_> {
             truth.block::<f32>(rows.clone(), &mut first),
             self.predicted.block(rows, &mut second),
         );
-        Some(vectorized!(SQUARES.pour(Add(singles)))).filter(|sum| sum.is_finite())
+        Some(vectorized!(SQUARES.pass_to(Add(singles)))).filter(|sum| sum.is_finite())
     }
 
     #[inline(always)]
@@ -147,7 +147,7 @@ impl<'a> Operands<'a> {
     #[inline]
     pub fn sum(self, weights: Option<&[f64]>) -> f64 {
         match weights {
-            None => vectorized!(self.term.pour(Add((self.truth, self.predicted)))),
+            None => vectorized!(self.term.pass_to(Add((self.truth, self.predicted)))),
             Some(weights) => {
                 let mut buffer = Buffer::default();
                 let values = self.values(&mut buffer);
@@ -184,7 +184,7 @@ impl<'a> Operands<'a> {
     {
         match self.term {
             Term::Given => self.truth,
-            term => vectorized!(term.pour(Store((self.truth, self.predicted), buffer))),
+            term => vectorized!(term.pass_to(Store((self.truth, self.predicted), buffer))),
         }
     }
 }

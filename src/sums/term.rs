@@ -103,10 +103,12 @@ impl Term {
         }
     }
 
+    /// Hands the term's formula to a sink.
+    ///
     /// A term is not finite when an input that it reads is outside its domain, so a finite sum
     /// vouches for a whole block.
     #[inline(always)]
-    pub fn pour<S: Sink>(self, sink: S) -> S::Output {
+    pub fn pass_to<S: Sink>(self, sink: S) -> S::Output {
         let [truth, predicted] = self.domains();
         // For terms that would otherwise turn a bad input into a number.
         macro_rules! checked {

@@ -307,3 +307,17 @@ def test_the_median_error_of_many_rows_is_exact(dtype):
     predicted[[60_000, 50_000], [0, 1]] = np.nan
     with pytest.raises(ValueError, match=r"y_pred has .* at row 50000"):
         qs.median_absolute_error(truth, predicted)
+
+
+def test_text_with_a_lone_surrogate_is_refused_by_its_row():
+    with pytest.raises(qs.BadValueError, match=r"y_pred has 'b\\udc80' at row 1"):
+        qs.accuracy_score(["a", "b"], ["a", "b\udc80"])
+
+
+@each("dtype", [bool, np.int8, np.uint16, np.int32, np.int64, np.uint64])
+@each("rows", [1, 1025, 600_001])
+def test_correct_rows_are_counted_at_any_width_and_stride(dtype, rows):
+    truth, predicted = np.random.default_rng(0).integers(-1, 2, (rows, 2)).astype(dtype).T
+    right = np.count_nonzero(truth == predicted)
+    assert qs.accuracy_score(truth, predicted, normalize=False) == right
+    assert qs.zero_one_loss(truth.copy(), predicted.copy(), normalize=False) == rows - right

@@ -1,6 +1,7 @@
 """Runs the command: results go to standard output, and progress and messages to standard error."""
 
 import contextlib
+import dataclasses
 import os
 import signal
 import sys
@@ -19,22 +20,15 @@ from .._report.notes import left_out
 from .._report.saving import saved
 from .._sources.reading import FILE_OPTIONS, Reading
 from .._sources.tables import can_read_again, read, slots_of
-from .arguments import message, number, parser, with_flags
+from .arguments import number, parser
+from .messages import message, with_flags
 from .outputs import check_outputs, choose_format
 from .requirements import provide_for, scope_note, unmet
 
 UNMET = 3
 # What a shell reports for a program ended by SIGPIPE.
 CLOSED_PIPE = 141
-CUTOFF_OPTIONS = (
-    "maximize",
-    "beta",
-    "fp_cost",
-    "fn_cost",
-    "min_precision",
-    "min_recall",
-    "max_fpr",
-)
+CUTOFF_OPTIONS = tuple(field.name for field in dataclasses.fields(Goal))
 OF_REPORTS = {"by", "query", "y_pred", "metrics", "threshold", "confidence", "tables", "reference"}
 # The options that may be given as MODEL=VALUE, and what reads each value.
 PER_MODEL: dict[str, Callable[[str], Any]] = {
@@ -189,8 +183,9 @@ def _opened(given: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
         raise InputError(
             "sql", "names its own files, and cannot be combined with FILE or scheduler="
         )
-    for name in given.keys() & FILE_OPTIONS:
-        raise InputError(name, "does not apply to sql=: DuckDB's own options go in the query")
+    if misplaced := given.keys() & FILE_OPTIONS:
+        problem = "does not apply to sql=: DuckDB's own options go in the query"
+        raise InputError(min(misplaced), problem)
     from .._sources.sql import queried
 
     options = Options.checked(
@@ -218,8 +213,8 @@ def _score(data: Any, given: dict[str, Any]) -> Any:
 
 def _cutoff(data: Any, given: dict[str, Any], goal: Goal) -> Cutoff:
     """As `best_threshold`, but with a progress bar, and with notes on what was left out."""
-    for name in given.keys() & OF_REPORTS:
-        raise InputError(name, "cannot be combined with a search for the best threshold")
+    if misplaced := given.keys() & OF_REPORTS:
+        raise InputError(min(misplaced), "cannot be combined with a search for the best threshold")
     from .._api.best_threshold import search_cutoff
 
     def print_notes(state: State) -> None:

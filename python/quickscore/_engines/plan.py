@@ -177,8 +177,8 @@ class Plan:
     ) -> None:
         if by != self.by:
             raise InputError("by", f"was {list(self.by)} before, but is now {list(by)}")
-        for role in sorted(self.roles ^ roles):
-            raise InputError(role, "must be given for every batch, or for none")
+        if differing := self.roles ^ roles:
+            raise InputError(min(differing), "must be given for every batch, or for none")
         require_same_grades(self.grades, grades)
 
 

@@ -91,7 +91,7 @@ def follow(options: Options, data: Any, given: Given, aim: Aim = REPORT) -> Outc
             keys = read_keys(columns[-1], "by", True)
             columns, key_types = (*columns[:-1], as_keys(keys)), (keys.type,)
     except ValueError, TypeError:
-        # The full road explains what is wrong.
+        # Reading them again without a precedent explains what is wrong.
         return None
     for empty, repeater in known:
         if empty.key_types == key_types and (accumulator := repeater.afresh(*columns)):

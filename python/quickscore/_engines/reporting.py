@@ -173,7 +173,7 @@ class Outcome(Findings):
         if self.plan.binary_scores:
             weights = binning.weights_in_bins_of(self, order[reference])[order]
             groups.metrics["psi"] = psi(weights, groups.rows, reference)
-            if weights.shape[1] < 2:
+            if math.isnan(groups.metrics["psi"][reference]):
                 notes.append("psi is undefined, since the reference's scores make only one bin.")
         found = {name: own.of(order) for name, own in self.uncertainties[1].items()}
         confidence = self.plan.options.confidence or 0

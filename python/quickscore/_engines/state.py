@@ -41,6 +41,8 @@ Accumulators = dict[Reading, _core.Accumulator]
 
 
 class Elsewhere(Protocol):
+    """Stands in for the rows of a state when they lie on a cluster."""
+
     def swept(self) -> list[Any]:
         """The results of each sweep's ranges."""
 

@@ -2,8 +2,9 @@
 
 Whatever a release has written must open in every later one. To change the layout, raise `FORMAT`,
 convert older layouts in `load`, and add fixtures to tests/batch/pickles. The layout takes in the
-names of the options, and the parts of an accumulator as src/python/engine/parts.rs names them. A
-new default metric changes it too, if that needs a statistic which older pickles lack.
+names of the options, and the parts of an accumulator as parts.rs and stored_names.rs in
+src/python/engine name them. A new default metric changes it too, if that needs a statistic which
+older pickles lack.
 """
 
 import copyreg

@@ -15,7 +15,7 @@ import numpy as np
 from .._core import ArrowColumn, Texts
 from .._errors import BadValueError, InputError, InputTypeError, show
 from .._types import Array
-from .forms import Adapted, Coded, bad_row, chunked, times_of
+from .forms import Adapted, Coded, bad_row, chunked, holds_bytes, times_of
 
 # NumPy's unit for the letter in an Arrow format such as "tsu:UTC".
 UNITS = {"D": "D", "s": "s", "m": "ms", "u": "us", "n": "ns"}
@@ -69,7 +69,7 @@ def decode(column: ArrowColumn, argument: str, as_keys: bool) -> Adapted:
         return numbers, missing
     if not as_keys:
         if column.format[0] in "zZvw":
-            raise InputTypeError(argument, "holds bytes: decode the labels to text")
+            raise holds_bytes(argument)
         raise InputTypeError(argument, "must hold real numbers or text, not dates or times")
     if levels is not None:
         return Coded(numbers, _typed(levels, column.format, name, argument)), missing

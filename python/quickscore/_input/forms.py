@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from .. import _core
-from .._errors import BadValueError, InputError
+from .._errors import BadValueError, InputError, InputTypeError
 from .._types import Array
 
 # NumPy has no bfloat16. A float32 holds each such value exactly, and this dtype records its origin.
@@ -157,6 +157,10 @@ def bad_row(argument: str, row: int, found: str, rule: str) -> BadValueError:
     return BadValueError(argument, row, Described(found), rule)
 
 
+def holds_bytes(argument: str) -> InputTypeError:
+    return InputTypeError(argument, "holds bytes: decode the labels to text")
+
+
 def first_present(items: Iterable[Any]) -> Any:
     return next((item for item in items if not is_missing(item)), None)
 
@@ -168,7 +172,11 @@ def is_missing(item: object) -> bool:
 
 
 def encode_strings(items: list[Any], argument: str) -> Coded:
-    codes, names = _core.encode_strings(items)
+    try:
+        codes, names = _core.encode_strings(items)
+    except UnicodeEncodeError as error:
+        row = next(at for at, item in enumerate(items) if item == error.object)
+        raise bad_row(argument, row, ascii(error.object), "text that UTF-8 can hold") from None
     if len(codes) < len(items):
         item = items[len(codes)]
         raise BadValueError(

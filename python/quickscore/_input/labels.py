@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._errors import BadValueError, InputError, InputTypeError, show_some
+from .._errors import BadValueError, InputError, show_some
 from .._types import Array, ArrayLike
 from .containers import unwrap
-from .forms import Coded, encode_fixed_width, encode_strings, is_missing, is_one_column
+from .forms import Coded, encode_fixed_width, encode_strings, holds_bytes, is_missing, is_one_column
 from .numbers import READABLE, read_numbers
 
 # Unsigned 64-bit labels may be too large for the kernels.
@@ -77,7 +77,7 @@ def _numbers_or_coded(values: ArrayLike, argument: str) -> Any:
         return form
     kind = form.dtype.kind
     if kind == "S":
-        raise InputTypeError(argument, "holds bytes: decode the labels to text")
+        raise holds_bytes(argument)
     if kind in "UT" or (kind == "O" and is_one_column(form)):
         return _code_text(np.asarray(form), argument)
     numbers = read_numbers(form, argument)
@@ -98,7 +98,7 @@ def _code_text(array: Array, argument: str) -> Coded:
     items = array.tolist()
     if items and not isinstance(items[0], str):
         if isinstance(items[0], bytes):
-            raise InputTypeError(argument, "holds bytes: decode the labels to text")
+            raise holds_bytes(argument)
         for row, item in enumerate(items):
             if is_missing(item):
                 raise BadValueError(argument, row, item, "missing")

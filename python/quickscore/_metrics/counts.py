@@ -232,7 +232,7 @@ def count(
         try:
             return _count_codes(y_true, y_pred, sample_weight, with_matrix)
         except TypeError, InputError:
-            pass  # The general road below converts what it can, and explains the rest.
+            pass  # The code below converts what it can, and explains the rest.
     if isinstance(y_pred, MatrixCounts | Multilabel):
         return y_pred
     weights = read_weights(sample_weight)

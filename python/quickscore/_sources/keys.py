@@ -83,8 +83,9 @@ def _encoded(form: Array | Chunks, missing: Array | None, argument: str) -> Code
     if not len(array) or (missing is not None and missing.all()):
         return Coded(np.zeros(len(array), np.int32), [])
     if array.dtype.kind == "f":
-        for row in np.flatnonzero(np.isinf(array) & (missing is None or ~missing))[:1]:
-            raise BadValueError(argument, int(row), float(array[row]), "not finite")
+        is_infinite = np.isinf(array) & (missing is None or ~missing)
+        if is_infinite[row := int(is_infinite.argmax())]:
+            raise BadValueError(argument, row, float(array[row]), "not finite")
     if missing is not None:
         # A key that does occur stands in for the missing ones, so that they add no level.
         array = np.where(missing, array[[missing.argmin()]], array)

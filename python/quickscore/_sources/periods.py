@@ -104,10 +104,11 @@ def _keys(column: Dates, period: str, date_format: str | None, argument: str) ->
     is_bad[unread] = [not _is_blank(levels[at]) for at in unread]
     wide = np.flatnonzero(is_date & (first != last))
     is_bad[wide] = number(first[wide]) != number(last[wide])
-    for row in np.flatnonzero(is_bad[codes])[:1] if is_bad.any() else ():
+    if is_bad.any() and len(bad_rows := np.flatnonzero(is_bad[codes])):
+        row = int(bad_rows[0])
         value = levels[codes[row]]
         shown = value if isinstance(value, str) else Described(str(value))
-        error = BadValueError(argument, int(row), shown, "not a date")
+        error = BadValueError(argument, row, shown, "not a date")
         error.rule = dates.why_no_date(value, date_format)
         if is_date[codes[row]]:
             error.rule = f"it does not lie within one {period}. Group by a longer period"

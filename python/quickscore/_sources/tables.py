@@ -226,6 +226,8 @@ def _column(data: Any, names: list[Any] | None, slot: Slot, value: Any, is_dates
         if value is None or isinstance(value, SCALARS):
             raise InputTypeError("data", f"must hold a column under each name, not {show(value)}")
     elif type(value) is not np.ndarray and isinstance(value, str | os.PathLike):
+        if os.fspath(value).endswith(".npz"):
+            raise InputTypeError(argument_name(slot), "is an archive: pass an array from np.load")
         if not os.fspath(value).endswith(".npy"):
             raise InputTypeError(
                 argument_name(slot), f"names the column {value!r}, but no table or file was given"

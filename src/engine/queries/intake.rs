@@ -8,7 +8,7 @@ use crate::column::{BLOCK, Buffer, Column, Dtype, Element, Owned, blocks, with_e
 use crate::engine::filling::MAX_DRAWN_ROWS;
 use crate::engine::pass::{Part, Pass};
 use crate::engine::rows::Block;
-use crate::engine::two_classes::{check_scores, write_ranked};
+use crate::engine::scores::{check_scores, write_ranked};
 use crate::engine::{Accumulator, Batch, Fields, Key, Lane, Scoring};
 use crate::fault::{Cause, Result, both};
 use crate::simd::vectorized;

@@ -1,3 +1,5 @@
+//! The bindings for the figures, tables and curves of a finished accumulator.
+
 use std::sync::Arc;
 
 use numpy::{PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
@@ -6,19 +8,16 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
+use super::dicts::copied;
 use super::intervals::export_bases;
 use crate::column::{BLOCK, Dtype, Owned};
 use crate::engine::{self, Confusion, Swept};
-use crate::python::arrays::{Floats, contiguous, export, export_owned};
+use crate::python::arrays::{contiguous, export, export_owned};
 use crate::python::run;
 use crate::ranking::{ByClass, CurvePoints, Point};
 use crate::{formulas, memory, parallel};
 
 type Object<'py> = Bound<'py, PyAny>;
-
-fn copied<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Floats<'py>> {
-    Ok(export(py, memory::collect(values.iter().copied())?))
-}
 
 /// The series, the scores, the false positives and the true positives.
 fn export_points<'py>(
@@ -98,7 +97,7 @@ impl Finished {
         Ok(areas.reshape([curves.len(), 4])?.into_any())
     }
 
-    fn classes<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<Floats<'py>> {
+    fn classes<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<Object<'py>> {
         copied(py, &self.inner.classes[usize::from(by_group)])
     }
 
@@ -131,7 +130,7 @@ impl Finished {
         self.inner.groups_lacking_curves
     }
 
-    fn scatter<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+    fn scatter<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         copied(py, self.inner.scatter.points.as_flattened())
     }
 
@@ -149,12 +148,12 @@ impl Finished {
         Ok(export(py, sums.into_flattened()).reshape(shape)?.into_any())
     }
 
-    fn gains<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<(Object<'py>, Floats<'py>)> {
+    fn gains<'py>(&self, py: Python<'py>, by_group: bool) -> PyResult<(Object<'py>, Object<'py>)> {
         let Swept { table, points, .. } = &self.inner.curves[usize::from(by_group)];
         let weights = memory::collect(table.iter().map(|curve| curve.weights))?;
         Ok((
             export_points(py, &points.gains, self.dtype)?,
-            export(py, weights.into_flattened()),
+            export(py, weights.into_flattened()).into_any(),
         ))
     }
 

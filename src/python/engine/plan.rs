@@ -203,8 +203,8 @@ impl Plan {
         let suits = |Scoring { columns, .. }| {
             task == Task::Classes(columns.max(2)) || (has_one_score && columns == 1)
         };
-        let are_bins =
-            (1..=255).contains(&bins) && edges.as_ref().is_none_or(|own| own.len() + 1 == bins);
+        let are_bins = (1..=crate::engine::MAX_BINS).contains(&bins)
+            && edges.as_ref().is_none_or(|own| own.len() + 1 == bins);
         if !scoring.is_none_or(suits) || width == 0 || !are_bins {
             return Err(PyValueError::new_err(
                 "the classes or the bins do not suit the scores",

@@ -43,7 +43,7 @@ fn forms(arguments: Arguments<&Object>) -> Option<Arguments<Form>> {
     Some(forms)
 }
 
-/// The full road explains a batch that the engine refuses.
+/// A batch that the engine refuses goes back to Python, whose checks explain the cause.
 fn unless_refused<T>(py: Python, outcome: PyResult<T>) -> PyResult<Option<T>> {
     match outcome {
         Err(error) if error.is_instance_of::<PyValueError>(py) => Ok(None),
