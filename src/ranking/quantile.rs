@@ -14,7 +14,7 @@ use crate::sums::{self, Paired, Term, Total, total};
 pub(super) const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
 /// The value with `share` of the weight below it. Where that falls between two values, their
-/// midpoint. NaN unless the weights add up to more than zero.
+/// midpoint. NaN unless the weights add up to a finite number above zero.
 pub fn quantile(values: Column, weights: Option<Column>, share: f64) -> Result<f64> {
     let scored = Scored::one_class(values, weights);
     let found = match Shortlist::of(&scored, share)? {
@@ -79,7 +79,11 @@ fn search(scored: &Scored, share: f64, elsewhere: Option<[f64; 2]>) -> Result<Ve
         }
         vectorized!(simd => search.look_in(simd, &mut partitioner));
     }
-    Ok(if all > 0.0 { search.found } else { Vec::new() })
+    Ok(if all > 0.0 && all.is_finite() {
+        search.found
+    } else {
+        Vec::new()
+    })
 }
 
 /// Walks down from the highest value, to the first keys at which the weight exceeds each goal.

@@ -150,8 +150,8 @@ impl Term {
                 checked!(|t, p| square(ln_close_ratio(1.0 + t, 1.0 + p, t - p)))
             }
             // With a `t` of zero the logarithm is finite nonsense, and the product rightly zero.
-            Self::Deviance(1.0) => checked!(|t, p| 2.0 * (t * ln_ratio(t, p) - (t - p))),
-            Self::Deviance(2.0) => checked!(|t, p| 2.0 * ((t - p) / p - ln_ratio(t, p))),
+            Self::Deviance(1.0) => checked!(|t, p| doubled(t * ln_ratio(t, p) - (t - p))),
+            Self::Deviance(2.0) => checked!(|t, p| doubled((t - p) / p - ln_ratio(t, p))),
             Self::Deviance(1.5) => checked!(|t, p| {
                 let gap = (t - p) / (t.sqrt() + p.sqrt());
                 4.0 * gap * (gap / p.sqrt())
@@ -192,6 +192,12 @@ fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
+/// A deviance from its half, which rounding may have made negative. NaN stays NaN.
+#[inline(always)]
+fn doubled(half: f64) -> f64 {
+    larger(0.0, 2.0 * half)
+}
+
 #[inline(always)]
 fn log_loss(t: f64, p: f64, clip: f64) -> f64 {
     let p = -larger(-larger(p, clip), clip - 1.0);
@@ -219,5 +225,5 @@ fn tweedie(t: f64, p: f64, power: f64) -> f64 {
     } else {
         slope * p * excess
     };
-    (rise * a.recip() - slope * (t - p)) * (2.0 / (a - 1.0))
+    doubled((rise * a.recip() - slope * (t - p)) * (a - 1.0).recip())
 }

@@ -188,6 +188,25 @@ def test_an_earlier_table_never_changes_a_report(convert, by_name, monkeypatch):
     assert followed == [outcome(own, {}) for own in calls]
 
 
+def test_tables_that_can_have_no_precedent_are_scored_each_time():
+    days = np.array(["2026-01-01", "2026-01-05", "2026-02-01", "2026-02-03", "2026-02-04"], "M8[D]")
+    table = pl.DataFrame({"y": [0, 1, 0, 1, -100], "s": [0.1, 0.9, 0.4, 0.6, None], "day": days})
+    for _ in range(2):
+        assert qs.evaluate(table, y_true="y", y_score="s", ignore=-100)["roc_auc"] == 1
+        report = qs.evaluate(table[:4], y_true="y", y_score="s", by="day:month")
+        assert report.groups.rows.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("role", ["by", "sample_weight"])
+def test_rows_that_are_read_in_slices_follow_no_precedent(role):
+    truth, predicted = np.random.default_rng(0).random((2, 20_000, 10))
+    arrays = {"y_true": truth, "y_pred": predicted, role: CLASSES[:20_000]}
+    options = {"task": "regression", "memory_limit": "8MiB"}
+    first = outcome(arrays, options)
+    outcome(rows(arrays, 0, 30), options)
+    assert outcome(arrays, options) == first
+
+
 def test_a_precedent_keeps_to_its_own_column_names():
     table = {"a": np.arange(2), "b": np.arange(2), "s": AMOUNTS[:2]}
     for truth, by in ["ab", "ba"] * 2:

@@ -321,3 +321,18 @@ def test_correct_rows_are_counted_at_any_width_and_stride(dtype, rows):
     right = np.count_nonzero(truth == predicted)
     assert qs.accuracy_score(truth, predicted, normalize=False) == right
     assert qs.zero_one_loss(truth.copy(), predicted.copy(), normalize=False) == rows - right
+
+
+@each("rows", [100, 50_000])
+@each("metric", [qs.median_absolute_error, qs.d2_absolute_error_score])
+def test_weights_whose_sum_overflows_give_no_quantile(metric, rows):
+    values = np.arange(float(rows))
+    with pytest.raises(ValueError, match="more than a float can hold"):
+        metric(values, values / 2, sample_weight=np.full(rows, 1e307))
+
+
+@each("power", [-1, 1, 1.3, 2, 3])
+def test_the_deviance_of_neighbouring_floats_is_never_negative(power):
+    for value in np.random.default_rng(0).uniform(0.1, 10, 200):
+        for neighbour in np.nextafter(value, [0, np.inf]):
+            assert 0 <= qs.mean_tweedie_deviance([value], [neighbour], power=power) < 1e-25

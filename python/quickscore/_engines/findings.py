@@ -1,15 +1,12 @@
 """What the engine finds once all rows are in."""
 
-import math
-
 import numpy as np
 
 from .. import _core
-from .._errors import InputError
 from .._inference import intervals
 from .._inference.bootstrap import Bootstrap
 from .._inference.intervals import Uncertainty
-from .._input.numbers import require_some_weight
+from .._input.numbers import require_finite_total, require_some_weight
 from .._meaning import scores as score_rules
 from .._meaning.shapes import needs_task
 from .._meaning.task import Seen, task_notes
@@ -36,7 +33,8 @@ class Findings:
             self.notes[:0] = explanations.left_out(state.dropped, state.files.skipped)
         in_unit_range, add_up_to_one = accumulator.are_probabilities()
         if plan.weighted:
-            _require_usable(accumulator.weight)
+            require_some_weight(accumulator.weight)
+            require_finite_total(accumulator.weight)
         self.classes = classes = arrange_classes(plan, reading, accumulator, self.notes)
         if plan.binary_scores and "y_pred" in plan.roles:
             score_rules.refuse_confidences(*accumulator.extremes(), plan.scale)
@@ -89,9 +87,3 @@ class Findings:
             self.finished.query_counts(by_group)[0] if plan.has_queries else self.accumulator.rows
         )
         return plan.compiled(self.reading).limit_to_retain(count)
-
-
-def _require_usable(weight: float) -> None:
-    require_some_weight(weight)
-    if not math.isfinite(weight):
-        raise InputError("sample_weight", "adds up to more than a float can hold: rescale it")

@@ -32,8 +32,10 @@ type Share = Callable[[Batch], Iterable[Batch]]
 BATCH_SHARE = 8
 # About what a date takes on its way to a period, if it is text that differs in every row.
 DATE_BYTES = 128
-# A row's entry in the list of those that are not ignored.
-IGNORING_BYTES = 4
+# An element's copy of its sample's weight or key, and its entry in the list of unignored rows.
+REPEAT_BYTES, IGNORING_BYTES = 8, 4
+# For a call with both kinds of prediction, weights and one column of keys.
+MAX_ELEMENT_BYTES = 3 * REPEAT_BYTES + IGNORING_BYTES
 
 
 def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any) -> Reading:
@@ -46,8 +48,7 @@ def plan_reading(options: Options, wanted: dict[Slot, Any], **file_options: Any)
         None if task == "ranking" else task and (task == "regression" or is_graded(options))
     )
     layout = layout_of(options, task)
-    # A sample's weight or key is repeated for its elements.
-    element_bytes = 8 * (len(wanted) - 2) * bool(layout.task)
+    element_bytes = REPEAT_BYTES * (len(wanted) - 2) * bool(layout.task)
     element_bytes += IGNORING_BYTES * (options.ignore is not None)
     periods = sum([isinstance(name, PeriodName) for name in wanted.values()])
     element_bytes += DATE_BYTES * periods

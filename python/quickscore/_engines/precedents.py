@@ -18,7 +18,7 @@ from .._sources.keys import read_keys
 from .._sources.sizes import copied_bytes
 from .._sources.tables import in_memory, own_name, table_column, table_names
 from .columns import as_keys
-from .local import BATCH_SHARE, IGNORING_BYTES
+from .local import BATCH_SHARE, MAX_ELEMENT_BYTES
 from .plan import REPORT, Aim
 from .reporting import Outcome
 from .state import State
@@ -50,7 +50,9 @@ def _names(data: Any, given: Given) -> tuple[Any, ...] | None:
     """What a report calls the columns. None for a call that can have no precedent."""
     if data is None:
         return () if given[-1] is None else (own_name(given[-1]),)
-    return given if NAME_OR_NONE.issuperset(map(type, given)) and in_memory(data) else None
+    are_names = NAME_OR_NONE.issuperset(map(type, given)) and in_memory(data)
+    # A name with a colon may ask for periods.
+    return given if are_names and ":" not in (given[-1] or "") else None
 
 
 def remember(state: State, data: Any, given: Given) -> None:
@@ -70,11 +72,9 @@ def remember(state: State, data: Any, given: Given) -> None:
     is_settled = state.task or reading == "labels"
     if is_settled and accumulator.label_count <= MAX_LABELS and accumulator.has_every_label():
         empty = state.with_each(_core.Accumulator.emptied)
-        if (columns := _columns(data, given, options)) and (
-            repeater := _core.Repeater.of(
-                [empty.accumulators[reading]], state.order, (*columns[:-1], None)
-            )
-        ):
+        plain = _plain(data, given, options, reads_keys=False)
+        accumulators = [empty.accumulators[reading]]
+        if plain and (repeater := _core.Repeater.of(accumulators, state.order, plain[0])):
             precedents = _precedents(options, state.aim, names)
             precedents[:] = Precedent(empty, repeater), *precedents[: MAX_PRECEDENTS - 1]
 
@@ -83,43 +83,57 @@ def follow(options: Options, data: Any, given: Given, aim: Aim = REPORT) -> Outc
     """The outcome for these columns, if they have a precedent."""
     if (names := _names(data, given)) is None or not (known := _precedents(options, aim, names)):
         return None
-    key_types: tuple[KeyType, ...] = ()
-    try:
-        if not (columns := _columns(data, given, options)):
-            return None
-        if columns[-1] is not None:
-            keys = read_keys(columns[-1], "by", True)
-            columns, key_types = (*columns[:-1], as_keys(keys)), (keys.type,)
-    except ValueError, TypeError:
-        # Reading them again without a precedent explains what is wrong.
-        return None
-    for empty, repeater in known:
-        if empty.key_types == key_types and (accumulator := repeater.afresh(*columns)):
-            return Outcome(empty, accumulator)
+    if plain := _plain(data, given, options):
+        arrays, key_types = plain
+        for empty, repeater in known:
+            if empty.key_types == key_types and (accumulator := repeater.afresh(*arrays)):
+                return Outcome(empty, accumulator)
     return None
 
 
-def _columns(data: Any, given: Given, options: Options) -> tuple[Any, ...] | None:
-    """Arrays in place of names and Series, and then `by` unread. None unless they are few enough
-    rows for one batch."""
-    if given[-1] is None and ARRAY_OR_NONE.issuperset(map(type, given)):
-        return given
+def _plain(
+    data: Any, given: Given, options: Options, reads_keys: bool = True
+) -> tuple[tuple[Any, ...], tuple[KeyType, ...]] | None:
+    """The columns as the engine takes them, and the type of any keys.
+
+    None unless they make one batch, since the sums of several would round differently. None too if
+    they cannot be read as they are: a call without a precedent then mends or explains that.
+    """
+    room = options.memory_limit // BATCH_SHARE
+    if data is given[-1] is None and ARRAY_OR_NONE.issuperset(map(type, given)):
+        fits = given[0] is not None and given[0].size * MAX_ELEMENT_BYTES <= room
+        return (given, ()) if fits else None
+    try:
+        if not (columns := _short_columns(data, given, room)):
+            return None
+        *numbers, by = columns
+        arrays = [own if own is None else unwrap(own, "") for own in numbers]
+        if by is None or not reads_keys:
+            return (*arrays, None), ()
+        keys = read_keys(by, "by", True)
+    except ValueError, TypeError:
+        return None
+    return (*arrays, as_keys(keys)), (keys.type,)
+
+
+def _short_columns(data: Any, given: Given, room: int) -> list[Any] | None:
+    """Arrays and Series in place of names, if they are short and all but `by` may be numbers."""
     names = None if data is None else table_names(data)
     columns: list[Any] = []
-    row_bytes, rows = IGNORING_BYTES, 0
-    for place, column in enumerate(given, 1):
+    for column in given:
         if column is not None:
             column = column if names is None else table_column(data, column, names=names)
             if type(column) is not np.ndarray:
                 if library(column) not in ("pandas", "polars", "pyarrow") or is_frame(column):
                     return None
                 column = hold(column, "")
-            row_bytes, rows = row_bytes + copied_bytes(column, False), len(column)
-            if rows > MAX_ROWS or rows * row_bytes > options.memory_limit // BATCH_SHARE:
+            must_be_numbers = len(columns) < len(given) - 1 and type(column) is not np.ndarray
+            if must_be_numbers and (getattr(column, "is_text", False) or is_nested(column)):
                 return None
-            if place < len(given) and type(column) is not np.ndarray:
-                if getattr(column, "is_text", False) or is_nested(column):
-                    return None
-                column = unwrap(column, "")
+            if not columns:
+                room -= getattr(column, "size", len(column)) * MAX_ELEMENT_BYTES
+            room -= len(column) * copied_bytes(column, False)
+            if len(column) > MAX_ROWS or room < 0:
+                return None
         columns.append(column)
-    return tuple(columns)
+    return columns

@@ -103,6 +103,11 @@ def require_some_weight(weights: Any) -> None:
         raise InputError("sample_weight", "is zero in every row, which leaves nothing to score")
 
 
+def require_finite_total(weight: float) -> None:
+    if not math.isfinite(weight):
+        raise InputError("sample_weight", "adds up to more than a float can hold: rescale it")
+
+
 def refuse_zero_total(weights: Any) -> NoReturn:
     require_some_weight(weights)
     raise ZeroDivisionError("sample_weight adds up to zero, so a weighted mean is undefined")

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._errors import InputError
 from .._formulas import SMALLEST_SQUARE, root
-from .._input.numbers import refuse_zero_total, total_weight
+from .._input.numbers import refuse_zero_total, require_finite_total, total_weight
 from .._types import ArrayLike, Values
 from .outputs import Multioutput, combine, mean, only_output, read
 from .parameters import checked
@@ -189,8 +189,9 @@ def quantile(values: Any, weights: Any, share: float) -> Values:
 def _defined(found: list[float], weights: Any, rows: int) -> Values:
     """The quantile of each output, or an error if the weights allow none."""
     if math.isnan(found[0]):
-        if total_weight(weights, rows) == 0:
+        if (total := total_weight(weights, rows)) == 0:
             refuse_zero_total(weights)
+        require_finite_total(total)
         raise InputError("sample_weight", "must add up to more than zero for a quantile")
     return found[0] if len(found) == 1 else np.array(found)
 
