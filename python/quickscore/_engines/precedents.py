@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.containers import ARRAY_OR_NONE, hold, is_frame, is_nested, library, unwrap
+from .._input.containers import hold, is_frame, is_nested, library, unwrap
 from .._meaning.keys import KeyType
 from .._meaning.options import Options
 from .._sources.keys import read_keys
@@ -33,6 +33,7 @@ MAX_LABELS = 1000
 MAX_ROWS = 50_000
 # Keys of any other kind are Python objects, which a precedent would keep.
 KEY_KINDS = frozenset({"numbers", "text", "bools"})
+ARRAY_OR_NONE = frozenset({np.ndarray, type(None)})
 NAME_OR_NONE = frozenset({str, type(None)})
 
 

@@ -38,8 +38,6 @@ from .tensors import array_of_tensor
 
 LIBRARIES = "pandas", "polars", "pyarrow", "torch", "dask", "datasets"
 OBJECTS = np.dtype(object)
-# The types of the arguments that need no adapter.
-ARRAY_OR_NONE = frozenset({np.ndarray, type(None)})
 POLARS_NUMBERS = frozenset(
     {"Float32", "Float64", *(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))}
 )

@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._errors import BadValueError, InputError, InputTypeError
 from .._input.classes import indicator_classes
-from .._input.containers import ARRAY_OR_NONE, is_sparse
+from .._input.containers import is_sparse
 from .._input.forms import is_one_column
 from .._input.labels import positions, read_label_list, read_label_pair, read_labels
 from .._input.numbers import read_weights, require_some_weight, total_weight
@@ -228,9 +228,12 @@ def count_matches(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[float, float] |
 def count(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, with_matrix: bool = False
 ) -> Counts | Multilabel:
-    if type(y_true) is type(y_pred) is np.ndarray and type(sample_weight) in ARRAY_OR_NONE:
+    if type(y_true) is type(y_pred) is np.ndarray:
         try:
-            return _count_codes(y_true, y_pred, sample_weight, with_matrix)
+            if sample_weight is None:
+                return _core.count_labels(y_true, y_pred, None, with_matrix)
+            if type(sample_weight) is np.ndarray:
+                return _count_codes(y_true, y_pred, sample_weight, with_matrix)
         except TypeError, InputError:
             pass  # The code below converts what it can, and explains the rest.
     if isinstance(y_pred, MatrixCounts | Multilabel):
