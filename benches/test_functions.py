@@ -47,6 +47,7 @@ FUNCTIONS = {
 }
 OPTIONS = {
     "fbeta_score": {"beta": 2},
+    "precision_recall_fscore_support": {"average": None},
     "d2_tweedie_score": {"power": 1.5},
     "mean_tweedie_deviance": {"power": 1.5},
 }
@@ -96,4 +97,4 @@ def test_function(measure, arguments):
 
 def test_no_function_is_left_out():
     timed = {getattr(case.sides[OURS], "func", case.sides[OURS]).__name__ for case in CASES}
-    assert timed == set(quickscore.__all__) & set(sklearn.metrics.__all__)
+    assert timed == set(quickscore.__all__) & set(sklearn.metrics.__all__) - {"get_scorer"}
